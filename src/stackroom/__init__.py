@@ -1,0 +1,47 @@
+"""Search over your own files, for any AI assistant. Names load on first use, which keeps the command line quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from stackroom.document import Block, Document, Heading, Page, Passage
+    from stackroom.errors import PartError, RequestError, SettingsError, StackroomError, StorageError, UnreadableError
+    from stackroom.library import Library
+    from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader
+    from stackroom.results import Hit, Results, Status
+    from stackroom.server.tools import create_server
+    from stackroom.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = [
+    "Backend",
+    "Block",
+    "Chunker",
+    "Document",
+    "Embedder",
+    "FileFilter",
+    "Heading",
+    "Hit",
+    "Library",
+    "Page",
+    "PartError",
+    "Passage",
+    "Reader",
+    "RequestError",
+    "Results",
+    "Settings",
+    "SettingsError",
+    "StackroomError",
+    "Status",
+    "StorageError",
+    "UnreadableError",
+    "create_server",
+]
+_HOMES = ("errors", "document", "parts", "results", "settings", "library", "server.tools")
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'stackroom' has no attribute {name!r}")
+    modules = (import_module(f"stackroom.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -1,0 +1,47 @@
+"""The commands that look after models and indexes."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stackroom.cli.options import load_settings, with_settings
+from stackroom.errors import SettingsError
+
+
+def size(folder: Path) -> str:
+    return f"{sum(file.stat().st_size for file in folder.rglob('*') if file.is_file()) / 1e6:,.0f} MB"
+
+
+@click.command(epilog="\b\nExamples:\n  stackroom models\n  stackroom models fetch intfloat/e5-small-v2")
+@click.argument("action", type=click.Choice(["list", "fetch", "remove"]), default="list")
+@click.argument("names", nargs=-1, metavar="[MODEL]...")
+@with_settings
+def models(action: str, names: tuple[str, ...], **options: Any) -> None:
+    """List, fetch (or repair) and remove models. Without a name, fetch gets those in the settings."""
+    from stackroom import locations
+    from stackroom.models import download, shelf
+    from stackroom.settings import resolve_model
+
+    settings = load_settings(options)
+    if action == "fetch":
+        from stackroom.models.prepare import prepare
+
+        for model in map(resolve_model, names) if names else settings.local_models:
+            prepare(model, settings.offline, again=True)
+    elif action == "remove":
+        if not names:
+            raise SettingsError("name the model to remove; `stackroom models` lists them")
+        for model in map(resolve_model, names):
+            if not (folder := shelf.prepared_models().get(model)):
+                raise SettingsError(
+                    f"the model {model} is not on this machine; `stackroom models` lists those that are"
+                )
+            shutil.rmtree(folder)
+            shutil.rmtree(download.download_folder(model), ignore_errors=True)
+    ready = shelf.prepared_models()
+    click.echo(f"Models are kept in {locations.models()}")
+    for model in dict.fromkeys([*settings.local_models, *ready]):
+        state = f"ready, {size(ready[model])}" if model in ready else "not fetched; run `stackroom models fetch`"
+        click.echo(f"{model}: {state}{' (in use)' if model in settings.local_models else ''}")

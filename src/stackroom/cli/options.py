@@ -1,0 +1,58 @@
+"""The options that every command on an index shares, and the library that they open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from stackroom.library import Library
+    from stackroom.settings import Settings
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_SHARED = (
+    click.option("--config", type=click.Path(), metavar="FILE", help="A settings file, in place of the usual one."),
+    click.option("--include", multiple=True, metavar="PATTERN", help="Index this whatever the ignore files say."),
+    click.option("--exclude", multiple=True, metavar="PATTERN", help="Never index this."),
+    click.option("--embedder", metavar="NAME", help="A hub id, a model's folder, or `hashing`."),
+    click.option("--dimensions", type=int, metavar="N", help="Of the hashing embedder's vectors."),
+    click.option("--threads", type=int, metavar="N", help="For the model; by default, every core."),
+    click.option("--description", metavar="TEXT", help="Tells the assistant what the folders hold."),
+    click.option("--offline", is_flag=True, help="Never download a model."),
+)
+
+
+def with_settings(command: _Command) -> _Command:
+    for option in reversed(_SHARED):
+        command = option(command)
+    return command
+
+
+def with_folders(command: _Command) -> _Command:
+    return click.argument("folders", nargs=-1, type=click.Path(readable=False), metavar="FOLDER...")(
+        with_settings(command)
+    )
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """An option that was left out must not override the variable or the file."""
+    return {name: value for name, value in options.items() if value is not None and value is not False and value != ()}
+
+
+def load_settings(options: dict[str, Any]) -> Settings:
+    from stackroom.settings import Settings
+
+    return Settings.load(**given(options))
+
+
+@contextmanager
+def open_library(options: dict[str, Any]) -> Iterator[Library]:
+    from stackroom.library import Library
+
+    with Library(load_settings(options)) as library:
+        yield library

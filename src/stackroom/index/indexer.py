@@ -1,0 +1,166 @@
+"""Brings the catalog and the keywords in line with the disk."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stackroom.errors import UnreadableError
+from stackroom.index import backlog, catalog
+from stackroom.index.catalog import File
+from stackroom.index.database import Renewed
+from stackroom.index.locks import Turns
+from stackroom.index.records import Record, records
+from stackroom.index.store import Store
+from stackroom.parts import Chunker
+from stackroom.printable import one_line
+from stackroom.readers.loader import Loader
+from stackroom.sources.folders import Folders, Root
+from stackroom.sources.walk import UNAVAILABLE, Entry, Walker
+
+_BATCH_SECONDS = 0.7
+_BATCH_FILES = 2000
+
+
+@dataclass
+class Sweep:
+    """The progress of one pass over the disk. With `full`, files are read again whatever their stamps say."""
+
+    full: bool = False
+    total: int = 0
+    done: int = 0
+    updated: int = 0
+    removed: int = 0
+
+
+class _Change(NamedTuple):
+    file: File  # with its id, if its passages are as they were
+    records: Sequence[Record] = ()
+
+
+@dataclass
+class Indexer:
+    stores: Renewed[Store]
+    folders: Folders
+    walker: Walker
+    loader: Loader
+    chunker: Chunker
+    turns: Turns
+    give_way: Callable[[], None]
+    walk_seconds: float = 0  # of processor time, in the last sweep
+
+    def sweep(self, sweep: Sweep) -> None:
+        store = self.stores.get()
+        self._apply(store, [(root, ()) for root in self.folders.roots], sweep, whole=True)
+        store.catalog.set_finished(True)
+
+    def update(self, places: Iterable[tuple[Root, Sequence[str]]]) -> None:
+        """Looks only at and below these places. What it finds gets its vectors ahead of the backlog."""
+        self._apply(self.stores.get(), places, Sweep(), whole=False)
+
+    def _apply(self, store: Store, places: Iterable[tuple[Root, Sequence[str]]], sweep: Sweep, whole: bool) -> None:
+        changed: dict[str, Entry] = {}
+        gone: set[str] = set()
+        started = time.thread_time()
+        for root, below in places:
+            known = store.catalog.stamps(root.source(below).removesuffix("/"))
+            found = {entry.source: entry for entry in self._walk(store, root, below)}
+            changed |= {s: entry for s, entry in found.items() if known.get(s) != entry.stamp or sweep.full}
+            kept = tuple(s.lstrip("/") for s, entry in found.items() if (entry.reason or "").startswith(UNAVAILABLE))
+            gone |= {source for source in known.keys() - found.keys() if not source.startswith(kept)}
+        queue = sorted(changed.values(), key=lambda entry: entry.modified)  # taken from the end: newest first
+        sweep.total = len(queue)
+        self.walk_seconds = time.thread_time() - started if whole else self.walk_seconds
+        if whole and len(queue) > 100 and not sweep.full:
+            store.catalog.set_finished(False)
+        while gone or queue or store.keyword_backlog.settled_count() is None:
+            with self.turns.take():
+                self._remove(store, [gone.pop() for _ in range(min(len(gone), _BATCH_FILES))], sweep)
+                self._read_batch(store, queue, sweep, urgent=not whole)
+                self._update_keywords(store)
+
+    def _walk(self, store: Store, root: Root, below: Sequence[str]) -> list[Entry]:
+        entries = list(self.walker.walk(root, below))
+        try:
+            device, fact = os.stat(root.path).st_dev, f"device of {root.prefix}"
+            # An unmounted disk leaves an empty folder behind, on another device.
+            if not entries and store.catalog.fact(fact) not in (None, device) and not os.listdir(root.path):
+                return [Entry(root.prefix or "/", "unmounted", reason=f"{UNAVAILABLE}: it seems to be unmounted")]
+            store.catalog.set_fact(fact, device)
+        except OSError:
+            pass  # the walk has reported it
+        return entries
+
+    def _remove(self, store: Store, sources: list[str], sweep: Sweep) -> None:
+        # Since the walk, a file may have come back and been indexed by someone else.
+        still_gone = [source for source in sources if not self._is_back(source)]
+        sweep.removed += sum(bool(file and file.passages) for file in map(store.catalog.file, still_gone))
+        if still_gone:
+            with store.database.writing() as connection:
+                for source in still_gone:
+                    catalog.remove(connection, source)
+
+    def _is_back(self, source: str) -> bool:
+        if not os.path.lexists(self.folders.path(source)):
+            return False
+        return any(entry.source == source for entry in self.walker.walk(*self.folders.locate(source)))
+
+    def _read_batch(self, store: Store, queue: list[Entry], sweep: Sweep, urgent: bool) -> None:
+        changes: list[_Change] = []
+        deadline = time.monotonic() + _BATCH_SECONDS
+        while queue and time.monotonic() < deadline and len(changes) < _BATCH_FILES:
+            self.give_way()
+            entry = queue.pop()
+            known = store.catalog.file(entry.source)
+            if sweep.full or not known or known.stamp != entry.stamp:  # else another process got there first
+                changes.append(self._read(store, entry, known, sweep.full))
+            sweep.done += 1
+        if not changes:
+            return
+        with store.database.writing() as connection:
+            for file, passages in changes:
+                if file.id:
+                    catalog.touch(connection, file)
+                    backlog.requeue(connection, [file.id] if sweep.full and file.passages else [])
+                else:
+                    catalog.put(connection, file, passages, time.time() if urgent else min(file.modified, time.time()))
+        sweep.updated += sum(bool(file.passages and (sweep.full or not file.id)) for file, _ in changes)
+
+    def _read(self, store: Store, entry: Entry, known: File | None, full: bool) -> _Change:
+        if entry.reason:
+            return _Change(File(entry.source, entry.stamp, entry.reason))
+        try:
+            content = self.loader.content(entry.source)
+        except OSError as error:  # with no stamp it is tried again, since the cause may pass
+            return _Change(
+                File(entry.source, "", f"cannot be opened: {(error.strerror or '').lower()}", entry.modified)
+            )
+        file = File(entry.source, content.stamp, None, content.modified, content.digest)
+        same = known if known and known.digest == content.digest else None
+        if same and not full:
+            return _Change(same._replace(stamp=file.stamp, modified=file.modified))
+        try:
+            document = self.loader.parse(entry.source, content.data)
+            if not (passages := records(document, self.chunker)):
+                raise UnreadableError("empty")
+        except UnreadableError as error:
+            return _Change(file._replace(reason=one_line(str(error))))
+        aliases, tags = (
+            "\n".join(dict.fromkeys(map(one_line, names[:100]))) for names in (document.aliases, document.tags)
+        )
+        file = file._replace(title=one_line(document.title), aliases=aliases, tags=tags, passages=len(passages))
+        if same and same[4:-1] == file[4:-1] and list(store.catalog.passages_of(same.id).values()) == passages:
+            return _Change(file._replace(id=same.id))
+        return _Change(file, passages)
+
+    def _update_keywords(self, store: Store) -> None:
+        queue = store.keyword_backlog
+        if not queue.is_open():
+            queue.begin()
+        deleted, files = queue.leftovers(), store.catalog.files([file for file, _ in queue.next(_BATCH_FILES)])
+        if deleted or files:
+            store.keywords.update(deleted, [(file, store.catalog.passages_of(id)) for id, file in files.items()])
+            queue.strike(deleted, {id: file.passages for id, file in files.items()})
+        if queue.settled_count() not in (None, store.keywords.snapshot().passages.searcher.num_docs):
+            raise store.database.discard("its keywords do not match its catalog")

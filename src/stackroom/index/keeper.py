@@ -1,0 +1,183 @@
+"""Runs the indexing in the background: text first, vectors behind."""
+
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from stackroom.errors import PartError, StackroomError
+from stackroom.index.database import despite_damage
+from stackroom.index.embedding import Filler
+from stackroom.index.indexer import Indexer, Sweep
+from stackroom.index.locks import ClosedError
+from stackroom.index.meaning import Meaning
+
+Progress = Callable[[str, int, int], None]
+_Result = TypeVar("_Result")
+_USUAL_WAIT = 15.0
+log = logging.getLogger("stackroom")
+
+
+def in_thread(work: Callable[[], _Result], low_priority: bool = False) -> Future[_Result]:
+    """The thread is a daemon: every store survives a sudden end, so no work need hold up an exit."""
+    future: Future[_Result] = Future()
+
+    def run() -> None:
+        if low_priority and sys.platform == "linux":  # elsewhere, priority belongs to the whole process
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+class Courtesy:
+    """Background work in Python competes with a search for the interpreter, so it pauses while one runs."""
+
+    def __init__(self) -> None:
+        self._searches: set[object] = set()
+        self._paused = 0.0
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        self._searches.add(token := object())
+        try:
+            yield
+        finally:
+            self._searches.discard(token)
+
+    def give_way(self) -> None:
+        # It runs for 5 ms between pauses of at most 50, so that searches back to back cannot starve it.
+        if self._searches and (started := time.monotonic()) > self._paused + 0.005:
+            while self._searches and time.monotonic() < started + 0.05:
+                time.sleep(0.002)
+            self._paused = time.monotonic()
+
+
+class Keeper:
+    def __init__(
+        self, indexer: Indexer, meaning: Meaning, filler: Filler, fetch: Callable[[], None], closed: threading.Event
+    ) -> None:
+        self._indexer, self._meaning, self._filler, self._fetch, self._closed = indexer, meaning, filler, fetch, closed
+        self.problems: dict[str, str] = {}  # why "text" or "vectors" is held up, while it is
+        self._awaited: set[object] = set()  # callers who are waiting for vectors, which then get normal priority
+        self._sweeps: dict[Future[None], Sweep] = {}
+        self._filling: Future[None] | None = None
+        self._lock = threading.Lock()
+
+    def sweep(self, full: bool = False) -> tuple[Sweep, Future[None]]:
+        """Starts a pass over the disk. A rebuild that is under way is joined, not repeated."""
+        with self._lock:
+            self._sweeps = {future: sweep for future, sweep in self._sweeps.items() if not future.done()}
+            for future, sweep in self._sweeps.items():
+                if full and sweep.full:
+                    return sweep, future
+            sweep = Sweep(full)
+            future = in_thread(lambda: self.attempt("text", lambda: self._indexer.sweep(sweep)))
+            self._sweeps[future] = sweep
+            return sweep, future
+
+    def sweeping(self) -> list[Future[None]]:
+        return [future for future in list(self._sweeps) if not future.done()]
+
+    def filling(self) -> bool:
+        return bool(self._filling and not self._filling.done())
+
+    def reindex(self, full: bool, seconds: float, progress: Progress) -> Sweep:
+        """Waits this long for text and vectors, and leaves the rest running."""
+        deadline = time.monotonic() + seconds
+        sweep, sweeping = self.sweep(full)
+        if _finishes(sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: deadline):
+            self._await_vectors(progress, lambda: deadline)
+        else:
+            self.fill()
+        return sweep
+
+    def prepare_to_search(self, seconds: float | None, progress: Progress) -> None:
+        """Waits for all the text, then for vectors: by default, only if that makes a real dent in what is missing."""
+        sweep, sweeping = self.sweep()
+        _finishes(sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: float("inf"))
+        deadline = time.monotonic() + (_USUAL_WAIT if seconds is None else seconds)
+        steps: dict[int, float] = {}  # when each count of vectors was first seen
+
+        def report(unit: str, done: int, total: int) -> None:
+            nonlocal deadline
+            progress(unit, done, total)
+            steps.setdefault(done, time.monotonic())
+            if seconds is None and len(steps) > 2:  # the first step includes loading the model
+                start = list(steps)[1]
+                if (total - done) * (steps[done] - steps[start]) > 10 * _USUAL_WAIT * (done - start):
+                    deadline = 0
+
+        if seconds != 0:
+            self._await_vectors(report, lambda: deadline)
+
+    def _await_vectors(self, progress: Progress, deadline: Callable[[], float]) -> None:
+        def report() -> None:
+            store = self._indexer.stores.get()
+            total = store.catalog.totals().passages
+            with suppress(PartError):
+                progress("passages", self._meaning.open(store).embedded(total, None), total)
+
+        self._awaited.add(token := object())
+        try:
+            # A fill that was already under way may end just short of what the sweep added, hence a second.
+            _ = all(_finishes(self.fill(), despite_damage(report), deadline) for _ in range(2))
+        finally:
+            self._awaited.discard(token)
+
+    def fill(self) -> Future[None]:
+        """Embeds until nothing is left, starting when this process has no text left to read."""
+        with self._lock:
+            if not self._filling or self._filling.done():
+                self._filling = in_thread(lambda: self.attempt("vectors", self._fill))
+            return self._filling
+
+    def _fill(self) -> None:
+        self._fetch()
+        more = True
+        while more:
+            if self._closed.wait(0.02 if self.sweeping() else 0):
+                raise ClosedError
+            if not self.sweeping():
+                # A thread cannot take its priority back, so each batch has its own.
+                more = in_thread(self._step, low_priority=not self._awaited).result()
+                self.problems.pop("vectors", None)
+
+    def _step(self) -> bool:
+        side = self._meaning.open(self._indexer.stores.get())
+        _ = side.calibration
+        return self._filler.step(side, 1.5 if self._awaited else 0.5)
+
+    def attempt(self, what: str, work: Callable[[], None], clears: bool = True) -> None:
+        """Remembers why the work failed, for replies to say, until it succeeds."""
+        try:
+            despite_damage(work)()
+            if clears:
+                self.problems.pop(what, None)
+        except Exception as error:
+            if not self._closed.is_set():
+                if self.problems.get(what) != str(error):
+                    log.warning("%s", error, exc_info=not isinstance(error, StackroomError))
+                self.problems[what] = str(error)
+            raise
+
+
+def _finishes(work: Future[None], report: Callable[[], None], deadline: Callable[[], float]) -> bool:
+    """A part that fails only ends the wait, since replies name it; any other failure is raised."""
+    while not work.done() and (left := deadline() - time.monotonic()) > 0:
+        wait([work], min(left, 0.25))
+        report()
+    if not work.done() or isinstance(work.exception(), PartError):
+        return False
+    work.result()
+    return True

@@ -1,0 +1,1 @@
+"""Embedders, rerankers and tokenizers, and the download and preparation of their models."""

@@ -1,0 +1,64 @@
+"""Fetches a model's files from the Hugging Face hub. The only code that talks to it."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from stackroom import locations
+from stackroom.errors import PartError
+from stackroom.models.shelf import DEFAULT_EMBEDDER
+
+_REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
+_OPTIONAL = ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "config_sentence_transformers.json")
+_PINNED = {
+    DEFAULT_EMBEDDER: (
+        "2ab6fa8ea2d674564defd37171ae19079b864b33",
+        {
+            "config.json": "154518e6452854eb11123ce433d165f2773437aa0f36935d2204249b2c327198",
+            "modules.json": "0580fad756940809b1bc064ce1e7c1275c8b0dd80869562fe0abeb6f7059cb97",
+            "1_Pooling/config.json": "7fae3727656cff4a760964a58f1e4b31695c97c75d2e26346df32a87d494bbca",
+            "sentence_bert_config.json": "23aa234ef6021d513cdf56947c07aaa6977000d85dcd1fd423f650b3382a39ca",
+            "tokenizer.json": "6c8aaa9a542084f2457eab775d4eeb51f92a70c0fd9de28d5edb0ddec3c08d30",
+            "model.safetensors": "dcbfaf2ee50d358763cbc0c08e5b045ecbf6aeb02dc0e86ffb910029bf9ebb5f",
+        },
+    )
+}
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def download_folder(model: str) -> Path:
+    return locations.models() / "downloads" / model.replace("/", "--")
+
+
+def download(model: str, offline: bool) -> Path:
+    """Returns the folder that holds the model's files, fetching those that it lacks."""
+    folder = download_folder(model)
+    revision, checksums = _PINNED.get(model, (None, {}))
+    if not all((folder / name).exists() for name in checksums or _REQUIRED):
+        if offline:
+            raise PartError("it is not on this machine, and --offline forbids a download")
+        _fetch(model, revision, list(checksums) or [*_OPTIONAL, *_REQUIRED], folder)
+    for name, checksum in checksums.items():
+        if sha256(folder / name) != checksum:
+            (folder / name).unlink()
+            raise PartError(f"its {name} did not match the pinned checksum, and was removed")
+    return folder
+
+
+def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    for name in names:  # the weights come last, so a folder that has them is whole
+        try:
+            hf_hub_download(model, name, revision=revision, local_dir=folder)
+        except RemoteEntryNotFoundError as error:
+            if name in _REQUIRED:
+                raise PartError(f"the hub has no {name} for it") from error
+        except Exception as error:  # the hub's client lets its HTTP library's errors through
+            raise PartError(f"the download failed ({str(error).partition(chr(10))[0][:150]})") from error

@@ -1,0 +1,74 @@
+"""The parts that can be swapped. The built-in ones use nothing beyond these protocols.
+
+An embedder, reranker or backend that raises, whatever it raises, degrades a search and never fails it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from stackroom.document import Document, Passage
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Vectors = NDArray[np.float32]
+
+
+class Reader(Protocol):
+    @property
+    def suffixes(self) -> Sequence[str]:
+        """The file name endings that it reads, in lower case and with the dot."""
+
+    def read(self, data: bytes) -> Document:
+        """Raises `UnreadableError` with the reason when the file yields no text."""
+
+
+class Chunker(Protocol):
+    @property
+    def name(self) -> str:
+        """Part of the index's key, so it must change whenever the passages would."""
+
+    def chunk(self, document: Document) -> Iterable[Passage]: ...
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """The key of its vector store, so it must change whenever the vectors would."""
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text, of any length but zero."""
+
+    def embed_query(self, text: str) -> Vectors: ...
+
+
+@dataclass(frozen=True)
+class FileFilter:
+    """Only these files or, with `exclude`, all but these."""
+
+    files: frozenset[int]
+    exclude: bool = False
+
+    def allows(self, file: int) -> bool:
+        return (file in self.files) != self.exclude
+
+
+class Backend(Protocol):
+    """Finds the passages nearest to a vector. It sees numbers only, never text or names."""
+
+    def upsert(self, passages: Sequence[int], files: Sequence[int], vectors: Vectors) -> None:
+        """Stores a unit vector for each passage, with the file that it belongs to."""
+
+    def query(self, vector: Vectors, limit: int, where: FileFilter | None = None) -> list[tuple[int, float]]:
+        """Passages and their cosines, best first. The filter applies before the limit."""
+
+    def delete(self, files: Sequence[int]) -> None:
+        """Removes every passage of these files."""
+
+    def delete_all(self) -> None: ...
+
+    def count(self) -> int: ...

@@ -1,0 +1,117 @@
+"""A search from end to end: what to look in, what was found, and how it is shown."""
+
+import datetime
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from stackroom.document import Place
+from stackroom.errors import UnreadableError
+from stackroom.index.store import Store
+from stackroom.printable import counted
+from stackroom.query.filters import Filters, Selection, Selector
+from stackroom.query.freshness import Freshness
+from stackroom.query.question import Question
+from stackroom.query.ranking import Candidate, evidence
+from stackroom.query.retrieval import Retrieved, Retriever
+from stackroom.query.snippets import snippet
+from stackroom.results import Hit, Results
+
+_SNIPPET, _SHORTEST_SNIPPET, _PER_HIT = 400, 120, 498  # characters
+_NEARLY_AS_GOOD = 0.15  # of the fused score, for a passage to be named beside its file's best
+
+
+@dataclass
+class Search:
+    selector: Selector
+    retriever: Retriever
+    freshness: Freshness
+
+    def run(
+        self, store: Store, query: str, limit: int, filters: Filters, notes: list[str]
+    ) -> tuple[Results, Retrieved]:
+        """`notes` are those on the state of the index; they come last, and count against the size of the reply."""
+        selection = self.selector.select(store, filters)
+        if not selection.files:
+            nothing = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
+            return Results([], nothing + notes), Retrieved(Question(query, [], []))
+        found = self.retrieve(store, query, limit, selection) if query else _listing(store, selection)
+        own = [f"Searched with less than usual, because {fault}." for fault in found.faults]
+        one_file = bool(query) and selection.files == 1 and filters.names_file(selection.newest)
+        groups = list(self._fresh_groups(found, limit, filters, own, one_file))
+        if not groups:
+            own.append("Nothing matches. Try other words, or fewer filters.")
+        elif not query and selection.files > limit:
+            own.append(f"These are the newest {len(groups)} of {counted(selection.files, 'file')}.")
+        return _results(groups, found, own + notes), found
+
+    def retrieve(self, store: Store, query: str, limit: int, selection: Selection) -> Retrieved:
+        return self.retriever.retrieve(store, query, selection.where, min(limit, selection.files))
+
+    def _fresh_groups(
+        self, found: Retrieved, limit: int, filters: Filters, notes: list[str], one_file: bool
+    ) -> Iterator[list[Candidate]]:
+        """The passages of each hit, best first, checked against the disk."""
+        by_file: dict[int, list[Candidate]] = {}
+        for candidate in found.candidates:
+            by_file.setdefault(candidate.file.id, []).append(candidate)
+        changed: list[str] = []
+        for passages in by_file.values():
+            try:
+                fresh = self.freshness.check(passages, found.question)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except (OSError, UnreadableError):
+                changed.append(passages[0].file.source)
+                continue
+            if fresh and filters.holds_tag(fresh[0].file):
+                yield from ([passage] for passage in fresh[:limit]) if one_file else [fresh]
+                if not (limit := limit - 1):
+                    break
+        if changed:
+            others = f" and {counted(len(changed) - 1, 'other file')}" if changed[1:] else ""
+            notes.append(f"Left out {changed[0]}{others}: changed or unreadable since the last indexing.")
+
+
+def _listing(store: Store, selection: Selection) -> Retrieved:
+    firsts = ((file, *first) for file in selection.newest for first in store.catalog.passages_of(file.id, 0, 1).items())
+    return Retrieved(Question("", [], []), [Candidate(id, file, record) for file, id, record in firsts])
+
+
+def _results(groups: list[list[Candidate]], found: Retrieved, notes: list[str]) -> Results:
+    if not groups:
+        return Results([], notes)
+    best = groups[0][0]
+    top = evidence(best, found.question, found.sense) if found.question.text else 1.0
+    hits = [_hit(group, top * math.exp(min(group[0].score - best.score, 0))) for group in groups]
+    room = _PER_HIT * max(len(hits), 5) - len(str(Results(hits, notes)))
+    size = max(min(room // len(hits), _SNIPPET), _SHORTEST_SNIPPET)
+    return Results((replace(hit, snippet=snippet(hit.text, found.question, size)) for hit in hits), notes)
+
+
+def _hit(passages: list[Candidate], score: float) -> Hit:
+    best, place = passages[0], passages[0].record.place
+    strong = (other.record.place for other in passages[1:] if other.score > best.score - _NEARLY_AS_GOOD)
+    return Hit(
+        source=best.file.source,
+        score=round(score, 3),
+        place=str(place),
+        headings=best.record.trail,
+        date=_date(best.file.modified),
+        snippet="",
+        text=best.record.text,
+        line=place.first_line,
+        page=place.page or None,
+        also=_others(place, strong),
+    )
+
+
+def _others(shown: Place, places: Iterable[Place]) -> tuple[str, ...]:
+    return tuple(place for place in dict.fromkeys(map(str, places)) if place != str(shown))[:2]
+
+
+def _date(modified: float) -> datetime.date:
+    try:
+        return datetime.date.fromtimestamp(modified)
+    except (OverflowError, OSError, ValueError):
+        return datetime.date(1970, 1, 1)

@@ -1,0 +1,1 @@
+"""The searched folders: which files they hold, what those are called, and how they are opened."""
