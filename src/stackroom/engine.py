@@ -173,7 +173,8 @@ class Engine:
                 else notes
             )
         if embedded < everything.passages:
-            note = f"{embedded:,} of {everything.passages:,} passages have vectors so far; the rest are searched by keyword."
+            note = f"{embedded:,} of {everything.passages:,} passages have vectors so far"
+            note += "; the rest are searched by keyword."
             notes.append(f"{note} Embedding is held up: {problems['vectors']}." if "vectors" in problems else note)
         return notes
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from stackroom import locations
 from stackroom.errors import SettingsError
-from stackroom.models.shelf import DEFAULT_EMBEDDER
 
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
 _MODELS = ("embedder",)
 
 

@@ -42,6 +42,10 @@ def term(text: str) -> Query:
     return Query.term_query(SCHEMA, "text", text, index_option="freq")
 
 
+def phrase(terms: Sequence[str], slop: int = 0) -> Query:
+    return Query.phrase_query(SCHEMA, "text", list(terms), slop)
+
+
 def any_of(queries: Sequence[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 

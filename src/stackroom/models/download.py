@@ -6,7 +6,8 @@ from pathlib import Path
 
 from stackroom import locations
 from stackroom.errors import PartError
-from stackroom.models.shelf import DEFAULT_EMBEDDER
+from stackroom.printable import one_line
+from stackroom.settings import DEFAULT_EMBEDDER
 
 _REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
 _OPTIONAL = ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "config_sentence_transformers.json")
@@ -52,13 +53,14 @@ def download(model: str, offline: bool) -> Path:
 def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     for name in names:  # the weights come last, so a folder that has them is whole
         try:
             hf_hub_download(model, name, revision=revision, local_dir=folder)
-        except RemoteEntryNotFoundError as error:
-            if name in _REQUIRED:
-                raise PartError(f"the hub has no {name} for it") from error
         except Exception as error:  # the hub's client lets its HTTP library's errors through
-            raise PartError(f"the download failed ({str(error).partition(chr(10))[0][:150]})") from error
+            # The status is looked at, not the error's class, because mirrors leave out the header that decides that.
+            codes = [getattr(getattr(e, "response", None), "status_code", 0) for e in (error, error.__cause__)]
+            if 404 not in codes:
+                raise PartError(f"the download failed ({one_line(str(error.__cause__ or error), 120)})") from error
+            if name in _REQUIRED:
+                raise PartError(f"the hub has no {name} under that name") from error

@@ -9,7 +9,6 @@ from stackroom import locations
 from stackroom.errors import PartError
 
 GRAPH_VERSION = 1
-DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
 
 
 @dataclass(frozen=True)

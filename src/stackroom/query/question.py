@@ -1,18 +1,20 @@
 """A query as keyword terms. It is only ever split into words, so no character in it is a syntax error."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tantivy import Query
+from tantivy import Occur, Query
 
 from stackroom.index import keywords
 from stackroom.index.keywords import Snapshot
 from stackroom.index.language import stop_word_in
-from stackroom.index.terms import Role, analyse, forms, split
+from stackroom.index.terms import Role, analyse, fold, forms, split
 
+_quoted = re.compile(r'(?<![^\s(])["“„]([^"“”„]+)["”“](?!\w)')
 _MOST_WORDS = 100
 _WEIGHTS = {Role.WORD: 1.0, Role.WHOLE: 1.0, Role.PIECE: 0.3}
 
@@ -33,6 +35,8 @@ class Question:
     text: str
     words: Sequence[Word]
     languages: Sequence[str]
+    quoted: Query | None = None  # what a passage must hold
+    literal: Query | None = None  # the identifier that is the whole query; its holders come first
 
     @classmethod
     def parse(cls, text: str, snapshot: Snapshot) -> "Question":
@@ -48,7 +52,12 @@ class Question:
             held = {term: count for term in sorted(spellings) if (count := snapshot.passages.frequency(term))}
             rarity = snapshot.passages.rarity(max(held.values(), default=0))
             words.setdefault(tuple(held) or word, Word(word, tuple(held), role, rarity))
-        return cls(text, list(words.values()), snapshot.languages)
+        phrases = [(Occur.Must, q) for found in _quoted.findall(text)[:10] if (q := _verbatim(found, snapshot))]
+        quoted = Query.boolean_query(phrases) if phrases else None
+        is_identifier = len(text.split()) == 1 and any(role is Role.WHOLE for _, role in found)
+        return cls(
+            text, list(words.values()), snapshot.languages, quoted, _verbatim(text, snapshot) if is_identifier else None
+        )
 
     @cached_property
     def query(self) -> Query:
@@ -62,3 +71,18 @@ class Question:
     def matched(self, text: str) -> frozenset[Word]:
         terms = {term for language in self.languages[:3] for term in analyse(text, language).split()}
         return frozenset(word for word in self.words if not terms.isdisjoint(word.terms))
+
+
+def _verbatim(text: str, snapshot: Snapshot) -> Query | None:
+    """Matches these words in this order, whatever their case, accents and endings."""
+    found = [(word, role) for token in text.split() for word, role in split(token)]
+    wholes = [fold(word) for word, role in found if role is Role.WHOLE]
+    if wholes and len(text.split()) == 1 and snapshot.passages.frequency(wholes[0]):
+        return keywords.term(wholes[0])
+    words = [word for word, role in found if role is Role.WORD and fold(word)][:_MOST_WORDS]
+    if len(words) == 1:
+        return keywords.any_of(
+            [keywords.term(t) for name in snapshot.languages for t in forms(words[0], Role.WORD, name)]
+        )
+    spellings = {tuple(forms(word, Role.WORD, name)[0] for word in words) for name in snapshot.languages}
+    return keywords.any_of([keywords.phrase(terms) for terms in spellings]) if words else None

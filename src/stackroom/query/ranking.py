@@ -23,6 +23,7 @@ from stackroom.query.question import Question
 
 DEPTH = 50  # candidates from each side
 _SPREADS_PER_KEYWORD_SCALE = 6.0  # a cosine this many standard deviations higher is worth all the keyword score
+_LITERAL = 2.0
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Candidate:
     passage_bm25: float = 0
     file_bm25: float = 0
     cosine: float | None = None
+    bonus: float = 0
     score: float = 0
 
     @property
@@ -58,7 +60,9 @@ def gather(
     where: FileFilter | None,
 ) -> list[Candidate]:
     """Gives both scores to every passage that either side found. The catalog has the last word on what exists."""
-    records = store.catalog.passages([*by_keywords, *by_vector])
+    ids = list({*by_keywords, *by_vector})
+    records = store.catalog.passages(list(snapshot.passages.scores(question.quoted, ids)) if question.quoted else ids)
+    literal = snapshot.passages.scores(question.literal, ids) if question.literal else {}
     files = store.catalog.files([file for file in set(map(file_of, records)) if not where or where.allows(file)])
     passage_scores = by_keywords | snapshot.passages.scores(question.query, list(records.keys() - by_keywords.keys()))
     file_scores = snapshot.files.scores(question.query, list(files))
@@ -71,6 +75,7 @@ def gather(
             passage_scores.get(id, 0),
             file_scores.get(file_of(id), 0),
             float(vectors[record.key] @ sense.vector) if sense and record.key in vectors else None,
+            _LITERAL * (id in literal),
         )
         for id, record in records.items()
         if file_of(id) in files
@@ -84,7 +89,7 @@ def fuse(candidates: list[Candidate], sense: Sense | None) -> None:
     weight = 1 / (_SPREADS_PER_KEYWORD_SCALE * sense.calibration.spread) if sense else 0
     for candidate in candidates:
         cosine = median if candidate.cosine is None else candidate.cosine
-        candidate.score = candidate.keywords / best_keywords + weight * (cosine - median)
+        candidate.score = candidate.keywords / best_keywords + weight * (cosine - median) + candidate.bonus
     put_in_order(candidates)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stackroom.errors import PartError
+from stackroom.index.keywords import Snapshot, restricted
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store
 from stackroom.models.checked import blaming
@@ -21,6 +22,7 @@ class Retrieved:
     candidates: list[Candidate] = field(default_factory=list)
     sense: Sense | None = None
     faults: list[str] = field(default_factory=list)  # of the parts that the search had to do without
+    notes: list[str] = field(default_factory=list)
 
 
 class Retriever:
@@ -33,9 +35,9 @@ class Retriever:
         sensing = self._pool.submit(self._sense, store, query, where)
         with store.keywords.translating():
             snapshot = store.keywords.snapshot()
-            found = Retrieved(Question.parse(query, snapshot))
+            found = _parse(query, snapshot, where)
             for _ in range(_MOST_ROUNDS):
-                by_keywords = snapshot.passages.best(found.question.query, DEPTH, where)
+                by_keywords = _by_keywords(found.question, snapshot, where)
                 by_vector = self._nearest(sensing, found)
                 more = gather(store, snapshot, found.question, by_keywords, by_vector, found.sense, where)
                 found.candidates += more
@@ -76,6 +78,19 @@ class Retriever:
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
+
+
+def _parse(query: str, snapshot: Snapshot, where: FileFilter | None) -> Retrieved:
+    question = Question.parse(query, snapshot)
+    if question.quoted and not snapshot.passages.best(question.quoted, 1, where):
+        return Retrieved(replace(question, quoted=None), notes=["No passage holds the quoted words as they stand."])
+    return Retrieved(question)
+
+
+def _by_keywords(question: Question, snapshot: Snapshot, where: FileFilter | None) -> dict[int, float]:
+    needed = [question.quoted] if question.quoted else [None, question.literal] if question.literal else [None]
+    queries = (restricted(question.query, need) if need else question.query for need in needed)
+    return {id: score for query in queries for id, score in snapshot.passages.best(query, DEPTH, where).items()}
 
 
 def _without(where: FileFilter | None, files: Iterable[int]) -> FileFilter:

@@ -36,7 +36,7 @@ class Search:
             nothing = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
             return Results([], nothing + notes), Retrieved(Question(query, [], []))
         found = self.retrieve(store, query, limit, selection) if query else _listing(store, selection)
-        own = [f"Searched with less than usual, because {fault}." for fault in found.faults]
+        own = [*found.notes, *(f"Degraded search: {fault}. Keywords still answer." for fault in found.faults)]
         one_file = bool(query) and selection.files == 1 and filters.names_file(selection.newest)
         groups = list(self._fresh_groups(found, limit, filters, own, one_file))
         if not groups:

@@ -1,0 +1,123 @@
+"""What several test files share: files to search, the command line, and a real server behind the SDK's client."""
+
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import mcp
+import pypdf
+import pytest
+from anyio.from_thread import start_blocking_portal
+from pypdf.generic import ContentStream, DictionaryObject, NameObject
+
+from stackroom.models.hashing import HashingEmbedder
+
+PROJECT = Path(__file__).parents[1]
+SHARED = PROJECT.parent / "shared"
+STACKROOM = [sys.executable, "-m", "stackroom"]
+HASHING = ["--embedder", "hashing"]
+HIT = re.compile(r"^\d+\. (.+?) \(score=[\d.]+\)", re.MULTILINE)
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def sources(reply):
+    return HIT.findall(str(reply))
+
+
+def eventually(check, seconds=30):
+    """The limit is generous: it ends a test that has failed, and measures nothing."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def run(*arguments, code=0, env=None, **options):
+    command = [*STACKROOM, *map(str, arguments)]
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", env={**os.environ, **(env or {})}, timeout=300, **options
+    )
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def status(*arguments):
+    return json.loads(run("status", *arguments, "--json").stdout)
+
+
+class Session:
+    """The SDK's client, made blocking."""
+
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+
+    def tools(self):
+        return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
+
+    def result(self, tool, progress=None, **arguments):
+        return self.portal.call(partial(self.client.call_tool, tool, arguments, progress_callback=progress))
+
+    def call(self, tool, fails=False, **arguments):
+        result = self.result(f"vectordb_{tool}", **arguments)
+        assert result.is_error == fails, result.content[0].text
+        return result.content[0].text
+
+    def search(self, query, **arguments):
+        return self.call("search", query=query, **arguments)
+
+
+@contextmanager
+def connected(target, **options):
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(mcp.Client(target, **options)) as client:
+        yield Session(portal, client)
+
+
+def served(*arguments, env=None, **options):
+    arguments = [*STACKROOM[1:], "serve", *map(str, arguments)]
+    server = mcp.StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ, **(env or {})})
+    return connected(server, **options)
+
+
+class CountingEmbedder(HashingEmbedder):
+    def __init__(self):
+        super().__init__(256)
+        self.texts = []
+
+    def embed_passages(self, texts):
+        self.texts += texts
+        return super().embed_passages(texts)
+
+
+def pdf(*pages, finish=lambda writer: None):
+    """A PDF with these texts, one to a page. `finish` may add to it."""
+    writer = pypdf.PdfWriter()
+    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
+    font = DictionaryObject({NameObject(key): NameObject(value) for key, value in font.items()})
+    for text in pages:
+        page = writer.add_blank_page(612, 792)
+        fonts = DictionaryObject({NameObject("/F1"): font})
+        page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
+        content = ContentStream(None, writer)
+        lines = " ".join(f"({line}) Tj T*" for line in text.splitlines())
+        content.set_data(f"BT /F1 11 Tf 14 TL 50 740 Td {lines} ET".encode("latin-1"))
+        page.replace_contents(content)
+    finish(writer)
+    writer.write(data := io.BytesIO())
+    return data.getvalue()

@@ -1,0 +1,85 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from fixtures.make_reference_vectors import EMBEDDERS, PASSAGES, QUERY
+from support import PROJECT, run, sources
+
+from stackroom import PartError
+from stackroom.models import download
+from stackroom.models.onnx_embedder import OnnxEmbedder
+from stackroom.models.prepare import prepare
+
+REFERENCE = dict(np.load(PROJECT / "tests/fixtures/reference_vectors.npz"))
+MINILM = EMBEDDERS[1]
+
+
+@pytest.fixture
+def own_model_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("stackroom.locations.models", lambda: tmp_path / "models")
+
+
+@pytest.fixture
+def model_folder(tmp_path):
+    prepare(MINILM)
+    return shutil.copytree(download.download(MINILM, offline=False), tmp_path / "model")
+
+
+@pytest.mark.parametrize("model", EMBEDDERS)
+def test_the_graph_agrees_with_sentence_transformers(model):
+    prepare(model)
+    embedder, expected = OnnxEmbedder(model, 2), REFERENCE[model.split("/")[1]].astype(np.float32)
+    ours = np.vstack([embedder.embed_query(QUERY), embedder.embed_passages(PASSAGES)])
+    # All of a model's vectors share a large mean, which would hide an error.
+    ours, expected = ours - expected.mean(axis=0), expected - expected.mean(axis=0)
+    cosines = (ours * expected).sum(axis=1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(expected, axis=1)
+    assert cosines.min() > 0.96 and cosines.mean() > 0.985
+
+
+def test_text_past_the_token_limit_still_counts(default_model):
+    embedder, filler = OnnxEmbedder(default_model, 2), "The committee met again on a grey day. " * 60
+    plain, ending = embedder.embed_passages([filler, filler + "Volcanoes erupt molten lava. " * 30])
+    query = embedder.embed_query("volcanic eruptions")
+    assert ending @ query > plain @ query + 0.03
+
+
+def test_the_default_model_finds_meaning_without_shared_words(notes, open_library, default_model):
+    library = open_library(notes, embedder=default_model)
+    assert sources(library.search("penalty for overdue bills"))[0] == "billing/late.md"
+    assert sources(library.search("baking loaves"))[0] == "home/bread.md"
+
+
+def test_a_folder_loads_like_the_hub_and_its_prompt_is_honoured(model_folder, own_model_cache):
+    (model_folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": {"query": "ask: "}}))
+    prepare(str(model_folder))
+    embedder = OnnxEmbedder(str(model_folder), 1)
+    assert np.allclose(embedder.embed_query("tides"), embedder.embed_passages(["ask: tides"])[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("config.json", {"model_type": "mpnet"}, "its type is 'mpnet'"),
+        ("config.json", {"hidden_act": "relu"}, "hidden_act is 'relu'"),
+        ("1_Pooling/config.json", {"pooling_mode_max_tokens": True}, "pooling"),
+    ],
+)
+def test_a_model_that_the_graph_does_not_cover_is_refused(model_folder, own_model_cache, file, change, message):
+    (model_folder / file).write_text(json.dumps(json.loads((model_folder / file).read_text()) | change))
+    with pytest.raises(PartError, match=message):
+        prepare(str(model_folder))
+
+
+def test_a_download_that_was_cut_short_is_never_used(default_model, tmp_path, monkeypatch):
+    whole = download.download(default_model, offline=False)
+    monkeypatch.setattr("stackroom.locations.models", lambda: tmp_path / "models")
+    weights = shutil.copytree(whole, download.download_folder(default_model)) / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:1000])
+    with pytest.raises(PartError, match=r"pinned checksum.*stackroom models fetch"):
+        prepare(default_model, offline=True)
+    assert not weights.exists()
+
+
+def test_models_lists_what_is_ready(default_model):
+    assert f"{default_model}: ready" in run("models").stdout
