@@ -3,6 +3,7 @@
 import os
 
 from stackroom.backends.embedded import EmbeddedBackend
+from stackroom.backends.memory import MemoryBackend
 from stackroom.chunking.structure import StructureChunker
 from stackroom.index.meaning import BackendMaker
 from stackroom.index.store import Store
@@ -37,8 +38,10 @@ def embedder(settings: Settings) -> Embedder:
 
 def backend_maker(settings: Settings) -> BackendMaker:
     def make(store: Store, embedder_key: str) -> tuple[str, Backend]:
-        assert store.database.folder
-        return "embedded", EmbeddedBackend(store.database.folder / f"vectors-{embedder_key}")
+        if not store.database.folder:
+            return "memory", MemoryBackend()
+        folder = store.database.folder / f"vectors-{embedder_key}"
+        return folder.name, EmbeddedBackend(folder)
 
     return make
 

@@ -61,9 +61,9 @@ class Engine:
         reading = settings.include, settings.exclude, settings.pdf_engine, [type(r).__name__ for r in given.readers]
         self.folder = index_folder(sorted(settings.folders), reading, chunker.name)
         self.stores = open_store(self.folder, settings.folders)
-        turns = Turns(self.folder.name, self.closed)
+        turns, keyword_turns = (Turns(f"{self.folder.name}.{what}", self.closed) for what in ("catalog", "keywords"))
         self.indexer = Indexer(
-            self.stores, self.folders, self.walker, self.loader, chunker, turns, self.courtesy.give_way
+            self.stores, self.folders, self.walker, self.loader, chunker, turns, keyword_turns, self.courtesy.give_way
         )
 
         # Nothing says that a backend object outlives this process, so it is filled afresh under a name of its own.

@@ -11,14 +11,15 @@ _INVISIBLE = (
 )
 _OTHER_BREAKS = "\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
 _invisible, _other_break = re.compile(f"[{_INVISIBLE}]"), re.compile(f"[{_OTHER_BREAKS}]")
-_unsafe = re.compile(f"[{_INVISIBLE}{_OTHER_BREAKS}]")
 _unsafe_in_name = re.compile(rf"[{_INVISIBLE}{_OTHER_BREAKS}\t\n]|\\(?=x[0-9a-f]{{2}})|\((?=score=)")
 _escaped_bytes = re.compile(r"(?:\\x[0-9a-f]{2})+")
 
 
 def visible(text: str) -> str:
     """The same lines, with nothing in them that a person could not see. Only a line feed ends a line."""
-    return _other_break.sub(" ", _invisible.sub("", text)) if _unsafe.search(text) else text
+    if text.isascii() and text.replace("\n", "").isprintable():  # the usual case, and far quicker to tell
+        return text
+    return _other_break.sub(" ", _invisible.sub("", text))
 
 
 def one_line(text: str, limit: int = 200) -> str:

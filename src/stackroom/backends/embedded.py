@@ -72,6 +72,14 @@ class EmbeddedBackend:
     def count(self) -> int:
         return int(np.count_nonzero(mapped.slots[:, 1] != _FREE)) if (mapped := self._map()) else 0
 
+    def sum_of_sound_passages(self) -> int:
+        """A checksum: the numbers of the passages whose vectors are still of unit length, added up."""
+        if not (mapped := self._map()):
+            return 0
+        with np.errstate(all="ignore"):
+            sound = abs(np.einsum("ij,ij->i", mapped.vectors, mapped.vectors) - 1) < 0.01
+        return int(mapped.slots[sound & (mapped.slots[:, 1] >= 0), 0].sum())
+
     def _map(self) -> _Mapped | None:
         """None if the files are missing or make no sense; the count then tells the indexer to fill them again."""
         try:

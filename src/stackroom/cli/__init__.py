@@ -15,7 +15,7 @@ from stackroom.printable import visible
 
 
 @click.group(
-    commands=[files.search, files.read, files.index, files.status, serve.serve, care.models],
+    commands=[files.search, files.read, files.index, files.status, serve.serve, care.models, care.clean],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n  stackroom serve ~/notes',
 )

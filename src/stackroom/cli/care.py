@@ -8,6 +8,7 @@ import click
 
 from stackroom.cli.options import load_settings, with_settings
 from stackroom.errors import SettingsError
+from stackroom.printable import counted, visible
 
 
 def size(folder: Path) -> str:
@@ -45,3 +46,22 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
     for model in dict.fromkeys([*settings.local_models, *ready]):
         state = f"ready, {size(ready[model])}" if model in ready else "not fetched; run `stackroom models fetch`"
         click.echo(f"{model}: {state}{' (in use)' if model in settings.local_models else ''}")
+
+
+@click.command(epilog="\b\nExample:\n  stackroom clean --dry-run")
+@click.option("--dry-run", is_flag=True, help="Only list.")
+@click.option("--vectors", is_flag=True, help="Drop the vectors that no index needs now, not after a week.")
+def clean(dry_run: bool, vectors: bool) -> None:
+    """List the indexes, and remove those no longer in use. Corrections and models are never touched."""
+    from stackroom.index import housekeeping
+
+    for kept in housekeeping.survey():
+        verdict = ("would remove" if dry_run else "removed") if kept.useless else "kept"
+        click.echo(
+            f"{verdict}: {visible(kept.holds)} ({size(kept.folder)}){f': {kept.useless}' if kept.useless else ''}"
+        )
+        if kept.useless and not dry_run:
+            shutil.rmtree(kept.folder)
+    if not dry_run:
+        dropped = housekeeping.drop_unused_vectors(0 if vectors else housekeeping.GRACE)
+        click.echo(f"Dropped {counted(dropped, 'vector')} that no index needs.")

@@ -65,7 +65,11 @@ class Backlog:
                 f"DELETE FROM backlog WHERE done >= {total} AND",
             ):
                 connection.executemany(f"{sql} file = :file AND target = :id", progress)
-            connection.execute("UPDATE targets SET used = ? WHERE id = ?", (time.time(), id))
+
+    def mark_used(self) -> None:
+        if self._database.rows("SELECT 1 FROM targets WHERE name = ? AND used < ?", self._target, time.time() - 3600):
+            with self._database.writing() as connection:
+                connection.execute("UPDATE targets SET used = ? WHERE name = ?", (time.time(), self._target))
 
 
 def requeue(connection: sqlite3.Connection, files: Iterable[int]) -> None:

@@ -1,5 +1,6 @@
 """A SQLite database of derived data, which is thrown away and begun again when it is damaged."""
 
+import os
 import secrets
 import shutil
 import sqlite3
@@ -82,15 +83,22 @@ class Database:
             yield connection
 
     def verify(self) -> None:
-        with self._translating(), closing(self._connect()[0]) as connection:
+        with self._translating(), closing(self._connect()[0]) as connection:  # its own, so that searches go on
             if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise self.discard(verdict)
 
     def shrink(self) -> None:
-        """Gives free pages back to the disk."""
-        connection, lock = self._writer
-        with lock, self._translating():
-            connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+        """Gives free pages back to the disk, once there are more than edits will soon use again."""
+        if self.rows("PRAGMA freelist_count")[0][0] > self.rows("PRAGMA page_count")[0][0] // 4 + 16:
+            connection, lock = self._writer
+            with lock, self._translating():
+                connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+
+    def mark_used(self) -> None:
+        """The time of the folder above tells `clean` that the store is still wanted."""
+        if self.folder:
+            with suppress(OSError):
+                os.utime(self.folder.parent)
 
     def is_usable(self) -> bool:
         return not self._discarded and (self.folder is None or _is_usable(self.folder))
@@ -163,6 +171,7 @@ class Renewed(Generic[_Store]):
                 raise disk_error(error) from error
             folder = None  # the seal does not let a deleted cache be made again, so carry on in memory
         database = Database(folder, self._schema)
+        database.mark_used()
         return database, self._wrap(database)
 
     def _create(self, parent: Path) -> Path:

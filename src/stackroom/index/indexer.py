@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stackroom.errors import UnreadableError
-from stackroom.index import backlog, catalog
+from stackroom.index import backlog, catalog, keyword_writer
 from stackroom.index.catalog import File
 from stackroom.index.database import Renewed
 from stackroom.index.locks import Turns
@@ -19,8 +19,9 @@ from stackroom.readers.loader import Loader
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.walk import UNAVAILABLE, Entry, Walker
 
-_BATCH_SECONDS = 0.7
+_BATCH_SECONDS = 0.5
 _BATCH_FILES = 2000
+_WORTH_A_HELPER = 1000  # files
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Indexer:
     loader: Loader
     chunker: Chunker
     turns: Turns
+    keyword_turns: Turns
     give_way: Callable[[], None]
     walk_seconds: float = 0  # of processor time, in the last sweep
 
@@ -74,11 +76,22 @@ class Indexer:
         self.walk_seconds = time.thread_time() - started if whole else self.walk_seconds
         if whole and len(queue) > 100 and not sweep.full:
             store.catalog.set_finished(False)
-        while gone or queue or store.keyword_backlog.settled_count() is None:
-            with self.turns.take():
-                self._remove(store, [gone.pop() for _ in range(min(len(gone), _BATCH_FILES))], sweep)
-                self._read_batch(store, queue, sweep, urgent=not whole)
-                self._update_keywords(store)
+        with keyword_writer.helper(store, wanted=len(queue) > _WORTH_A_HELPER) as helped:
+            while gone or queue:
+                with self.turns.take():
+                    self._remove(store, [gone.pop() for _ in range(min(len(gone), _BATCH_FILES))], sweep)
+                    self._read_batch(store, queue, sweep, urgent=not whole)
+                if not helped():
+                    self._write_keywords(store)
+            while helped() and store.keyword_backlog.settled_count() is None:
+                time.sleep(0.05)
+        # An edit does not wait out the backlog of a sweep that is still running.
+        while (whole or store.catalog.totals().finished) and self._write_keywords(store):
+            pass
+        store.database.shrink()
+
+    def _write_keywords(self, store: Store) -> bool:
+        return keyword_writer.write_batch(store, self.keyword_turns, self.give_way)
 
     def _walk(self, store: Store, root: Root, below: Sequence[str]) -> list[Entry]:
         entries = list(self.walker.walk(root, below))
@@ -153,14 +166,3 @@ class Indexer:
         if same and same[4:-1] == file[4:-1] and list(store.catalog.passages_of(same.id).values()) == passages:
             return _Change(file._replace(id=same.id))
         return _Change(file, passages)
-
-    def _update_keywords(self, store: Store) -> None:
-        queue = store.keyword_backlog
-        if not queue.is_open():
-            queue.begin()
-        deleted, files = queue.leftovers(), store.catalog.files([file for file, _ in queue.next(_BATCH_FILES)])
-        if deleted or files:
-            store.keywords.update(deleted, [(file, store.catalog.passages_of(id)) for id, file in files.items()])
-            queue.strike(deleted, {id: file.passages for id, file in files.items()})
-        if queue.settled_count() not in (None, store.keywords.snapshot().passages.searcher.num_docs):
-            raise store.database.discard("its keywords do not match its catalog")

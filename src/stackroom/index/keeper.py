@@ -11,15 +11,18 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from stackroom.errors import PartError, StackroomError
+from stackroom.index import housekeeping, integrity
 from stackroom.index.database import despite_damage
 from stackroom.index.embedding import Filler
 from stackroom.index.indexer import Indexer, Sweep
 from stackroom.index.locks import ClosedError
 from stackroom.index.meaning import Meaning
+from stackroom.index.store import Store
 
 Progress = Callable[[str, int, int], None]
 _Result = TypeVar("_Result")
 _USUAL_WAIT = 15.0
+_QUICK_TO_VERIFY = 20_000  # passages; a larger index is verified once a day, not at every start
 log = logging.getLogger("stackroom")
 
 
@@ -72,6 +75,8 @@ class Keeper:
         self._awaited: set[object] = set()  # callers who are waiting for vectors, which then get normal priority
         self._sweeps: dict[Future[None], Sweep] = {}
         self._filling: Future[None] | None = None
+        self._verified: Store | None = None
+        self._verify_vectors = False
         self._lock = threading.Lock()
 
     def sweep(self, full: bool = False) -> tuple[Sweep, Future[None]]:
@@ -82,9 +87,16 @@ class Keeper:
                 if full and sweep.full:
                     return sweep, future
             sweep = Sweep(full)
-            future = in_thread(lambda: self.attempt("text", lambda: self._indexer.sweep(sweep)))
+            future = in_thread(lambda: self.attempt("text", lambda: self._sweep(sweep)))
             self._sweeps[future] = sweep
             return sweep, future
+
+    def _sweep(self, sweep: Sweep) -> None:
+        store = self._indexer.stores.get()
+        if sweep.full or (store is not self._verified and store.catalog.totals().passages < _QUICK_TO_VERIFY):
+            self._verified, self._verify_vectors = store, True
+            integrity.verify_store(store)
+        self._indexer.sweep(sweep)
 
     def sweeping(self) -> list[Future[None]]:
         return [future for future in list(self._sweeps) if not future.done()]
@@ -152,11 +164,32 @@ class Keeper:
                 # A thread cannot take its priority back, so each batch has its own.
                 more = in_thread(self._step, low_priority=not self._awaited).result()
                 self.problems.pop("vectors", None)
+        in_thread(self._upkeep, low_priority=True).result()
 
     def _step(self) -> bool:
         side = self._meaning.open(self._indexer.stores.get())
+        if self._verify_vectors:
+            self._verify_vectors = False
+            integrity.verify_vectors(side)
         _ = side.calibration
-        return self._filler.step(side, 1.5 if self._awaited else 0.5)
+        if self._filler.step(side, 1.5 if self._awaited else 0.5):
+            return True
+        side.backlog.mark_used()
+        return False
+
+    def _upkeep(self) -> None:
+        """Once a day, in whichever process gets to it first."""
+        store = self._indexer.stores.get()
+        if (last := store.catalog.fact("upkeep")) is not None and last > time.time() - housekeeping.DAY:
+            return
+        store.catalog.set_fact("upkeep", time.time())
+        if last is not None:
+            integrity.verify_store(store)
+            if side := self._meaning.opened:
+                integrity.verify_vectors(side)
+                side.vectors.database.mark_used()
+            store.database.mark_used()
+            housekeeping.tidy(store)
 
     def attempt(self, what: str, work: Callable[[], None], clears: bool = True) -> None:
         """Remembers why the work failed, for replies to say, until it succeeds."""

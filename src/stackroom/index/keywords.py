@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -90,9 +90,9 @@ class Snapshot(NamedTuple):
 class Keywords:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._folders = [database.folder / name for name in _FOLDERS] if database.folder else []
+        self.folders = [database.folder / name for name in _FOLDERS] if database.folder else []
         with self.translating():
-            opened = [tantivy.Index.open(str(folder)) for folder in self._folders]
+            opened = [tantivy.Index.open(str(folder)) for folder in self.folders]
             self._indexes = opened or [tantivy.Index(SCHEMA) for _ in _FOLDERS]
             for index in self._indexes:
                 index.config_reader("manual")
@@ -103,7 +103,7 @@ class Keywords:
     def snapshot(self) -> Snapshot:
         """As of the last commit by any process."""
         with self._reloading, self.translating():
-            stats = (os.stat(folder / "meta.json") for folder in self._folders)
+            stats = (os.stat(folder / "meta.json") for folder in self.folders)
             version = self._commits, [(status.st_ino, status.st_mtime_ns, status.st_size) for status in stats]
             if not self._seen or self._seen[0] != version:
                 for index in self._indexes:
@@ -114,15 +114,23 @@ class Keywords:
                 self._seen = version, Snapshot(Searcher(passages), Searcher(files), languages)
             return self._seen[1]
 
-    def update(self, deleted: Sequence[int], added: Sequence[tuple[File, Mapping[int, Record]]]) -> None:
-        """Only the holder of the index's write lock may call this."""
+    def update(
+        self,
+        deleted: Sequence[int],
+        added: Sequence[File],
+        passages_of: Callable[[int], Mapping[int, Record]],
+        give_way: Callable[[], None],
+    ) -> None:
+        """Only the holder of the keywords' lock may call this."""
         with self.translating():
             writers = passages, files = [index.writer(30_000_000, 1) for index in self._indexes]
             for writer in writers:
                 writer.delete_documents_by_query(
-                    Query.term_set_query(SCHEMA, "file", [*deleted, *(file.id for file, _ in added)])
+                    Query.term_set_query(SCHEMA, "file", [*deleted, *(file.id for file in added)])
                 )
-            for file, records in added:
+            for file in added:
+                give_way()
+                records = passages_of(file.id)
                 texts = [record.text for record in records.values()]
                 tongue = language.detect(" ".join(texts[:: len(texts) // 8 + 1]))
                 names = analyse(f"{name_words(file.source)} {file.aliases} {file.tags}", tongue)

@@ -56,6 +56,6 @@ def stem(word: str, language: str) -> str:
 
 def detect(text: str) -> str:
     middle = len(text) // 2
-    sample = text if len(text) < 2000 else f"{text[:1000]} {text[middle : middle + 1000]}"
+    sample = text if len(text) < 1200 else f"{text[:600]} {text[middle : middle + 600]}"
     votes = Counter(chain.from_iterable(map(stop_word_in, set(sample.lower().split()))))
     return max(LANGUAGES, key=lambda language: votes[language] - (language != DEFAULT) / 2)

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from enum import Enum
-from functools import cache
+from enum import IntEnum
+from functools import lru_cache
 
 from stackroom.index.language import stem
 
@@ -20,10 +20,12 @@ _inner_compounds = re.compile(r"\w+(?:-+\w+)+|[^\W_]+(?:_+[^\W_]+)+"), re.compil
 _piece = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _accent = re.compile(f"[{_ACCENTS}]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "\u2010": "-"})
+_JOINERS = "-_.+#"
 _LONGEST = 80
+_REMEMBERED = 40_000_000  # bytes, roughly, for each language
 
 
-class Role(Enum):
+class Role(IntEnum):
     WORD = 1  # also a pair of neighbouring characters in unspaced text
     WHOLE = 2  # OPS-0417, load_user_prefs, 3.2.14
     PIECE = 3  # of camelCase, or one character of unspaced text
@@ -38,6 +40,9 @@ def fold(word: str) -> str:
 
 def split(token: str) -> Iterator[tuple[str, Role]]:
     """The words of a token that has no spaces, in order, with the wholes and pieces that also stand for it."""
+    if token.isascii() and token.isalpha() and token[1:].islower():  # most are
+        yield token[:_LONGEST], Role.WORD
+        return
     token = unicodedata.normalize("NFKC", token).replace("\u2010", "-")
     for unspaced, word in _run.findall(token):
         if word:
@@ -49,46 +54,52 @@ def split(token: str) -> Iterator[tuple[str, Role]]:
             yield from ((character, Role.PIECE) for character in unspaced if len(unspaced) > 1)
     if not token.isalnum():
         for whole in _compound.findall(token):
-            if len(whole) <= _LONGEST and any(sign in whole for sign in "-_.+#"):
+            if len(whole) <= _LONGEST and not whole.isalnum() and any(sign in whole for sign in _JOINERS):
                 inner = (found for pattern in _inner_compounds for found in pattern.findall(whole))
                 yield from ((found, Role.WHOLE) for found in dict.fromkeys([whole, *inner]))
 
 
-def forms(word: str, role: Role, language: str) -> list[str]:
+@lru_cache(maxsize=30_000)
+def forms(word: str, role: Role, language: str) -> tuple[str, ...]:
     """A word's terms. Stemmers need the accents but people leave them out, so it is stemmed both ways."""
     if not (folded := fold(word)) or role is Role.WHOLE:
-        return [folded] if folded else []
+        return (folded,) if folded else ()
     if word.isascii():
-        return [stem(folded, language)]
-    return list(dict.fromkeys(fold(stem(form, language)) for form in (word.lower(), folded)))
+        return (stem(folded, language),)
+    return tuple(dict.fromkeys(fold(stem(form, language)) for form in (word.lower(), folded)))
 
 
-class _Analyser(dict[str, tuple[str, str]]):
-    """Remembers each token's terms, which leaves next to no work for the common ones."""
+class _Analyser(dict[bytes, str]):
+    """Remembers each token's words, and in `others` the rest of its terms: common tokens then cost two look-ups."""
 
     def __init__(self, language: str) -> None:
         self._language = language
+        self.others: dict[bytes, str] = {}
+        self.size = 0
 
-    def __missing__(self, token: str) -> tuple[str, str]:
-        words, others = [], []
-        for word, role in split(token):
+    def __missing__(self, token: bytes) -> str:
+        words: list[str] = []
+        others: list[str] = []
+        for word, role in split(token.decode()):
             terms = forms(word, role, self._language)
-            words += terms[:1] if role is Role.WORD else []
+            words += terms[:1] if role is Role.WORD else ()
             others += terms[1:] if role is Role.WORD else terms
-        if len(self) > 100_000:
-            self.clear()
-        result = " ".join(words), " ".join(others)
-        if len(token) <= _LONGEST:
-            self[token] = result
-        return result
+        if others:
+            self.others[token] = " ".join(others)
+        self.size += 200 + 5 * len(token)
+        joined = self[token] = " ".join(words)
+        return joined
 
 
-_analyser = cache(_Analyser)
+_analysers: dict[str, _Analyser] = {}
+_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _JOINERS else 32 for byte in range(256))
 
 
 def analyse(text: str, language: str) -> str:
     """The terms, joined by spaces: first the words in order, so that phrases can be matched, then the rest."""
-    if not (tokens := list(map(_analyser(language).__getitem__, text.split()))):
-        return ""
-    words, others = zip(*tokens, strict=True)
-    return " ".join((*words, *filter(None, others)))
+    known = _analysers.get(language)
+    if known is None or known.size > _REMEMBERED:
+        known = _analysers[language] = _Analyser(language)
+    tokens = text.encode(errors="replace").translate(_SEPARATORS).replace(b". ", b" ").split()
+    words = " ".join(map(known.__getitem__, tokens))
+    return " ".join((words, *filter(None, map(known.others.get, tokens))))

@@ -17,20 +17,25 @@ _front_matter = re.compile(
     r"---[ \t]*\n(?=\s*[#\"'\w][^\n]*:|\s*#[^\n]*\n\w+:)(.{0,50000}?\n)(?:---|\.\.\.)[ \t]*$", re.S | re.M
 )
 _naming_field = re.compile(r"^(title|tags?|alias(?:es)?)[ \t]*:(.*(?:\n[ \t-].*)*)", re.M | re.I)
+# Every branch starts with a literal character, which lets the engine skip ahead to the next such one.
 _markup = re.compile(
-    r"""(?=[`\\!\[<*&> |-]) (?:
-      (?P<keep> `[^`\n]+` )
+    r"""` (?P<code> [^`\n]+ ) `
     | \\ (?P<escaped> [!-/:-@\[-`{-~] )
-    | !?\[\[ (?P<wiki> [^\[\]\n]+ ) \]\]
-    | !?\[ (?P<link> (?:[^\[\]\n]|\[[^\[\]\n]*\])*+ ) \] \( (?:[^()\n]|\([^()\n]*\))*+ \)
-    | (?P<space> </?(?:br|p|div|li|ul|ol|t[rdh]|table|details|summary)(?:[ /][^<>\n]*)?> | (?<=\S)[ ]{3,} )
+    | ! (?= \[ [^\[\]\n]* (?:\[|\]\() )
+    | \[\[ (?P<wiki> [^\[\]\n]+ ) \]\]
+    | \[ (?P<link> (?:[^\[\]\n]++|\[[^\[\]\n]*\])*+ ) \] \( (?:[^()\n]++|\([^()\n]*\))*+ \)
+    | < (?P<space> /?(?:br|p|div|li|ul|ol|t[rdh]|table|details|summary)(?:[ /][^<>\n]*)?> )
     | </?(?:a|img|span|font|b|i|em|strong|sub|sup|kbd|code|center)(?:[ /][^<>\n]*)?>
-    | (?<!\w)\*{2,3}(?![ /]) | (?<![ /])\*{2,3}(?![\w/])
-    | (?P<entity> &(?:amp|lt|gt|quot|nbsp|[mn]dash); )
-    | (?P<callout> >[ ]?\[!\w+\][+-]? )
-    | (?P<rule> -{4,} ) )""",
+    | \* (?: (?<!\w\*) \*{1,2}(?![ /]) | (?<![ /]\*) \*{1,2}(?![\w/]) )
+    | & (?P<entity> amp|lt|gt|quot|nbsp|[mn]dash );
+    | > [ ]?\[! (?P<callout> \w+ ) \][+-]?
+    | - (?P<rule> -{3,} )""",
     re.X,
 )
+_padding = re.compile(r" (?<=\S ) {2,}")
+# The parser is asked only for blocks. With these signs blanked it reports a fraction of the events, at equal offsets.
+_WITHOUT_INLINE = bytes.maketrans(b"\\[]&", b"xxxx")
+_maybe_tag = re.compile(r"#(?<!\S#)\w")
 _inline_tag = re.compile(r"`[^`\n]+`|(?<!\S)#((?=[\w/-]{0,100}?[^\W\d])[\w/-]+)")
 _heading_marks = re.compile(r"^[ >]*#{1,6}(?: +|$)|(?<=[^ ]) +#+ *$|\{#[\w-]+\} *$|\n *[=-]+ *$")
 
@@ -59,9 +64,9 @@ def parse_markdown(text: str) -> Document:
         if level == _CODE:
             blocks.append(Block(line, last_line))
         else:
-            if "#" in piece[level:]:
+            if _maybe_tag.search(piece):
                 tags += filter(None, _inline_tag.findall(piece))
-            piece = _markup.sub(_without_markup, piece)
+            piece = _markup.sub(_without_markup, _padding.sub(" ", piece) if "   " in piece else piece)
             if level == _TABLE:
                 blocks.append(Block(line, last_line, piece.partition("\n")[0]))
             elif level > 0 and (name := " ".join(_heading_marks.sub("", piece.strip()).split())):
@@ -82,7 +87,8 @@ def _pieces(data: bytes) -> Iterator[tuple[int, str]]:
         if cut > _PARSED_AT_ONCE:
             cut = (data.find(b"\n\n#", _PARSED_AT_ONCE // 2) + 1) or (data.find(b"\n", _PARSED_AT_ONCE) + 1) or cut
         part, data, done = data[:cut], data[cut:], 0
-        events: Any = _parser.events_with_range(part.decode()) if cut < 4 * _PARSED_AT_ONCE else ()
+        skeleton = part.replace(b"\\|", b"xx").translate(_WITHOUT_INLINE)
+        events: Any = _parser.events_with_range(skeleton.decode()) if cut < 4 * _PARSED_AT_ONCE else ()
         for event, span in events:
             if type(event) is dict and type(start := event.get("Start")) is dict and span["start"] >= done:
                 if "Heading" in start:
@@ -99,8 +105,10 @@ def _pieces(data: bytes) -> Iterator[tuple[int, str]]:
 
 def _without_markup(found: re.Match[str]) -> str:
     match kind := found.lastgroup:
-        case "keep" | "escaped":
+        case "escaped":
             return found[kind]
+        case "code":
+            return found[0]
         case "link":
             return _markup.sub(_without_markup, found[kind])
         case "wiki":
@@ -108,9 +116,9 @@ def _without_markup(found: re.Match[str]) -> str:
             target = target.replace("#", " ").strip()
             return f"{shown} ({target})" if shown else target
         case "entity":
-            return html.unescape(found[kind])
+            return html.unescape(found[0])
         case "callout":
-            return f"> {found[kind].strip('> [!]+-').capitalize()}:"
+            return f"> {found[kind].capitalize()}:"
     return {"space": " ", "rule": "---"}.get(kind or "", "")
 
 
