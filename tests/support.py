@@ -6,9 +6,11 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import mcp
@@ -93,6 +95,41 @@ def served(*arguments, env=None, **options):
     arguments = [*STACKROOM[1:], "serve", *map(str, arguments)]
     server = mcp.StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ, **(env or {})})
     return connected(server, **options)
+
+
+@contextmanager
+def http_server(answer):
+    """A server on loopback. `answer` gets each request, with its JSON as `.body`, and returns a status and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            data = self.rfile.read(int(self.headers.get("content-length", 0)))
+            self.body, self.extra_headers = json.loads(data) if data else None, {}
+            code, body = answer(self)
+            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+            with suppress(OSError):
+                self.send_response(code)
+                for name, value in {"content-length": len(body), **self.extra_headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(b"" if self.command == "HEAD" else body)
+
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = respond
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def audit_events(home):
+    file = home / "logs/audit.jsonl"
+    return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
 
 class CountingEmbedder(HashingEmbedder):

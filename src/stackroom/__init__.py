@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from stackroom.library import Library
     from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader
     from stackroom.results import Hit, Results, Status
+    from stackroom.server.persona import LIBRARIAN
     from stackroom.server.tools import create_server
     from stackroom.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = [
+    "LIBRARIAN",
     "Backend",
     "Block",
     "Chunker",
@@ -37,7 +39,7 @@ __all__ = [
     "UnreadableError",
     "create_server",
 ]
-_HOMES = ("errors", "document", "parts", "results", "settings", "library", "server.tools")
+_HOMES = ("errors", "document", "parts", "results", "settings", "library", "server.persona", "server.tools")
 
 
 def __getattr__(name: str) -> object:

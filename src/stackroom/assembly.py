@@ -14,6 +14,8 @@ from stackroom.parts import Backend, Chunker, Embedder, Reader
 from stackroom.readers.markdown import MarkdownReader
 from stackroom.readers.pdf import PdfReader
 from stackroom.readers.text import TextReader
+from stackroom.seal import porter
+from stackroom.sealing import fetching
 from stackroom.settings import Settings
 
 
@@ -49,6 +51,4 @@ def backend_maker(settings: Settings) -> BackendMaker:
 def fetch_models(settings: Settings) -> None:
     for model in settings.local_models:
         if not shelf.is_prepared(model):
-            from stackroom.models.prepare import prepare
-
-            prepare(model, settings.offline)
+            porter.run(fetching(model, settings))

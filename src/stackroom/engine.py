@@ -1,5 +1,6 @@
 """Joins the stages of the pipeline. `Library` is its public face, and loads it on first use."""
 
+import logging
 import os
 import secrets
 import threading
@@ -10,12 +11,11 @@ from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
 
-from stackroom import assembly
+from stackroom import assembly, audit_log
 from stackroom.document import Document
 from stackroom.errors import PartError, RequestError, StackroomError, UnreadableError
 from stackroom.index.catalog import File
 from stackroom.index.database import despite_damage
-from stackroom.index.embedding import Filler
 from stackroom.index.follower import Follower
 from stackroom.index.indexer import Indexer
 from stackroom.index.keeper import Courtesy, Keeper
@@ -24,7 +24,7 @@ from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store, index_folder, open_store
 from stackroom.parts import Backend, Chunker, Embedder, Reader
 from stackroom.printable import counted, one_line
-from stackroom.query.filters import Filters, Selection, Selector
+from stackroom.query.filters import Filters, Selector
 from stackroom.query.freshness import Freshness
 from stackroom.query.retrieval import Retriever
 from stackroom.query.search import Search
@@ -33,6 +33,7 @@ from stackroom.results import Results, Status
 from stackroom.settings import Settings
 from stackroom.sources.folders import Folders
 from stackroom.sources.rules import Rules
+from stackroom.sources.visibility import Visibility
 from stackroom.sources.walk import Walker
 
 _FIRST_SWEEP_SECONDS = 2.0
@@ -54,6 +55,7 @@ class Engine:
         self.closed = threading.Event()
         self.courtesy = Courtesy()
         self.folders = Folders(settings.folders)
+        self.visibility = Visibility(settings, self.folders)
         readers, chunker = [*assembly.readers(settings), *given.readers], given.chunker or assembly.chunker(settings)
         self.loader = Loader(self.folders, readers)
         self.walker = Walker(self.folders, Rules(settings.include, settings.exclude), self.loader.can_read)
@@ -63,21 +65,36 @@ class Engine:
         self.stores = open_store(self.folder, settings.folders)
         turns, keyword_turns = (Turns(f"{self.folder.name}.{what}", self.closed) for what in ("catalog", "keywords"))
         self.indexer = Indexer(
-            self.stores, self.folders, self.walker, self.loader, chunker, turns, keyword_turns, self.courtesy.give_way
+            self.stores,
+            self.folders,
+            self.walker,
+            self.loader,
+            chunker,
+            turns,
+            keyword_turns,
+            self.courtesy.give_way,
+            self.visibility.shows,
         )
 
         # Nothing says that a backend object outlives this process, so it is filled afresh under a name of its own.
         object_name, backend = f"object-{secrets.token_hex(6)}", given.backend
         make_backend = assembly.backend_maker(settings) if backend is None else lambda *_: (object_name, backend)
-        self.meaning = Meaning(lambda: given.embedder or assembly.embedder(settings), make_backend, True, self.closed)
-        self.keeper = Keeper(self.indexer, self.meaning, Filler(self.courtesy.give_way), self._fetch, self.closed)
+        self.meaning = Meaning(self._embedder, make_backend, True, self.closed)
+        self.keeper = Keeper(self.indexer, self.meaning, self._fetch, self._count_vectors, self.closed)
         lease = Lease(f"{self.folder.name}.watch")
         self._follower = Follower(self.keeper, self.indexer, lease, self.closed, settings.poll)
         self._patient_until = 0.0
 
-        self.selector = Selector()
+        self.selector = Selector(self.visibility)
         self.retriever = Retriever(self.meaning)
         self.searcher = Search(self.selector, self.retriever, Freshness(self.loader, chunker))
+
+    def _embedder(self) -> Embedder:
+        try:
+            return self._given.embedder or assembly.embedder(self.settings)
+        except PartError as error:  # whoever is fetching the model knows better why it is not here
+            fetching = self.keeper.filling() and "its model is being fetched, and vectors will follow"
+            raise PartError(self.keeper.problems.get("vectors") or fetching or str(error)) from error
 
     def _fetch(self) -> None:
         if not self._given.embedder:
@@ -93,6 +110,13 @@ class Engine:
             if self.settings.local_models:
                 self.meaning.open(self.stores.get()).embedder.embed_query("ready")
 
+    def settle_in(self) -> None:
+        """What a server does once its handshake is over."""
+        self.warm_up()
+        futures.wait(self.keeper.sweeping())
+        with suppress(StackroomError):
+            self.warn_of_idle_patterns()
+
     def _store(self) -> Store:
         """Just after the start, a small folder is worth the moment that it takes to read."""
         if (left := self._patient_until - time.monotonic()) > 0:
@@ -103,16 +127,22 @@ class Engine:
     def search(self, query: str, limit: int, filters: Filters) -> Results:
         store = self._store()
         with self.courtesy.searching():
-            return self.searcher.run(store, query, limit, filters, self._notes(store, with_faults=not query))[0]
+            results, found = self.searcher.run(store, query, limit, filters, self._notes(store))
+        logged = query if self.settings.log_queries else None
+        if found.faults or logged:
+            audit_log.record("degraded_search" if found.faults else "search", causes=found.faults or None, query=logged)
+        return results
 
     @despite_damage
     def find(self, source: str) -> File:
-        """The searchable file of this name, as given in a request."""
-        catalog, source = self._store().catalog, self.folders.as_source(source)
-        spellings = source, unicodedata.normalize("NFC", source), unicodedata.normalize("NFD", source)
-        file = next(filter(None, (catalog.file(one.encode(errors="replace").decode()) for one in spellings)), None)
-        if not file:
-            raise RequestError(f"{one_line(source)!r} is not in the index. Search first, and pass a source as printed")
+        """The searchable file of this name, as given in a request. A hidden one is treated as one that is not there."""
+        catalog, name = self._store().catalog, self.folders.as_source(source).encode(errors="replace").decode()
+        spellings = name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+        files = list(filter(None, map(catalog.file, spellings)))
+        if not (file := next((file for file in files if self.visibility.shows(file.source)), None)):
+            audit_log.record("refusal", cause="hidden" if files else "not indexed", source=name if files else None)
+            advice = self.visibility.fault or "Search first, and pass a source as printed"
+            raise RequestError(f"{one_line(source)!r} is not in the index. {advice.rstrip('.')}")
         if file.reason:
             raise RequestError(f"{file.source} is not in the index: {file.reason}")
         return file
@@ -129,54 +159,63 @@ class Engine:
     @despite_damage
     def status(self) -> Status:
         store = self.stores.get()
-        everything = self.selector.select(store)
+        notes, (embedded, passages) = self._notes(store), self._count_vectors()
+        try:
+            self.meaning.open(store)
+        except PartError as error:
+            notes.append(f"Only keywords are searched: {error}.")
         return Status(
-            files=everything.files,
-            chunks=everything.passages,
-            embedded=self._embedded(store, everything),
-            skipped={file.source: file.reason or "" for file in store.catalog.skipped()},
-            notes=tuple(self._notes(store, with_faults=True)),
+            files=self.selector.select(store).files,
+            chunks=passages,
+            embedded=embedded,
+            skipped={f.source: f.reason or "" for f in store.catalog.skipped() if self.visibility.shows(f.source)},
+            notes=tuple(notes),
         )
 
-    def _embedded(self, store: Store, selection: Selection) -> int:
+    @despite_damage
+    def _count_vectors(self) -> tuple[int, int]:
+        """How many visible passages have vectors, and how many there are."""
+        visible = self.selector.select(store := self.stores.get())
         try:
-            return self.meaning.open(store).embedded(selection.passages, selection.where)
+            return self.meaning.open(store).embedded(visible.passages, visible.where), visible.passages
         except PartError:
-            return 0
+            return 0, visible.passages
 
-    def _notes(self, store: Store, with_faults: bool) -> list[str]:
+    def _notes(self, store: Store) -> list[str]:
         """What a reader should know about the state of the index."""
-        everything, problems = self.selector.select(store), dict(self.keeper.problems)
+        if self.visibility.fault:
+            return [self.visibility.fault]
+        files, problems = self.selector.select(store).files, dict(self.keeper.problems)
         notes = [
-            f"The folder {root.prefix or root.path.name} is unavailable, so its files are not shown; its index is kept."
+            f"The folder {root.prefix or one_line(root.path.name)} is unavailable; its index is kept for its return."
             for root in self.folders.roots
             if not os.access(root.path, os.R_OK | os.X_OK) or store.catalog.file(root.prefix or "/")
+            if not root.prefix or any(map(self.visibility.shows, store.catalog.stamps(root.prefix[:-1])))
         ]
         if "text" in problems:
             notes.append(f"The index may be out of date: {problems['text']}.")
         elif not store.catalog.totals().finished:
-            so_far = f"{counted(everything.files, 'file')} searchable so far"
             how = (
                 "Try again shortly"
                 if self.keeper.sweeping()
                 else "Run vectordb_reindex or `stackroom index` to fill it"
             )
-            notes.append(f"The index is unfinished: {so_far}. {how}.")
-        elif not everything.files and not notes:
+            notes.append(f"The index is unfinished: {counted(files, 'file')} searchable so far. {how}.")
+        elif not files and not notes:
             notes.append("There are no searchable files; `stackroom status` lists what was skipped.")
-        try:
-            embedded = self.meaning.open(store).embedded(everything.passages, everything.where)
-        except PartError as error:  # a search reports this itself
-            return (
-                [*notes, f"Only keywords are searched, because {problems.get('vectors', error)}."]
-                if with_faults
-                else notes
-            )
-        if embedded < everything.passages:
-            note = f"{embedded:,} of {everything.passages:,} passages have vectors so far"
-            note += "; the rest are searched by keyword."
-            notes.append(f"{note} Embedding is held up: {problems['vectors']}." if "vectors" in problems else note)
+        embedded, passages = self._count_vectors()
+        if embedded < passages and self.meaning.opened:
+            held_up = f" Embedding is held up: {problems['vectors']}." if "vectors" in problems else ""
+            so_far = f"{embedded:,} of {passages:,} passages have vectors so far"
+            notes.append(f"{so_far}; the rest are searched by keyword.{held_up}")
         return notes
+
+    def warn_of_idle_patterns(self) -> None:
+        """To the host's log, never in a reply: a pattern may name what it hides."""
+        catalog = self.stores.get().catalog
+        if self.visibility.hides_any and catalog.totals().finished:
+            for pattern in self.visibility.idle_patterns(list(catalog.stamps(""))):
+                logging.getLogger("stackroom").warning("warning: the pattern %r matches no file", pattern)
 
     def close(self) -> None:
         self.closed.set()

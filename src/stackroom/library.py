@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
+from stackroom import audit_log
 from stackroom.errors import RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader
 from stackroom.printable import visible
 from stackroom.results import Results, Status
-from stackroom.settings import Settings
+from stackroom.settings import Settings, settings_file
 from stackroom.sources.folders import Folders
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ class Library:
         if not 1 <= limit <= MOST_HITS:
             raise RequestError(f"limit is {limit}; use 1 to {MOST_HITS}")
         if max(len(query), len(path or ""), len(tag or "")) > LONGEST_QUERY:
+            audit_log.record("refusal", cause="query too long")
             raise RequestError(f"the query or a filter is over {LONGEST_QUERY:,} characters; use just the key words")
         if path:
             path = self._engine.folders.as_source(path).rstrip("/")
@@ -119,6 +121,7 @@ class Library:
         keeper = self._engine.keeper
         sweep = keeper.reindex(full, float("inf") if wait is None else wait, progress or (lambda *_: None))
         status = replace(self.status(), updated=sweep.updated, removed=sweep.removed)
+        audit_log.record("reindex", full=full, files=status.files, updated=sweep.updated, removed=sweep.removed)
         if keeper.sweeping() or (keeper.filling() and status.embedded < status.chunks):
             return replace(status, notes=(*status.notes, "Indexing goes on in the background; search works meanwhile."))
         return status
@@ -127,12 +130,22 @@ class Library:
         """Catches up, then follows every change, all in the background, until the library is closed."""
         self._engine.follow(watching=True)
 
+    def seal(self) -> str:
+        """Takes the network and other files away from this whole process, for good, as the command line does.
+
+        Call it early, before threads start. Returns the level in force: "kernel", or "hook" where there is no other.
+        """
+        from stackroom import sealing
+
+        sealing.seal([self.settings], settings_files=[settings_file()])
+        return sealing.current_level().name
+
     def _start_soon(self, mode: str) -> None:
         """For a server: loading waits until the handshake is over, or until a request needs it."""
         self._mode = mode
         if self._loaded and mode != "manual":
             self._loaded.follow(watching=mode == "watch")
-        timer = threading.Timer(0.3, lambda: self._engine.warm_up())
+        timer = threading.Timer(0.3, lambda: self._engine.settle_in())
         timer.daemon = True
         timer.start()
 

@@ -1,19 +1,55 @@
 """Every setting, and where settings come from: never a searched folder or the working directory."""
 
 import difflib
+import ipaddress
 import json
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from stackroom import locations
 from stackroom.errors import SettingsError
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
 _MODELS = ("embedder",)
+
+
+def _absolute(pattern: str) -> str:
+    if not os.path.isabs(os.path.expanduser(pattern)):
+        raise ValueError(
+            "a relative pattern is refused, since it would change with the folder served; start with / or ~"
+        )
+    return pattern
+
+
+def _url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not url.isprintable():
+        raise ValueError("it should be like http://127.0.0.1:8080")
+    return url.rstrip("/")
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+_AbsolutePattern = Annotated[str, AfterValidator(_absolute)]
+_Url = Annotated[str, AfterValidator(_url)]
+
+
+class Scope(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    include: tuple[_AbsolutePattern, ...] | None = None
+    exclude: tuple[_AbsolutePattern, ...] = ()
 
 
 class Settings(BaseModel):
@@ -36,6 +72,20 @@ class Settings(BaseModel):
 
     poll: bool = False
 
+    scopes: dict[str, Scope] = {}
+    teams: dict[str, tuple[_AbsolutePattern, ...]] = {}
+    scope: str | None = None
+    team: tuple[str, ...] = ()
+
+    no_seal: bool = False
+    require_seal: bool = False
+    allow_remote: bool = False
+    log_queries: bool = False
+
+    chat_url: _Url | None = None
+    chat_model: str = "default"
+    chat_api_key: str | None = Field(None, repr=False)
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
@@ -52,6 +102,22 @@ class Settings(BaseModel):
     def local_models(self) -> list[str]:
         """Those that run on the built-in graph, and so must be fetched and prepared."""
         return [self.embedder] if self.embedder != "hashing" else []
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        for name, url in self:
+            if name.endswith("_url") and url and not (self.allow_remote or _is_loopback(url)):
+                raise ValueError(
+                    f"{name} is not on this machine, and your text would go to it; if you mean that, add --allow-remote"
+                )
+        if self.no_seal and self.require_seal:
+            raise ValueError("no_seal and require_seal contradict each other; drop one")
+        return self
+
+    @field_validator("team", mode="before")
+    @classmethod
+    def _one_or_more(cls, team: object) -> object:
+        return [team] if isinstance(team, str) else team
 
     @field_validator("folders")
     @classmethod

@@ -9,13 +9,23 @@ from contextlib import suppress
 import click
 
 from stackroom import __version__
-from stackroom.cli import care, files, serve
+from stackroom.cli import agents, care, files, serve
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
 
 
 @click.group(
-    commands=[files.search, files.read, files.index, files.status, serve.serve, care.models, care.clean],
+    commands=[
+        files.search,
+        files.read,
+        files.index,
+        files.status,
+        serve.serve,
+        agents.librarian,
+        agents.ask,
+        care.models,
+        care.clean,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n  stackroom serve ~/notes',
 )
@@ -29,6 +39,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(format="stackroom: %(message)s", level=logging.WARNING)
+    os.umask(0o077)
     code = _run()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):

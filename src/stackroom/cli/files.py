@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from stackroom.cli.display import print_json, progress_bar
-from stackroom.cli.options import as_json, open_library, with_folders
+from stackroom.cli.options import as_json, sealed_library, with_folders
 from stackroom.errors import PartError, RequestError
 from stackroom.printable import counted
 
@@ -35,10 +35,11 @@ def search(
     **options: Any,
 ) -> None:
     """Bring the index up to date, and search it."""
-    with open_library(options) as library:
+    with sealed_library(options) as library:
         request = library._request(query, limit, path, tag, since)  # a bad one fails before any indexing
         with progress_bar() as progress:
             library._engine.keeper.prepare_to_search(wait, progress)
+        library._engine.warn_of_idle_patterns()
         results = library._engine.search(*request)
         if any("have vectors so far" in note for note in results.notes):
             results.notes.append("Run `stackroom index` on these folders to finish the vectors.")
@@ -59,7 +60,7 @@ def search(
 @with_folders
 def read(source: str, offset: int, limit: int | None, page: int | None, column: int, **options: Any) -> None:
     """Print a file's text, as an assistant would get it."""
-    with open_library(options) as library:
+    with sealed_library(options) as library:
         try:
             library._engine.find(source)
         except RequestError:  # it may be new
@@ -72,8 +73,9 @@ def read(source: str, offset: int, limit: int | None, page: int | None, column: 
 @with_folders
 def index(full: bool, **options: Any) -> None:
     """Index the folders, and return when every vector is stored."""
-    with open_library(options) as library, progress_bar() as progress:
+    with sealed_library(options) as library, progress_bar() as progress:
         result = library.reindex(full, progress=progress)
+        library._engine.warn_of_idle_patterns()
         held_up = "vectors" in library._engine.keeper.problems
     click.echo(result)
     if held_up and result.embedded < result.chunks:
@@ -85,12 +87,17 @@ def index(full: bool, **options: Any) -> None:
 @with_folders
 def status(as_json: bool, **options: Any) -> None:
     """Show what is indexed, and what was skipped and why."""
-    with open_library(options) as library:
+    with sealed_library(options) as library:
+        from stackroom.sealing import current_level
+
         state, settings = library.status(), library.settings
+        library._engine.warn_of_idle_patterns()
         facts = {
             "folders": list(map(str, settings.folders)),
             "index": str(library._engine.folder),
             "embedder": settings.embedder,
+            "seal": (level := current_level()).name,
+            "seal_detail": level.detail,
             "files": state.files,
             "chunks": state.chunks,
             "embedded": state.embedded,
@@ -100,7 +107,7 @@ def status(as_json: bool, **options: Any) -> None:
         print_json(facts | {"skipped": skipped, "notes": state.notes})
         return
     for name, value in (facts | {"skipped": len(state.skipped)}).items():
-        click.echo(f"{name:<9} {', '.join(value) if isinstance(value, list) else value}")
+        click.echo(f"{name:<12} {', '.join(value) if isinstance(value, list) else value}")
     by_reason: dict[str, list[str]] = {}
     for source, reason in state.skipped.items():
         by_reason.setdefault(reason, []).append(source)

@@ -10,6 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from stackroom.library import Library
+    from stackroom.seal.porter import Errand
     from stackroom.settings import Settings
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -23,6 +24,12 @@ _SHARED = (
     click.option("--dimensions", type=int, metavar="N", help="Of the hashing embedder's vectors."),
     click.option("--threads", type=int, metavar="N", help="For the model; by default, every core."),
     click.option("--description", metavar="TEXT", help="Tells the assistant what the folders hold."),
+    click.option("--scope", metavar="NAME", help="See only this scope of the settings."),
+    click.option("--team", multiple=True, metavar="NAME", help="Also see this team's files."),
+    click.option("--allow-remote", is_flag=True, help="Allow an endpoint that is not on this machine."),
+    click.option("--require-seal", is_flag=True, help="Refuse to run unless the kernel enforces the seal."),
+    click.option("--no-seal", is_flag=True, help="Run unsealed."),
+    click.option("--log-queries", is_flag=True, help="Write query text to the audit log."),
     click.option("--offline", is_flag=True, help="Never download a model."),
 )
 
@@ -51,8 +58,13 @@ def load_settings(options: dict[str, Any]) -> Settings:
 
 
 @contextmanager
-def open_library(options: dict[str, Any]) -> Iterator[Library]:
+def sealed_library(options: dict[str, Any], *errands: Errand) -> Iterator[Library]:
+    from stackroom import sealing
     from stackroom.library import Library
+    from stackroom.settings import settings_file
 
-    with Library(load_settings(options)) as library:
+    settings = load_settings(options)
+    if not settings.no_seal:
+        sealing.seal([settings], errands, [settings_file(options["config"])])
+    with Library(settings) as library:
         yield library

@@ -1,14 +1,30 @@
 """The command that runs the MCP server."""
 
+import socket
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from stackroom.cli.options import open_library, with_folders
+from stackroom import locations
+from stackroom.cli.options import sealed_library, with_folders
+
+transport = click.option(
+    "--transport",
+    type=click.Choice(["stdio", "http", "sse"]),
+    default="stdio",
+    help="http and sse both serve /mcp and /sse.",
+)
+host = click.option("--host", default="127.0.0.1", show_default=True, help="The address for http and sse.")
+port = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="The port for http and sse (8000)."
+)
 
 
-@click.command(epilog="\b\nExample:\n  stackroom serve ~/notes --description 'my work notes'")
+@click.command(
+    epilog="\b\nExamples:\n  stackroom serve ~/notes\n  stackroom serve ~/notes --transport http --port 8765"
+)
 @click.option(
     "--index",
     "mode",
@@ -17,13 +33,40 @@ from stackroom.cli.options import open_library, with_folders
     help="Follow every change (the default), catch up once, or index only on vectordb_reindex.",
 )
 @click.option("--poll", is_flag=True, help="Look for changes by polling, as a network drive needs.")
+@click.option("--read-only", is_flag=True, help="Leave out vectordb_reindex.")
+@transport
+@host
+@port
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Another name by which clients reach it.")
 @with_folders
-def serve(mode: str, **options: Any) -> None:
+def serve(
+    mode: str, read_only: bool, transport: str, host: str, port: int, names: tuple[str, ...], **options: Any
+) -> None:
     """Serve the folders to an MCP client."""
-    with open_library(options) as library:
+    run = _over_http(host, port, names) if transport != "stdio" else lambda server: server.run()
+    with sealed_library(options) as library:
         from stackroom.server.tools import create_server
 
+        if sys.platform == "win32":  # there, a native library that loads while stdin is being read can hang
+            library._engine.warm_up()
         sys.setswitchinterval(0.001)  # a request gets the interpreter from background work this soon
-        server = create_server(library)
+        server = create_server(library, read_only=read_only)
         library._start_soon(mode)
-        server.run()
+        run(server)
+
+
+def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], None]:
+    from stackroom.server import listening
+
+    token, listener = listening.token(), listening.listen(host, port)
+    hosts = [*names, socket.gethostname() if host in ("0.0.0.0", "::") else host]
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+    def run(server: Any) -> None:
+        from stackroom.server.http import serve_http
+
+        where = f"STACKROOM_TOKEN, or else in {locations.config() / 'token'}"
+        click.echo(f"Serving {address}/mcp and {address}/sse. The bearer token is in {where}.", err=True)
+        serve_http(server, listener, token, hosts)
+
+    return run

@@ -50,6 +50,7 @@ class Indexer:
     turns: Turns
     keyword_turns: Turns
     give_way: Callable[[], None]
+    counts: Callable[[str], bool]  # hidden files are indexed, for others to see, but are in no figure
     walk_seconds: float = 0  # of processor time, in the last sweep
 
     def sweep(self, sweep: Sweep) -> None:
@@ -72,7 +73,7 @@ class Indexer:
             kept = tuple(s.lstrip("/") for s, entry in found.items() if (entry.reason or "").startswith(UNAVAILABLE))
             gone |= {source for source in known.keys() - found.keys() if not source.startswith(kept)}
         queue = sorted(changed.values(), key=lambda entry: entry.modified)  # taken from the end: newest first
-        sweep.total = len(queue)
+        sweep.total = sum(map(self.counts, changed))
         self.walk_seconds = time.thread_time() - started if whole else self.walk_seconds
         if whole and len(queue) > 100 and not sweep.full:
             store.catalog.set_finished(False)
@@ -108,7 +109,7 @@ class Indexer:
     def _remove(self, store: Store, sources: list[str], sweep: Sweep) -> None:
         # Since the walk, a file may have come back and been indexed by someone else.
         still_gone = [source for source in sources if not self._is_back(source)]
-        sweep.removed += sum(bool(file and file.passages) for file in map(store.catalog.file, still_gone))
+        sweep.removed += sum(bool(f and f.passages) for f in map(store.catalog.file, filter(self.counts, still_gone)))
         if still_gone:
             with store.database.writing() as connection:
                 for source in still_gone:
@@ -128,7 +129,7 @@ class Indexer:
             known = store.catalog.file(entry.source)
             if sweep.full or not known or known.stamp != entry.stamp:  # else another process got there first
                 changes.append(self._read(store, entry, known, sweep.full))
-            sweep.done += 1
+            sweep.done += self.counts(entry.source)
         if not changes:
             return
         with store.database.writing() as connection:
@@ -138,7 +139,7 @@ class Indexer:
                     backlog.requeue(connection, [file.id] if sweep.full and file.passages else [])
                 else:
                     catalog.put(connection, file, passages, time.time() if urgent else min(file.modified, time.time()))
-        sweep.updated += sum(bool(file.passages and (sweep.full or not file.id)) for file, _ in changes)
+        sweep.updated += sum(self.counts(f.source) for f, _ in changes if f.passages and (sweep.full or not f.id))
 
     def _read(self, store: Store, entry: Entry, known: File | None, full: bool) -> _Change:
         if entry.reason:

@@ -68,9 +68,15 @@ class Courtesy:
 
 class Keeper:
     def __init__(
-        self, indexer: Indexer, meaning: Meaning, filler: Filler, fetch: Callable[[], None], closed: threading.Event
+        self,
+        indexer: Indexer,
+        meaning: Meaning,
+        fetch: Callable[[], None],
+        count_vectors: Callable[[], tuple[int, int]],
+        closed: threading.Event,
     ) -> None:
-        self._indexer, self._meaning, self._filler, self._fetch, self._closed = indexer, meaning, filler, fetch, closed
+        self._indexer, self._meaning, self._closed = indexer, meaning, closed
+        self._fetch, self._count_vectors, self._filler = fetch, count_vectors, Filler(indexer.give_way)
         self.problems: dict[str, str] = {}  # why "text" or "vectors" is held up, while it is
         self._awaited: set[object] = set()  # callers who are waiting for vectors, which then get normal priority
         self._sweeps: dict[Future[None], Sweep] = {}
@@ -117,6 +123,8 @@ class Keeper:
     def prepare_to_search(self, seconds: float | None, progress: Progress) -> None:
         """Waits for all the text, then for vectors: by default, only if that makes a real dent in what is missing."""
         sweep, sweeping = self.sweep()
+        if seconds != 0:
+            self.fill()  # so that a missing model is fetched while the text is read
         _finishes(sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: float("inf"))
         deadline = time.monotonic() + (_USUAL_WAIT if seconds is None else seconds)
         steps: dict[int, float] = {}  # when each count of vectors was first seen
@@ -134,16 +142,12 @@ class Keeper:
             self._await_vectors(report, lambda: deadline)
 
     def _await_vectors(self, progress: Progress, deadline: Callable[[], float]) -> None:
-        def report() -> None:
-            store = self._indexer.stores.get()
-            total = store.catalog.totals().passages
-            with suppress(PartError):
-                progress("passages", self._meaning.open(store).embedded(total, None), total)
-
         self._awaited.add(token := object())
         try:
             # A fill that was already under way may end just short of what the sweep added, hence a second.
-            _ = all(_finishes(self.fill(), despite_damage(report), deadline) for _ in range(2))
+            _ = all(
+                _finishes(self.fill(), lambda: progress("passages", *self._count_vectors()), deadline) for _ in range(2)
+            )
         finally:
             self._awaited.discard(token)
 

@@ -52,15 +52,36 @@ def download(model: str, offline: bool) -> Path:
 
 def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
-
     for name in names:  # the weights come last, so a folder that has them is whole
         try:
-            hf_hub_download(model, name, revision=revision, local_dir=folder)
+            revision = _fetch_file(model, revision, name, folder / name)
         except Exception as error:  # the hub's client lets its HTTP library's errors through
-            # The status is looked at, not the error's class, because mirrors leave out the header that decides that.
-            codes = [getattr(getattr(e, "response", None), "status_code", 0) for e in (error, error.__cause__)]
-            if 404 not in codes:
-                raise PartError(f"the download failed ({one_line(str(error.__cause__ or error), 120)})") from error
+            status = getattr(getattr(error, "response", None), "status_code", 0)
+            if status != 404:
+                raise PartError(f"the download failed ({one_line(str(error), 120)})") from error
             if name in _REQUIRED:
                 raise PartError(f"the hub has no {name} under that name") from error
+
+
+def _fetch_file(model: str, revision: str | None, name: str, file: Path) -> str | None:
+    """Returns the revision that it came from. `hf_hub_download` would start again after an exit; this resumes."""
+    from huggingface_hub import file_download
+    from huggingface_hub.utils._headers import build_hf_headers
+
+    url = file_download.hf_hub_url(model, name, revision=revision)
+    remote = file_download.get_hf_file_metadata(url, timeout=30)
+    partial = locations.private_folder(file.parent) / f"{locations.key(name, remote.etag)}.partial"
+    with partial.open("ab") as stream:
+        file_download.http_get(
+            url,
+            stream,
+            resume_size=stream.tell(),
+            expected_size=remote.size,
+            headers=build_hf_headers(),
+            displayed_filename=name,
+        )
+    if len(remote.etag or "") == 64 and sha256(partial) != remote.etag:  # a large file's tag is its checksum
+        partial.unlink()
+        raise ValueError(f"{name} arrived damaged")
+    partial.replace(file)
+    return remote.commit_hash or revision

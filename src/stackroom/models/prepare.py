@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from stackroom.models import graph, shelf
 from stackroom.models.download import download, sha256
 
 _MAX_TOKENS = 512  # attention costs the square of this; longer texts are windowed
+_PAUSE = 30.0
+_failures: dict[str, tuple[float, str]] = {}
 _POOLINGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean", "pooling_mode_max_tokens": "max"}
 # Families that were trained with prefixes, but name them only in their model cards.
 _PREFIXES = {
@@ -40,6 +43,17 @@ def prepare(model: str, offline: bool = False, again: bool = False) -> None:
         raise PartError(
             f"the model {model} cannot be used: {cause}. Run `stackroom models fetch {model}`, or choose another"
         ) from error
+
+
+def prepare_patiently(model: str, offline: bool) -> None:
+    """For background work, which tries again and again: a hub that has just failed is left alone for a while."""
+    if (failure := _failures.get(model)) and time.monotonic() < failure[0] + _PAUSE and not shelf.is_prepared(model):
+        raise PartError(failure[1])
+    try:
+        prepare(model, offline)
+    except PartError as error:
+        _failures[model] = time.monotonic(), str(error)
+        raise
 
 
 def _convert(model: str, source: Path, target: Path) -> None:

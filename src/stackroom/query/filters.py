@@ -13,6 +13,7 @@ from stackroom.index.store import Store
 from stackroom.parts import FileFilter
 from stackroom.printable import one_line
 from stackroom.sources.globs import is_glob, matcher
+from stackroom.sources.visibility import Visibility
 
 
 class Filters(NamedTuple):
@@ -67,14 +68,17 @@ class Selection(NamedTuple):
 
 
 class Selector:
-    def __init__(self) -> None:
+    """Whatever is searched or counted comes through here, so that a hidden file is in none of it."""
+
+    def __init__(self, visibility: Visibility) -> None:
+        self._visibility = visibility
         self._version: object = None
         self._selections: dict[Filters, Selection] = {}
         self._lock = threading.Lock()
 
     def select(self, store: Store, filters: Filters = Filters()) -> Selection:  # noqa: B008
         totals = store.catalog.totals()
-        if not any(filters):
+        if not (any(filters) or self._visibility.hides_any):
             return Selection(None, totals.files, totals.passages, [])
         with self._lock:
             if self._version != (store, totals.generation) or len(self._selections) > 16:
@@ -86,6 +90,7 @@ class Selector:
     def _select(self, files: list[File], filters: Filters) -> Selection:
         holds_path, since = filters.holds_path(), filters.since.timestamp() if filters.since else -float("inf")
         chosen = [f for f in files if f.modified >= since and holds_path(f.source) and filters.holds_tag(f)]
+        chosen = [file for file in chosen if self._visibility.shows(file.source)]
         ids = frozenset(file.id for file in chosen)
         where = FileFilter(ids)
         if len(chosen) > len(files) / 2:  # the shorter list makes the quicker query

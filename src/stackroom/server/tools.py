@@ -14,14 +14,18 @@ from stackroom import __version__
 from stackroom.errors import StackroomError
 from stackroom.library import MOST_HITS, Library
 from stackroom.printable import one_line
+from stackroom.server.persona import LIBRARIAN
 
 _REINDEX_SECONDS = 40  # some clients give up on a call after a minute
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 
 
-def create_server(library: Library) -> MCPServer:
-    """Registers the tools and nothing else: filling the index is the host's call."""
+def create_server(library: Library, *, read_only: bool = False) -> MCPServer:
+    """Registers the tools and nothing else: filling the index is the host's call.
+
+    With `read_only`, `vectordb_reindex` is left out.
+    """
     holds = one_line(library.settings.description, 500) or "the user's own files"
     server = MCPServer(
         "stackroom",
@@ -66,7 +70,15 @@ def create_server(library: Library) -> MCPServer:
     register(
         vectordb_read, _READS, "Read a file that a search found, at the hit's place, when its snippet is not enough."
     )
-    register(vectordb_reindex, _WRITES, "Catch the index up with the disk. Only when the user or a Note asks for it.")
+    if not read_only:
+        register(
+            vectordb_reindex, _WRITES, "Catch the index up with the disk. Only when the user or a Note asks for it."
+        )
+
+    @server.prompt(name=LIBRARIAN.name, description=LIBRARIAN.description)
+    def librarian(question: str = "") -> str:
+        return f"{LIBRARIAN.prompt}\n\n{question}".rstrip()
+
     return server
 
 

@@ -3,10 +3,16 @@
 import re
 from collections.abc import Callable
 from fnmatch import translate
+from itertools import takewhile
 
 
 def is_glob(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
+
+
+def fixed_part(pattern: str) -> str:
+    """The folders before the first wildcard."""
+    return "/".join(takewhile(lambda part: not is_glob(part), pattern.split("/")))
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
@@ -14,7 +20,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     parts = pattern.rstrip("/").split("/")
     # A name always matches itself, so that `notes [old]` need not be escaped.
     steps = [None if part == "**" else re.compile(f"{re.escape(part)}\\Z|{translate(part)}").match for part in parts]
-    fixed = re.split(r"[*?\[]", pattern.rstrip("/"))[0]
+    fixed = fixed_part(pattern.rstrip("/"))
 
     def matches(path: str) -> bool:
         if not path.startswith(fixed):

@@ -10,8 +10,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from stackroom.seal.channel import Channel
+
+doorman: Channel | None = None  # set by the seal; see doorman.py
+
 
 def open_below(root: Path, names: Sequence[str]) -> int:
+    try:
+        return _open_below(root, names)
+    except PermissionError:
+        if not doorman:
+            raise
+    code, handle = doorman.ask([str(root), list(names)], timeout=30)
+    if handle is None:
+        raise OSError(code, os.strerror(code))
+    return handle
+
+
+def _open_below(root: Path, names: Sequence[str]) -> int:
     if sys.platform == "win32":
         if Path(os.path.realpath(path := root.joinpath(*names))) != path:
             raise OSError(errno.ELOOP, "it is a link")

@@ -1,0 +1,1 @@
+"""A small recall agent, for `stackroom ask`."""

@@ -1,0 +1,90 @@
+"""Works out from the settings what a process will need, and seals it against all else."""
+
+import mimetypes
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from stackroom import audit_log, locations
+from stackroom.errors import StackroomError
+from stackroom.models import shelf
+from stackroom.seal import hook, landlock, porter, seccomp, selftest
+from stackroom.seal.channel import Channel
+from stackroom.seal.porter import Errand
+from stackroom.settings import Settings
+from stackroom.sources import opening
+
+# What Python and its native libraries read: shared objects, time zones, certificates, and facts about the processor.
+_SYSTEM = """/usr /lib /lib32 /lib64 /bin /nix/store /etc/ld.so.cache /etc/localtime /etc/passwd /etc/nsswitch.conf
+    /etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust /etc/machine-id /dev/urandom /proc/self
+    /proc/cpuinfo /proc/meminfo /proc/stat /sys""".split()
+_level: selftest.Level | None = None
+
+
+def fetching(model: str, settings: Settings) -> Errand:
+    return Errand("stackroom.models.prepare", "prepare_patiently", (model, settings.offline))
+
+
+def errands(settings: Settings) -> list[Errand]:
+    return [fetching(model, settings) for model in settings.local_models if not shelf.is_prepared(model)]
+
+
+def current_level() -> selftest.Level:
+    return _level or selftest.level()
+
+
+def seal(every: Sequence[Settings], more_errands: Sequence[Errand] = (), settings_files: Sequence[Path] = ()) -> None:
+    """For good, and for the whole process. Call it before any thread starts: older kernels confine only later ones."""
+    global _level
+    if not _level:
+        _level = selftest.level(_seal(every, [*(e for s in every for e in errands(s)), *more_errands], settings_files))
+    if _level.name != "kernel" and any(settings.require_seal for settings in every):
+        audit_log.record("refusal", cause="no kernel seal")
+        raise StackroomError(f"--require-seal needs seccomp on 64-bit Linux, and here the seal is {_level.detail}")
+
+
+def _seal(every: Sequence[Settings], wanted: Sequence[Errand], settings_files: Sequence[Path]) -> bool:
+    roots = [folder for settings in every for folder in settings.folders]
+    writable = _own_folders(protected=[*roots, *settings_files, locations.config(), locations.models()])
+    porter.restrict_to(wanted, through_porter=seccomp.is_supported())
+    try:
+        if not seccomp.is_supported():
+            raise OSError
+        seccomp.apply()
+    except OSError:
+        hook.apply()
+        return False
+    if landlock.version():
+        opening.doorman = Channel("stackroom.sources.doorman", list(map(str, roots)))
+    tempfile.tempdir = os.environ["TMPDIR"] = str(locations.cache() / "locks")
+    with suppress(OSError):
+        return landlock.apply([*roots, locations.models(), *_python_needs()], [*writable, Path(os.devnull)])
+    return False
+
+
+def _own_folders(protected: Sequence[Path]) -> list[Path]:
+    """Whole, so that a deleted index can be made again; piece by piece where they hold what must not be written."""
+    with suppress(OSError):
+        locations.private_folder(locations.models())
+    pieces = {locations.cache(): ("indexes", "vectors", "locks"), locations.data(): ("corrections", "logs")}
+    if locations.cache() == locations.data():
+        pieces = {locations.cache(): ("indexes", "vectors", "locks", "corrections", "logs")}
+    allowed: list[Path] = []
+    for folder, names in pieces.items():
+        is_shared = any(path.resolve().is_relative_to(folder.resolve()) for path in protected)
+        allowed += [folder / name for name in names] if is_shared else [folder]
+    for folder in (*allowed, locations.cache() / "locks"):
+        with suppress(OSError):  # whatever needs it will say what is wrong
+            locations.private_folder(folder)
+    return allowed
+
+
+def _python_needs() -> Iterable[Path]:
+    named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    # The first entry of the import path may be the working directory, or the folder of a host's script.
+    imports = sys.path if sys.flags.safe_path else sys.path[1:]
+    python = sys.prefix, sys.base_prefix, os.path.realpath(sys.executable), os.path.dirname(__file__)
+    return map(Path, filter(None, (*_SYSTEM, *mimetypes.knownfiles, *named, *imports, *python)))
