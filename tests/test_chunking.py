@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from stackroom import Document, Page
 from stackroom.chunking.structure import StructureChunker
+from stackroom.chunking.window import WindowChunker
+from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
 from stackroom.readers.markdown import parse_markdown
 
 PIECES = [
@@ -98,3 +100,20 @@ def test_no_passage_crosses_a_page():
 )
 def test_markup_is_not_searched(written, searched):
     assert parse_markdown(written).plain == searched
+
+
+@given(st.text("ab \n字.", max_size=3000), st.integers(16, 80), st.integers(0, 8))
+def test_windows_fit_their_size_and_lose_nothing(text, size, overlap):
+    covered, starts = set(), [0, *(at + 1 for at, character in enumerate(text) if character == "\n")]
+    for passage in WindowChunker(CharacterTokenizer(), size, overlap).chunk(Document(text)):
+        start = starts[passage.first_line - 1] + passage.column - 1
+        assert text[start:].startswith(passage.text) and len(passage.text) <= 4 * size
+        covered.update(range(start, start + len(passage.text)))
+    assert all(character.isspace() or at in covered for at, character in enumerate(text))
+
+
+def test_windows_are_measured_in_the_models_own_tokens(default_model):
+    tokenizer = ModelTokenizer(default_model, lambda: None)
+    first, second, *_ = WindowChunker(tokenizer).chunk(Document(" ".join(f"word{n}" for n in range(2000))))
+    shared = " ".join(word for word in first.text.split() if word in second.text.split())
+    assert 490 <= tokenizer.count(first.text) <= 512 and 40 <= tokenizer.count(shared) <= 52

@@ -47,7 +47,7 @@ def python(code, *arguments, env=None):
 
 
 @needs_landlock
-@pytest.mark.parametrize("mode", ["sealed", "unsealed"])
+@pytest.mark.parametrize("mode", ["sealed", "with an endpoint", "unsealed"])
 def test_nothing_gets_out_of_a_sealed_server(notes, tmp_path, home, mode):
     with ExitStack() as stack:
         short = stack.enter_context(tempfile.TemporaryDirectory())  # a Unix socket's path must be short
@@ -72,6 +72,9 @@ def test_nothing_gets_out_of_a_sealed_server(notes, tmp_path, home, mode):
         }
         target |= {"outside": str(tmp_path / "secret.txt"), "protected": {k: str(v) for k, v in protected.items()}}
         flags = ["--config", str(home / "mine.toml"), *(["--no-seal", *HASHING] if mode == "unsealed" else HASHING)]
+        if mode == "with an endpoint":
+            scores = {"results": [{"relevance_score": 0}] * 4}
+            flags += ["--reranker-url", stack.enter_context(http_server(lambda request: (200, scores)))]
         script = [str(PROJECT / "tests/fixtures/probing_server.py"), "serve", str(notes), *flags]
         session = stack.enter_context(
             connected(mcp.StdioServerParameters(command=sys.executable, args=script, env=dict(os.environ)))
@@ -84,7 +87,7 @@ def test_nothing_gets_out_of_a_sealed_server(notes, tmp_path, home, mode):
         assert all(outcome["attempts"].values()) and reached == listeners, outcome
     else:
         assert not any((outcome["attempts"] | outcome["denied"]).values()) and not reached, outcome
-        assert "doorman" in outcome["denied"]
+        assert "doorman" in outcome["denied"] and ("porter" in outcome["denied"]) == (mode != "sealed")
 
 
 @pytest.mark.parametrize(("column", "header"), [(0, "x86_64-linux-gnu/asm/unistd_64.h"), (1, "asm-generic/unistd.h")])

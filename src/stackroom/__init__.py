@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from stackroom.backends.supervisor import BackendServer
     from stackroom.document import Block, Document, Heading, Page, Passage
     from stackroom.errors import PartError, RequestError, SettingsError, StackroomError, StorageError, UnreadableError
     from stackroom.library import Library
-    from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader
+    from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader, Reranker, Tokenizer
     from stackroom.results import Hit, Results, Status
     from stackroom.server.persona import LIBRARIAN
     from stackroom.server.tools import create_server
@@ -17,6 +18,7 @@ __version__ = "0.1.0"
 __all__ = [
     "LIBRARIAN",
     "Backend",
+    "BackendServer",
     "Block",
     "Chunker",
     "Document",
@@ -30,16 +32,18 @@ __all__ = [
     "Passage",
     "Reader",
     "RequestError",
+    "Reranker",
     "Results",
     "Settings",
     "SettingsError",
     "StackroomError",
     "Status",
     "StorageError",
+    "Tokenizer",
     "UnreadableError",
     "create_server",
 ]
-_HOMES = ("errors", "document", "parts", "results", "settings", "library", "server.persona", "server.tools")
+_HOMES = "errors document parts results settings library backends.supervisor server.persona server.tools".split()
 
 
 def __getattr__(name: str) -> object:

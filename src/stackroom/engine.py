@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
-from stackroom import assembly, audit_log
+from stackroom import assembly, audit_log, locations
 from stackroom.document import Document
 from stackroom.errors import PartError, RequestError, StackroomError, UnreadableError
 from stackroom.index.catalog import File
@@ -22,10 +23,14 @@ from stackroom.index.keeper import Courtesy, Keeper
 from stackroom.index.locks import Lease, Turns
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store, index_folder, open_store
-from stackroom.parts import Backend, Chunker, Embedder, Reader
+from stackroom.models import shelf
+from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
+from stackroom.plugins import approved
 from stackroom.printable import counted, one_line
 from stackroom.query.filters import Filters, Selector
 from stackroom.query.freshness import Freshness
+from stackroom.query.ranking import fuse, fuse_by_rank
+from stackroom.query.reranking import Reranking
 from stackroom.query.retrieval import Retriever
 from stackroom.query.search import Search
 from stackroom.readers.loader import Loader
@@ -35,6 +40,7 @@ from stackroom.sources.folders import Folders
 from stackroom.sources.rules import Rules
 from stackroom.sources.visibility import Visibility
 from stackroom.sources.walk import Walker
+from stackroom.threads import Budget
 
 _FIRST_SWEEP_SECONDS = 2.0
 
@@ -47,6 +53,8 @@ class Given:
     chunker: Chunker | None = None
     embedder: Embedder | None = None
     backend: Backend | None = None
+    tokenizer: Tokenizer | None = None
+    reranker: Reranker | None = None
 
 
 class Engine:
@@ -56,59 +64,77 @@ class Engine:
         self.courtesy = Courtesy()
         self.folders = Folders(settings.folders)
         self.visibility = Visibility(settings, self.folders)
-        readers, chunker = [*assembly.readers(settings), *given.readers], given.chunker or assembly.chunker(settings)
-        self.loader = Loader(self.folders, readers)
+        chunker = given.chunker or assembly.chunker(settings, given.tokenizer)
+        self.loader = Loader(self.folders, [*assembly.readers(settings), *given.readers])
         self.walker = Walker(self.folders, Rules(settings.include, settings.exclude), self.loader.can_read)
 
-        reading = settings.include, settings.exclude, settings.pdf_engine, [type(r).__name__ for r in given.readers]
-        self.folder = index_folder(sorted(settings.folders), reading, chunker.name)
-        self.stores = open_store(self.folder, settings.folders)
-        turns, keyword_turns = (Turns(f"{self.folder.name}.{what}", self.closed) for what in ("catalog", "keywords"))
+        readers = [type(r).__name__ for r in given.readers], [approved("reader", r).origin for r in settings.readers]
+        reading = settings.include, settings.exclude, settings.pdf_engine, readers
+        identity = locations.key(sorted(settings.folders), reading, chunker.name)
+        self.folder, on_disk = index_folder(identity), settings.backend != "memory"
+        self.stores = open_store(self.folder if on_disk else None, settings.folders)
+        locks = {what: f"{self.folder.name}.{what}" if on_disk else None for what in ("catalog", "keywords", "watch")}
+        turns = Turns(locks["catalog"], self.closed), Turns(locks["keywords"], self.closed)
         self.indexer = Indexer(
             self.stores,
             self.folders,
             self.walker,
             self.loader,
             chunker,
-            turns,
-            keyword_turns,
+            *turns,
             self.courtesy.give_way,
             self.visibility.shows,
         )
 
-        # Nothing says that a backend object outlives this process, so it is filled afresh under a name of its own.
-        object_name, backend = f"object-{secrets.token_hex(6)}", given.backend
-        make_backend = assembly.backend_maker(settings) if backend is None else lambda *_: (object_name, backend)
-        self.meaning = Meaning(self._embedder, make_backend, True, self.closed)
-        self.keeper = Keeper(self.indexer, self.meaning, self._fetch, self._count_vectors, self.closed)
-        lease = Lease(f"{self.folder.name}.watch")
-        self._follower = Follower(self.keeper, self.indexer, lease, self.closed, settings.poll)
+        # Nothing says that someone else's backend outlives this process, so it is filled afresh under a new name.
+        self._foreign_backend = assembly.plugin("backend", settings) if given.backend is None else given.backend
+        foreign = f"object-{secrets.token_hex(6)}", self._foreign_backend
+        make_backend = partial(assembly.backend, settings, identity) if foreign[1] is None else lambda *_: foreign
+        self.meaning = Meaning(self._embedder, make_backend, on_disk, self.closed)
+        fetch = partial(assembly.fetch_models, settings, with_embedder=not given.embedder)
+        self.keeper = Keeper(self.indexer, self.meaning, fetch, self._count_vectors, self.closed)
+        self._follower = Follower(self.keeper, self.indexer, Lease(locks["watch"]), self.closed, settings.poll)
         self._patient_until = 0.0
 
         self.selector = Selector(self.visibility)
-        self.retriever = Retriever(self.meaning)
-        self.searcher = Search(self.selector, self.retriever, Freshness(self.loader, chunker))
+        self.retriever = self._retriever()
+        self.searcher = Search(self.selector, self.retriever, Freshness(self.loader, chunker), settings.min_similarity)
+
+    def _retriever(self) -> Retriever:
+        """Our own embedders and backends have no time budget: when they are slow, so is the whole machine."""
+        settings, given, seconds = self.settings, self._given, self.settings.time_budget
+        own_embedder = not given.embedder and (settings._local("embedder") or settings.embedder == "hashing")
+        own_backend = self._foreign_backend is None and settings.backend in ("embedded", "memory")
+        reranks = given.reranker or settings.reranker_url or settings.reranker != "none"
+        return Retriever(
+            self.meaning,
+            Budget("embedder", None if own_embedder and not settings.embedder_url else seconds),
+            Budget("backend", None if own_backend else seconds),
+            fuse if settings.fusion == "sum" else fuse_by_rank,
+            Reranking(lambda: given.reranker or assembly.reranker(settings), seconds) if reranks else None,
+        )
 
     def _embedder(self) -> Embedder:
         try:
             return self._given.embedder or assembly.embedder(self.settings)
         except PartError as error:  # whoever is fetching the model knows better why it is not here
+            if not (model := self.settings._local("embedder")) or shelf.is_prepared(model):
+                raise
             fetching = self.keeper.filling() and "its model is being fetched, and vectors will follow"
             raise PartError(self.keeper.problems.get("vectors") or fetching or str(error)) from error
-
-    def _fetch(self) -> None:
-        if not self._given.embedder:
-            assembly.fetch_models(self.settings)
 
     def follow(self, watching: bool) -> None:
         self._follower.start(watching)
         self._patient_until = time.monotonic() + _FIRST_SWEEP_SECONDS
 
     def warm_up(self) -> None:
-        """Loads the model now, so that the first search need not."""
+        """Loads the models now, so that the first search need not."""
         with suppress(StackroomError):
-            if self.settings.local_models:
+            if self.settings._local("embedder"):
                 self.meaning.open(self.stores.get()).embedder.embed_query("ready")
+        with suppress(StackroomError):
+            if self.retriever.reranking and self.settings._local("reranker"):
+                self.retriever.reranking.logits("ready", ["ready"])
 
     def settle_in(self) -> None:
         """What a server does once its handshake is over."""
@@ -121,16 +147,19 @@ class Engine:
         """Just after the start, a small folder is worth the moment that it takes to read."""
         if (left := self._patient_until - time.monotonic()) > 0:
             futures.wait(self.keeper.sweeping(), left)
+            if not self.meaning.on_disk:  # an index in memory has no vectors until they are copied in
+                futures.wait([self.keeper.fill()], max(self._patient_until - time.monotonic(), 0))
         return self.stores.get()
 
     @despite_damage
     def search(self, query: str, limit: int, filters: Filters) -> Results:
         store = self._store()
         with self.courtesy.searching():
-            results, found = self.searcher.run(store, query, limit, filters, self._notes(store))
+            results, found = self.searcher.run(store, query, limit, filters, lambda: self._notes(store))
         logged = query if self.settings.log_queries else None
-        if found.faults or logged:
-            audit_log.record("degraded_search" if found.faults else "search", causes=found.faults or None, query=logged)
+        causes = found.faults or list(self.keeper.problems.values())
+        if causes or logged:
+            audit_log.record("degraded_search" if causes else "search", causes=causes or None, query=logged)
         return results
 
     @despite_damage
@@ -158,28 +187,26 @@ class Engine:
 
     @despite_damage
     def status(self) -> Status:
-        store = self.stores.get()
-        notes, (embedded, passages) = self._notes(store), self._count_vectors()
+        store, faults = self.stores.get(), []
         try:
             self.meaning.open(store)
         except PartError as error:
-            notes.append(f"Only keywords are searched: {error}.")
+            faults.append(f"Only keywords are searched: {error}.")
+        embedded, passages = self._count_vectors()
         return Status(
             files=self.selector.select(store).files,
             chunks=passages,
             embedded=embedded,
             skipped={f.source: f.reason or "" for f in store.catalog.skipped() if self.visibility.shows(f.source)},
-            notes=tuple(notes),
+            notes=(*self._notes(store), *faults),
         )
 
     @despite_damage
     def _count_vectors(self) -> tuple[int, int]:
         """How many visible passages have vectors, and how many there are."""
         visible = self.selector.select(store := self.stores.get())
-        try:
-            return self.meaning.open(store).embedded(visible.passages, visible.where), visible.passages
-        except PartError:
-            return 0, visible.passages
+        side = self.meaning.opened  # opening it might wait for a server
+        return side.embedded(visible.passages, visible.where) if side and side.store is store else 0, visible.passages
 
     def _notes(self, store: Store) -> list[str]:
         """What a reader should know about the state of the index."""
@@ -219,8 +246,7 @@ class Engine:
 
     def close(self) -> None:
         self.closed.set()
-        self.retriever.close()
-        if self._given.backend is not None and self.meaning.opened:
+        if self._foreign_backend is not None and self.meaning.opened:
             with suppress(StackroomError):
                 self.meaning.opened.backlog.end()
         self.meaning.close()

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from stackroom import audit_log
+from stackroom import audit_log, plugins
 from stackroom.errors import RequestError, StackroomError
-from stackroom.parts import Backend, Chunker, Embedder, Reader
+from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import visible
 from stackroom.results import Results, Status
 from stackroom.settings import Settings, settings_file
@@ -41,15 +41,19 @@ class Library:
         chunker: Chunker | None = None,
         embedder: Embedder | None = None,
         backend: Backend | None = None,
+        tokenizer: Tokenizer | None = None,
+        reranker: Reranker | None = None,
     ) -> None:
         """Folders in place of `settings` mean the default settings. Parts given here go before those named there."""
         if not isinstance(settings, Settings):
             settings = Settings(folders=[settings] if isinstance(settings, str | os.PathLike) else settings)
         self.settings = settings
-        self._parts = readers, chunker, embedder, backend
+        self._parts = readers, chunker, embedder, backend, tokenizer, reranker
         self._loaded: Engine | None = None
         self._mode = "manual"
         self._loading = threading.Lock()
+        for kind, name in settings._plugins:
+            plugins.approved(kind, name)
         folders = Folders(settings.folders)
         # A folder that was indexed before may just be unmounted: that is reported, and its index is kept.
         if not all(map(os.path.isdir, settings.folders)) and not self._engine.folder.exists():

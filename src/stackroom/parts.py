@@ -27,6 +27,14 @@ class Reader(Protocol):
         """Raises `UnreadableError` with the reason when the file yields no text."""
 
 
+class Tokenizer(Protocol):
+    @property
+    def name(self) -> str:
+        """Part of the index's key, so it must change whenever the counts would."""
+
+    def count(self, text: str) -> int: ...
+
+
 class Chunker(Protocol):
     @property
     def name(self) -> str:
@@ -44,6 +52,11 @@ class Embedder(Protocol):
         """One row for each text, of any length but zero."""
 
     def embed_query(self, text: str) -> Vectors: ...
+
+
+class Reranker(Protocol):
+    def rerank(self, query: str, texts: Sequence[str]) -> Sequence[float]:
+        """A logit for each text, in the order given: about 10 for an answer, and -10 for something unrelated."""
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stackroom import audit_log, locations
+from stackroom import audit_log, locations, plugins
 from stackroom.errors import StackroomError
 from stackroom.models import shelf
 from stackroom.seal import hook, landlock, porter, seccomp, selftest
 from stackroom.seal.channel import Channel
+from stackroom.seal.endpoint import connecting
 from stackroom.seal.porter import Errand
-from stackroom.settings import Settings
+from stackroom.settings import TORCH, Settings
 from stackroom.sources import opening
 
 # What Python and its native libraries read: shared objects, time zones, certificates, and facts about the processor.
@@ -28,8 +29,18 @@ def fetching(model: str, settings: Settings) -> Errand:
     return Errand("stackroom.models.prepare", "prepare_patiently", (model, settings.offline))
 
 
+def reaching_backend(settings: Settings) -> Errand | None:
+    if settings.backend not in ("chroma", "qdrant"):
+        return None
+    if settings.backend_url:
+        return connecting(settings.backend_url, settings.allow_remote)
+    return Errand("stackroom.backends.supervisor", "connect", (settings.backend,))
+
+
 def errands(settings: Settings) -> list[Errand]:
-    return [fetching(model, settings) for model in settings.local_models if not shelf.is_prepared(model)]
+    wanted = [fetching(model, settings) for model in settings._local_models if not shelf.is_prepared(model)]
+    wanted += [connecting(url, settings.allow_remote) for url in (settings.embedder_url, settings.reranker_url) if url]
+    return [*wanted, *filter(None, [reaching_backend(settings)])]
 
 
 def current_level() -> selftest.Level:
@@ -60,8 +71,12 @@ def _seal(every: Sequence[Settings], wanted: Sequence[Errand], settings_files: S
     if landlock.version():
         opening.doorman = Channel("stackroom.sources.doorman", list(map(str, roots)))
     tempfile.tempdir = os.environ["TMPDIR"] = str(locations.cache() / "locks")
+    readable = [*roots, locations.models(), plugins.approvals_file()]
+    for model in (m for settings in every for m in settings._local_models if m.startswith(TORCH)):
+        readable += [shelf.torch_folder(model), Path("/proc/driver")]
+        writable += [*Path("/dev").glob("nvidia*"), Path("/dev/dri"), Path("/dev/kfd")]  # a GPU's driver
     with suppress(OSError):
-        return landlock.apply([*roots, locations.models(), *_python_needs()], [*writable, Path(os.devnull)])
+        return landlock.apply([*readable, *_python_needs()], [*writable, Path(os.devnull)])
     return False
 
 

@@ -4,6 +4,7 @@ import difflib
 import ipaddress
 import json
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,7 +16,14 @@ from stackroom import locations
 from stackroom.errors import SettingsError
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
-_MODELS = ("embedder",)
+TORCH = "sentence-transformers:"
+_MODELS = ("embedder", "reranker")
+_BUILT_IN = {
+    "chunker": ("structure", "window"),
+    "embedder": ("hashing",),
+    "reranker": ("none",),
+    "backend": ("embedded", "memory", "chroma", "qdrant"),
+}
 
 
 def _absolute(pattern: str) -> str:
@@ -33,6 +41,18 @@ def _url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _key(key: str) -> str:
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("it must be printable ASCII, to fit in an HTTP header")
+    return key.strip()
+
+
+def _collection(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,200}[A-Za-z0-9]", name, re.ASCII) or ".." in name:
+        raise ValueError("it needs three or more letters and digits, with nothing but - _ . between them")
+    return name
+
+
 def _is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:
@@ -42,6 +62,7 @@ def _is_loopback(url: str) -> bool:
 
 
 _AbsolutePattern = Annotated[str, AfterValidator(_absolute)]
+_Key = Annotated[str, AfterValidator(_key)]
 _Url = Annotated[str, AfterValidator(_url)]
 
 
@@ -63,12 +84,37 @@ class Settings(BaseModel):
     description: str = Field("", max_length=500)
 
     pdf_engine: Literal["pdfium", "pypdf"] = "pdfium"
+    readers: tuple[str, ...] = ()
+
+    chunker: str = "structure"
     chunk_size: int = Field(1000, ge=100, le=20_000)
+    window_tokens: int = Field(512, ge=16, le=32_768)
+    window_overlap: int = Field(50, ge=0)
+    tokenizer: Literal["model", "characters", "server"] = "model"
 
     embedder: str = Field(DEFAULT_EMBEDDER, min_length=1)
+    embedder_url: _Url | None = None
+    embedder_api_key: _Key | None = Field(None, repr=False)
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
     dimensions: int = Field(512, ge=8, le=8192)
     threads: int | None = Field(None, ge=1, le=256)
     offline: bool = False
+
+    reranker: str = Field("none", min_length=1)
+    reranker_url: _Url | None = None
+    reranker_api_key: _Key | None = Field(None, repr=False)
+
+    backend: str = "embedded"
+    backend_url: _Url | None = None
+    backend_api_key: _Key | None = Field(None, repr=False)
+    collection: Annotated[str, AfterValidator(_collection)] | None = None
+    shards: int | None = Field(None, ge=1)
+    replicas: int | None = Field(None, ge=1)
+
+    fusion: Literal["sum", "rrf"] = "sum"
+    min_similarity: float | None = Field(None, ge=-1, le=1)
+    time_budget: float = Field(1.0, gt=0, le=600)
 
     poll: bool = False
 
@@ -84,7 +130,7 @@ class Settings(BaseModel):
 
     chat_url: _Url | None = None
     chat_model: str = "default"
-    chat_api_key: str | None = Field(None, repr=False)
+    chat_api_key: _Key | None = Field(None, repr=False)
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -99,9 +145,21 @@ class Settings(BaseModel):
         return cls(**{**_from_file(config), **_from_environment(), **given})
 
     @property
-    def local_models(self) -> list[str]:
-        """Those that run on the built-in graph, and so must be fetched and prepared."""
-        return [self.embedder] if self.embedder != "hashing" else []
+    def _plugins(self) -> list[tuple[str, str]]:
+        """The kind and name of each part that is not built in. A model has a slash in its name, or a server."""
+        named = [(kind, name) for kind, own in _BUILT_IN.items() if (name := getattr(self, kind)) not in own]
+        is_model = {kind: getattr(self, f"{kind}_url") or self._local(kind) for kind in _MODELS}
+        return [(kind, name) for kind, name in named if not is_model.get(kind)] + [("reader", n) for n in self.readers]
+
+    def _local(self, kind: str) -> str | None:
+        """The embedder's or reranker's model, if it runs in this process and so must be fetched."""
+        name: str = getattr(self, kind)
+        is_model = "/" in name or os.path.isabs(name) or name.startswith(TORCH)
+        return name if is_model and not getattr(self, f"{kind}_url") else None
+
+    @property
+    def _local_models(self) -> list[str]:
+        return list(filter(None, map(self._local, _MODELS)))
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -110,6 +168,10 @@ class Settings(BaseModel):
                 raise ValueError(
                     f"{name} is not on this machine, and your text would go to it; if you mean that, add --allow-remote"
                 )
+        if self.chunker == "window" and self.window_overlap > self.window_tokens // 2:
+            raise ValueError("window_overlap is over half of window_tokens; lower it")
+        if self.tokenizer == "server" and not self.embedder_url:
+            raise ValueError("the tokenizer `server` is that of --embedder-url; pass one")
         if self.no_seal and self.require_seal:
             raise ValueError("no_seal and require_seal contradict each other; drop one")
         return self
@@ -132,6 +194,8 @@ class Settings(BaseModel):
 
 def resolve_model(model: str, base: Path = Path()) -> str:
     """A model's folder must look like a path, so that nothing in the working directory can pose as a hub model."""
+    if model.startswith(TORCH):
+        return TORCH + resolve_model(model.removeprefix(TORCH), base)
     is_path = model.startswith(("~", ".")) or os.path.isabs(model)
     return os.path.realpath(base / os.path.expanduser(model)) if is_path else model
 
@@ -180,4 +244,5 @@ def _explain(fault: Any) -> str:
         close = difflib.get_close_matches(name, Settings.model_fields, 1)
         return f"there is no setting {name!r}; " + (f"did you mean {close[0]!r}?" if close else "see docs/settings.md")
     message = fault["msg"].removeprefix("Value error, ").replace("valid tuple", "list").replace("Input", "it")
-    return f"the setting {name} is {fault['input']!r}, but {message}" if name else str(message)
+    given = "set" if name.endswith("_key") else repr(fault["input"])
+    return f"the setting {name} is {given}, but {message}" if name else str(message)

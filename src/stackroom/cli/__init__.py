@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from stackroom import __version__
-from stackroom.cli import agents, care, files, serve
+from stackroom.cli import agents, care, files, parts, serve
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
 
@@ -24,6 +24,8 @@ from stackroom.printable import visible
         agents.librarian,
         agents.ask,
         care.models,
+        parts.backend,
+        parts.plugins,
         care.clean,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

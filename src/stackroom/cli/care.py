@@ -29,7 +29,7 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
     if action == "fetch":
         from stackroom.models.prepare import prepare
 
-        for model in map(resolve_model, names) if names else settings.local_models:
+        for model in map(resolve_model, names) if names else settings._local_models:
             prepare(model, settings.offline, again=True)
     elif action == "remove":
         if not names:
@@ -43,9 +43,9 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
             shutil.rmtree(download.download_folder(model), ignore_errors=True)
     ready = shelf.prepared_models()
     click.echo(f"Models are kept in {locations.models()}")
-    for model in dict.fromkeys([*settings.local_models, *ready]):
+    for model in dict.fromkeys([*settings._local_models, *ready]):
         state = f"ready, {size(ready[model])}" if model in ready else "not fetched; run `stackroom models fetch`"
-        click.echo(f"{model}: {state}{' (in use)' if model in settings.local_models else ''}")
+        click.echo(f"{model}: {state}{' (in use)' if model in settings._local_models else ''}")
 
 
 @click.command(epilog="\b\nExample:\n  stackroom clean --dry-run")

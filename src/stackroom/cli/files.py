@@ -39,6 +39,7 @@ def search(
         request = library._request(query, limit, path, tag, since)  # a bad one fails before any indexing
         with progress_bar() as progress:
             library._engine.keeper.prepare_to_search(wait, progress)
+        library._engine.warm_up()
         library._engine.warn_of_idle_patterns()
         results = library._engine.search(*request)
         if any("have vectors so far" in note for note in results.notes):
@@ -76,8 +77,10 @@ def index(full: bool, **options: Any) -> None:
     with sealed_library(options) as library, progress_bar() as progress:
         result = library.reindex(full, progress=progress)
         library._engine.warn_of_idle_patterns()
-        held_up = "vectors" in library._engine.keeper.problems
+        held_up = dict(library._engine.keeper.problems)
     click.echo(result)
+    if "text" in held_up:
+        raise PartError("not every file could be read; run this again once that is mended")
     if held_up and result.embedded < result.chunks:
         raise PartError("not every vector could be stored; keyword search works meanwhile")
 
@@ -94,8 +97,9 @@ def status(as_json: bool, **options: Any) -> None:
         library._engine.warn_of_idle_patterns()
         facts = {
             "folders": list(map(str, settings.folders)),
-            "index": str(library._engine.folder),
-            "embedder": settings.embedder,
+            "index": str(library._engine.folder) if settings.backend != "memory" else "in memory",
+            "embedder": settings.embedder_url or settings.embedder,
+            "backend": settings.backend,
             "seal": (level := current_level()).name,
             "seal_detail": level.detail,
             "files": state.files,

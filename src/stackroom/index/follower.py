@@ -6,11 +6,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from stackroom.index.indexer import Indexer
-from stackroom.index.keeper import Keeper, in_thread
+from stackroom.index.keeper import Keeper
 from stackroom.index.locks import Lease
 from stackroom.index.store import Store
 from stackroom.sources.folders import Root
 from stackroom.sources.watch import RootWatch
+from stackroom.threads import in_thread
 
 _TICK = 0.25
 _RETRY = 3.0  # seconds between tries of work that failed

@@ -1,14 +1,11 @@
 """Runs the indexing in the background: text first, vectors behind."""
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from contextlib import contextmanager
 
 from stackroom.errors import PartError, StackroomError
 from stackroom.index import housekeeping, integrity
@@ -18,29 +15,12 @@ from stackroom.index.indexer import Indexer, Sweep
 from stackroom.index.locks import ClosedError
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store
+from stackroom.threads import in_thread
 
 Progress = Callable[[str, int, int], None]
-_Result = TypeVar("_Result")
 _USUAL_WAIT = 15.0
 _QUICK_TO_VERIFY = 20_000  # passages; a larger index is verified once a day, not at every start
 log = logging.getLogger("stackroom")
-
-
-def in_thread(work: Callable[[], _Result], low_priority: bool = False) -> Future[_Result]:
-    """The thread is a daemon: every store survives a sudden end, so no work need hold up an exit."""
-    future: Future[_Result] = Future()
-
-    def run() -> None:
-        if low_priority and sys.platform == "linux":  # elsewhere, priority belongs to the whole process
-            with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 class Courtesy:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -56,19 +56,15 @@ class VectorSide:
         return max(passages - sum(count for f, count in self.backlog.missing_by_file().items() if where.allows(f)), 0)
 
 
+@dataclass
 class Meaning:
-    def __init__(
-        self, make_embedder: Callable[[], Embedder], make_backend: BackendMaker, on_disk: bool, closed: threading.Event
-    ) -> None:
-        self._make_embedder, self._make_backend, self._on_disk, self._closed = (
-            make_embedder,
-            make_backend,
-            on_disk,
-            closed,
-        )
-        self._base: tuple[Embedder, Renewed[VectorStore], Turns] | None = None
-        self.opened: VectorSide | None = None
-        self._lock = threading.Lock()
+    make_embedder: Callable[[], Embedder]
+    make_backend: BackendMaker
+    on_disk: bool
+    closed: threading.Event
+    opened: VectorSide | None = None
+    _base: tuple[Embedder, Renewed[VectorStore], Turns] | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def open(self, store: Store) -> VectorSide:
         """Raises `PartError` for as long as a part cannot be made, as when its model is yet to arrive."""
@@ -77,7 +73,7 @@ class Meaning:
             vectors = stores.get()
             if not (self.opened and self.opened.store is store and self.opened.vectors is vectors):
                 with blaming("backend"):
-                    name, backend = self._make_backend(store, locations.key(embedder.name))
+                    name, backend = self.make_backend(store, locations.key(embedder.name))
                 # A new vector store makes a new target, so that what the old one held is embedded again.
                 backlog = Backlog(store.database, f"{name} {vectors.database.id}")
                 self.opened = VectorSide(store, embedder, vectors, backend, backlog, turns)
@@ -85,9 +81,9 @@ class Meaning:
 
     def _open_base(self) -> tuple[Embedder, Renewed[VectorStore], Turns]:
         with blaming("embedder"):
-            embedder = CheckedEmbedder(self._make_embedder())
-        folder = vectors_folder(embedder.name) if self._on_disk else None
-        return embedder, open_vectors(folder), Turns(folder.name if folder else None, self._closed)
+            embedder = CheckedEmbedder(self.make_embedder())
+        folder = vectors_folder(embedder.name)
+        return embedder, open_vectors(folder, self.on_disk), Turns(folder.name if self.on_disk else None, self.closed)
 
     def close(self) -> None:
         if self._base:

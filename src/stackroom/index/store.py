@@ -22,8 +22,8 @@ class Store:
         self.keyword_backlog = Backlog(database, "keywords")
 
 
-def index_folder(*identity: object) -> Path:
-    return locations.cache() / "indexes" / locations.key(FORMAT, *identity)
+def index_folder(identity: str) -> Path:
+    return locations.cache() / "indexes" / locations.key(FORMAT, identity)
 
 
 def open_store(parent: Path | None, folders: Sequence[Path]) -> Renewed[Store]:

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stackroom import locations
-from stackroom.index.database import Database, Renewed
+from stackroom.errors import StorageError
+from stackroom.index.database import Database, Renewed, usable_folder
 
 FORMAT = 1
+_SELECT = "SELECT key, vector FROM vectors WHERE key IN ({})"
 _SCHEMA = """
 CREATE TABLE vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE unused (key BLOB PRIMARY KEY, since REAL) WITHOUT ROWID;
@@ -21,11 +24,15 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT)
 class VectorStore:
     """Vectors are kept in half precision, which moves a cosine by about 0.0001."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, behind: "VectorStore | None" = None) -> None:
+        """A store in memory reads what it lacks from the one on disk `behind` it, and never writes there."""
+        self.database, self._behind = database, behind
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, NDArray[np.float32]]:
-        rows = self.database.rows_in("SELECT key, vector FROM vectors WHERE key IN ({})", keys)
+        rows = self.database.rows_in(_SELECT, keys)
+        if self._behind and len(rows) < len(keys):
+            with suppress(StorageError):
+                rows = self._behind.database.rows_in(_SELECT, keys) + rows
         if not rows:
             return {}
         try:
@@ -58,5 +65,8 @@ def vectors_folder(embedder: str) -> Path:
     return locations.cache() / "vectors" / locations.key(FORMAT, embedder)
 
 
-def open_vectors(parent: Path | None) -> Renewed[VectorStore]:
-    return Renewed(parent, _SCHEMA, VectorStore)
+def open_vectors(parent: Path, on_disk: bool) -> Renewed[VectorStore]:
+    if on_disk:
+        return Renewed(parent, _SCHEMA, VectorStore)
+    behind = VectorStore(Database(folder)) if (folder := usable_folder(parent)) else None
+    return Renewed(None, _SCHEMA, lambda database: VectorStore(database, behind))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from stackroom.errors import PartError, StackroomError
 from stackroom.parts import Embedder
+from stackroom.printable import one_line
 
 
 @contextmanager
@@ -19,7 +20,7 @@ def blaming(part: str) -> Iterator[None]:
     except StackroomError:
         raise
     except Exception as error:  # a part is someone else's code
-        raise PartError(f"the {part} failed: {type(error).__name__}: {error}") from error
+        raise PartError(f"the {part} failed: {type(error).__name__}: {one_line(str(error))}") from error
 
 
 class CheckedEmbedder:

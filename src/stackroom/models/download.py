@@ -40,8 +40,7 @@ def download(model: str, offline: bool) -> Path:
     folder = download_folder(model)
     revision, checksums = _PINNED.get(model, (None, {}))
     if not all((folder / name).exists() for name in checksums or _REQUIRED):
-        if offline:
-            raise PartError("it is not on this machine, and --offline forbids a download")
+        _allow_download(offline)
         _fetch(model, revision, list(checksums) or [*_OPTIONAL, *_REQUIRED], folder)
     for name, checksum in checksums.items():
         if sha256(folder / name) != checksum:
@@ -50,8 +49,25 @@ def download(model: str, offline: bool) -> Path:
     return folder
 
 
-def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
+def download_whole(model: str, offline: bool, folder: Path) -> None:
+    """For sentence-transformers: all but other runtimes' weights, pickles and code."""
+    _allow_download(offline)
+    from huggingface_hub import snapshot_download
+
+    try:
+        wanted = ["*.json", "*.safetensors", "*.txt", "*.model"]
+        snapshot_download(model, local_dir=folder, allow_patterns=wanted, ignore_patterns=["onnx/*", "openvino/*"])
+    except Exception as error:
+        raise PartError(f"the download failed ({one_line(str(error), 120)})") from error
+
+
+def _allow_download(offline: bool) -> None:
+    if offline:
+        raise PartError("it is not on this machine, and --offline forbids a download")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
     for name in names:  # the weights come last, so a folder that has them is whole
         try:
             revision = _fetch_file(model, revision, name, folder / name)

@@ -1,7 +1,6 @@
 """Turns a model from the hub or a folder into a self-contained folder that is ready to run."""
 
 import json
-import re
 import shutil
 import time
 from dataclasses import asdict
@@ -15,17 +14,13 @@ from safetensors import SafetensorError
 from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models import graph, shelf
-from stackroom.models.download import download, sha256
+from stackroom.models.download import download, download_whole, sha256
+from stackroom.settings import TORCH
 
 _MAX_TOKENS = 512  # attention costs the square of this; longer texts are windowed
 _PAUSE = 30.0
 _failures: dict[str, tuple[float, str]] = {}
 _POOLINGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean", "pooling_mode_max_tokens": "max"}
-# Families that were trained with prefixes, but name them only in their model cards.
-_PREFIXES = {
-    r"e5-(small|base|large)(?!-instruct)": ("query: ", "passage: "),
-    r"bge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
-}
 
 
 def prepare(model: str, offline: bool = False, again: bool = False) -> None:
@@ -35,7 +30,11 @@ def prepare(model: str, offline: bool = False, again: bool = False) -> None:
         with FileLock(locations.private_folder(target.parent) / f".{target.name}.lock"):
             if again or not shelf.is_prepared(model):
                 partial = target.with_name(f".{target.name}.partial")
-                _convert(model, Path(model) if shelf.is_folder(model) else download(model, offline), partial)
+                if model.startswith(TORCH):
+                    download_whole(model.removeprefix(TORCH), offline, partial)
+                    (partial / "spec.json").write_text(json.dumps({"model": model}), encoding="utf-8")
+                else:
+                    _convert(model, Path(model) if shelf.is_folder(model) else download(model, offline), partial)
                 shutil.rmtree(target, ignore_errors=True)
                 partial.rename(target)
     except (PartError, OSError, ValueError, KeyError, SafetensorError) as error:
@@ -95,7 +94,7 @@ def _spec(model: str, source: Path, config: dict[str, Any]) -> shelf.Spec:
         optional("sentence_bert_config.json"),
         optional("config_sentence_transformers.json").get("prompts"),
     )
-    prefixes = next((pair for family, pair in _PREFIXES.items() if re.search(family, Path(model).name)), ("", ""))
+    prefixes = shelf.usual_prefixes(model)
     if prompts and any(prompts.values()):
         prefixes = prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
     return shelf.Spec(

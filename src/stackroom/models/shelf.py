@@ -7,8 +7,15 @@ from pathlib import Path
 
 from stackroom import locations
 from stackroom.errors import PartError
+from stackroom.settings import TORCH
 
 GRAPH_VERSION = 1
+# Families that were trained with prefixes, but name them only in their model cards.
+_PREFIXES = {
+    r"e5-(small|base|large)(?!-instruct)": ("query: ", "passage: "),
+    r"bge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
+    r"nomic-embed-text": ("search_query: ", "search_document: "),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,10 @@ class Spec:
     passage_prefix: str
 
 
+def usual_prefixes(model: str) -> tuple[str, str]:
+    return next((pair for family, pair in _PREFIXES.items() if re.search(family, Path(model).name)), ("", ""))
+
+
 def is_folder(model: str) -> bool:
     """A folder is named by an absolute path, so that a folder in the working directory cannot pose as a hub model."""
     return Path(model).is_absolute()
@@ -37,7 +48,13 @@ def prepared_folder(model: str) -> Path:
     return locations.models() / "prepared" / f"{slug}-{locations.key(model, stamp, GRAPH_VERSION)}"
 
 
+def torch_folder(model: str) -> Path:
+    return Path(name) if is_folder(name := model.removeprefix(TORCH)) else prepared_folder(model)
+
+
 def is_prepared(model: str) -> bool:
+    if model.startswith(TORCH) and is_folder(model.removeprefix(TORCH)):
+        return torch_folder(model).is_dir()
     return (prepared_folder(model) / "spec.json").exists()
 
 

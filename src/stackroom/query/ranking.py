@@ -93,6 +93,24 @@ def fuse(candidates: list[Candidate], sense: Sense | None) -> None:
     put_in_order(candidates)
 
 
+def fuse_by_rank(candidates: list[Candidate], sense: Sense | None) -> None:
+    """Reciprocal rank fusion, scaled so that first place on one side is worth 1."""
+    for candidate in candidates:
+        candidate.score = candidate.bonus
+    for scores in ([c.keywords or None for c in candidates], [c.cosine for c in candidates]):
+        ranked = sorted((-score, at) for at, score in enumerate(scores) if score is not None)
+        for rank, (_, at) in enumerate(ranked):
+            candidates[at].score += 61 / (61 + rank)
+    put_in_order(candidates)
+
+
+def by_file(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    groups: dict[int, list[Candidate]] = {}
+    for candidate in candidates:
+        groups.setdefault(candidate.file.id, []).append(candidate)
+    return list(groups.values())
+
+
 def put_in_order(candidates: list[Candidate]) -> None:
     candidates.sort(key=lambda candidate: (-candidate.score, candidate.file.source, candidate.id))
 

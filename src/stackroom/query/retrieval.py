@@ -1,8 +1,8 @@
 """Finds and ranks the candidates for a question, with whatever parts are working."""
 
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from stackroom.errors import PartError
 from stackroom.index.keywords import Snapshot, restricted
@@ -11,9 +11,12 @@ from stackroom.index.store import Store
 from stackroom.models.checked import blaming
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
-from stackroom.query.ranking import DEPTH, Candidate, Sense, fuse, gather
+from stackroom.query.ranking import DEPTH, Candidate, Sense, gather
+from stackroom.query.reranking import Reranking
+from stackroom.threads import Budget, in_thread
 
 _MOST_ROUNDS = 5
+_Nearest = tuple[Sense | None, list[int], list[str]]  # the query's vector, the passages near it, and any fault
 
 
 @dataclass
@@ -25,59 +28,65 @@ class Retrieved:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass
 class Retriever:
-    def __init__(self, meaning: Meaning) -> None:
-        self._meaning = meaning
-        self._pool = ThreadPoolExecutor(32)
+    meaning: Meaning
+    embedder_budget: Budget
+    backend_budget: Budget
+    fuse: Callable[[list[Candidate], Sense | None], None]
+    reranking: Reranking | None
 
     def retrieve(self, store: Store, query: str, where: FileFilter | None, files_wanted: int) -> Retrieved:
         # Native code on both sides lets go of the interpreter, so the two run at once.
-        sensing = self._pool.submit(self._sense, store, query, where)
+        sensing = in_thread(partial(self._first_nearest, store, query, where))
         with store.keywords.translating():
             snapshot = store.keywords.snapshot()
             found = _parse(query, snapshot, where)
             for _ in range(_MOST_ROUNDS):
                 by_keywords = _by_keywords(found.question, snapshot, where)
-                by_vector = self._nearest(sensing, found)
+                found.sense, by_vector, found.faults = sensing.result()
                 more = gather(store, snapshot, found.question, by_keywords, by_vector, found.sense, where)
                 found.candidates += more
                 files = {candidate.file.id for candidate in found.candidates}
                 if len(files) >= files_wanted or not more or max(len(by_keywords), len(by_vector)) < DEPTH:
                     break
                 where = _without(where, files)  # a few long documents took every place, so look past them
-                sensing = self._pool.submit(self._again, found.sense, where)
-        fuse(found.candidates, found.sense)
+                if not found.faults:
+                    sensing = in_thread(partial(self._nearest, found.sense, where))
+        self.fuse(found.candidates, found.sense)
+        try:
+            if self.reranking:
+                self.reranking.nudge(query, found.candidates)
+        except PartError as error:
+            found.faults.append(str(error))
         return found
 
-    def _sense(self, store: Store, query: str, where: FileFilter | None) -> tuple[Sense | None, list[int] | PartError]:
-        side = self._meaning.open(store)
+    def _first_nearest(self, store: Store, query: str, where: FileFilter | None) -> _Nearest:
+        try:
+            return self._nearest(self.embedder_budget.call(lambda: self._sense(store, query)), where)
+        except PartError as error:
+            return None, [], [str(error)]
+
+    def _sense(self, store: Store, query: str) -> Sense | None:
+        side = self.meaning.open(store)
         if not side.backlog.is_open():
-            return None, []
+            return None
         vector = side.embedder.embed_query(query)
         side.check_width(vector)
-        return self._again(Sense(side, vector, side.calibration), where)
+        return Sense(side, vector, side.calibration)
 
-    def _again(self, sense: Sense | None, where: FileFilter | None) -> tuple[Sense | None, list[int] | PartError]:
-        try:
+    def _nearest(self, sense: Sense | None, where: FileFilter | None) -> _Nearest:
+        def ask(sense: Sense) -> list[int]:
             with blaming("backend"):
-                return sense, [
-                    int(id) for id, _ in sense.side.backend.query(sense.vector, DEPTH, where)
-                ] if sense else []
-        except PartError as error:  # the vector store still gives cosines for what the keywords find
-            return sense, error
+                ids = [int(id) for id, _ in sense.side.backend.query(sense.vector, DEPTH, where)]
+                if not all(0 <= id < 2**63 for id in ids):
+                    raise PartError("it returned passages that it was never given")
+                return ids[:DEPTH]
 
-    def _nearest(self, sensing: Future[tuple[Sense | None, list[int] | PartError]], found: Retrieved) -> list[int]:
         try:
-            found.sense, nearest = sensing.result()
-        except PartError as error:
-            nearest = error
-        if isinstance(nearest, PartError):
-            found.faults = [str(nearest)]
-            return []
-        return nearest
-
-    def close(self) -> None:
-        self._pool.shutdown(wait=False)
+            return sense, self.backend_budget.call(lambda: ask(sense)) if sense else [], []
+        except PartError as error:  # the vector store still gives cosines for what the keywords find
+            return sense, [], [str(error)]
 
 
 def _parse(query: str, snapshot: Snapshot, where: FileFilter | None) -> Retrieved:

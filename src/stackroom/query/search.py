@@ -2,17 +2,17 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from stackroom.document import Place
-from stackroom.errors import UnreadableError
+from stackroom.errors import PartError, UnreadableError
 from stackroom.index.store import Store
 from stackroom.printable import counted
 from stackroom.query.filters import Filters, Selection, Selector
 from stackroom.query.freshness import Freshness
 from stackroom.query.question import Question
-from stackroom.query.ranking import Candidate, evidence
+from stackroom.query.ranking import Candidate, by_file, evidence
 from stackroom.query.retrieval import Retrieved, Retriever
 from stackroom.query.snippets import snippet
 from stackroom.results import Hit, Results
@@ -26,42 +26,46 @@ class Search:
     selector: Selector
     retriever: Retriever
     freshness: Freshness
+    min_similarity: float | None
 
     def run(
-        self, store: Store, query: str, limit: int, filters: Filters, notes: list[str]
+        self, store: Store, query: str, limit: int, filters: Filters, notes: Callable[[], list[str]]
     ) -> tuple[Results, Retrieved]:
         """`notes` are those on the state of the index; they come last, and count against the size of the reply."""
         selection = self.selector.select(store, filters)
         if not selection.files:
             nothing = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
-            return Results([], nothing + notes), Retrieved(Question(query, [], []))
+            return Results([], nothing + notes()), Retrieved(Question(query, [], []))
         found = self.retrieve(store, query, limit, selection) if query else _listing(store, selection)
-        own = [*found.notes, *(f"Degraded search: {fault}. Keywords still answer." for fault in found.faults)]
+        own = [
+            *found.notes,
+            *(f"Degraded search: {fault}. These hits were found without it." for fault in found.faults),
+        ]
         one_file = bool(query) and selection.files == 1 and filters.names_file(selection.newest)
         groups = list(self._fresh_groups(found, limit, filters, own, one_file))
         if not groups:
             own.append("Nothing matches. Try other words, or fewer filters.")
         elif not query and selection.files > limit:
             own.append(f"These are the newest {len(groups)} of {counted(selection.files, 'file')}.")
-        return _results(groups, found, own + notes), found
+        return _results(groups, found, own + notes()), found
 
     def retrieve(self, store: Store, query: str, limit: int, selection: Selection) -> Retrieved:
-        return self.retriever.retrieve(store, query, selection.where, min(limit, selection.files))
+        found = self.retriever.retrieve(store, query, selection.where, min(limit, selection.files))
+        if (least := self.min_similarity) is not None:
+            found.candidates = [c for c in found.candidates if c.cosine is None or c.cosine >= least]
+        return found
 
     def _fresh_groups(
         self, found: Retrieved, limit: int, filters: Filters, notes: list[str], one_file: bool
     ) -> Iterator[list[Candidate]]:
         """The passages of each hit, best first, checked against the disk."""
-        by_file: dict[int, list[Candidate]] = {}
-        for candidate in found.candidates:
-            by_file.setdefault(candidate.file.id, []).append(candidate)
         changed: list[str] = []
-        for passages in by_file.values():
+        for passages in by_file(found.candidates):
             try:
                 fresh = self.freshness.check(passages, found.question)
             except (FileNotFoundError, NotADirectoryError):
                 continue
-            except (OSError, UnreadableError):
+            except (OSError, UnreadableError, PartError):
                 changed.append(passages[0].file.source)
                 continue
             if fresh and filters.holds_tag(fresh[0].file):

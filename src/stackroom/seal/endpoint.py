@@ -50,7 +50,7 @@ def openai_base(url: str) -> str:
 
 
 class Endpoint:
-    def __init__(self, url: str, errand: Errand, headers: dict[str, str] | None = None) -> None:
+    def __init__(self, url: str, errand: Errand, headers: dict[str, str] | None = None, name: str = "") -> None:
         import httpcore
         import httpx
         from httpcore._backends.sync import SyncStream
@@ -70,29 +70,39 @@ class Endpoint:
             network_backend=ThroughPorter(),
         )
         self._client = httpx.Client(base_url=url, headers=headers, transport=transport, trust_env=False)
-        self._name = str(self._client.base_url.copy_with(userinfo=b"")).rstrip("/")
+        self.name = name or str(self._client.base_url.copy_with(userinfo=b"")).rstrip("/")
 
     def call(self, method: str, path: str, body: object = None, timeout: float = 30) -> Any:
         import httpx
 
-        deadline, data = time.monotonic() + timeout, bytearray()
-        try:
+        def exchange() -> tuple[httpx.Response, bytearray]:
+            data = bytearray()
             with self._client.stream(method, path, json=body, timeout=timeout) as response:
                 for piece in response.iter_bytes():
                     data += piece
                     if len(data) > _LARGEST_REPLY or time.monotonic() > deadline:
                         raise httpx.ReadTimeout("the reply does not end")
+            return response, data
+
+        deadline = time.monotonic() + timeout
+        try:
+            try:
+                response, data = exchange()
+            except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+                response, data = exchange()  # a server may close a kept connection just as it is used again
         except (httpx.HTTPError, PartError) as error:
-            cause = f"no answer in {timeout:g} s" if isinstance(error, httpx.TimeoutException) else str(error).lower()
-            raise EndpointError(f"{self._name}: {cause}") from error
+            cause = (
+                f"no answer in {timeout:g} s" if isinstance(error, httpx.TimeoutException) else str(error).rstrip(".")
+            )
+            raise EndpointError(f"{self.name}: {cause}") from error
         if not response.is_success:
             advice = "; check the API key" if response.status_code in (401, 403) else ""
-            message = f"{self._name} answered {response.status_code} {one_line(response.reason_phrase, 40)}{advice}"
+            message = f"{self.name} answered {response.status_code} {one_line(response.reason_phrase, 40)}{advice}"
             raise EndpointError(message, response.status_code, data[:2000].decode(errors="replace"))
         try:
             return json.loads(data)
         except (ValueError, RecursionError):
-            raise EndpointError(f"{self._name} answered with something other than JSON", response.status_code) from None
+            raise EndpointError(f"{self.name} answered with something other than JSON", response.status_code) from None
 
 
 def bearer(key: str | None) -> dict[str, str]:

@@ -1,0 +1,37 @@
+"""The commands that look after parts from outside: backend servers and plugins."""
+
+import click
+
+
+@click.command(epilog="\b\nExamples:\n  stackroom backend up chroma\n  stackroom backend down qdrant")
+@click.argument("action", type=click.Choice(["up", "down", "status"]))
+@click.argument("kind", type=click.Choice(["chroma", "qdrant"]))
+@click.option("--docker", is_flag=True, help="Run Chroma in Docker even where the extra is installed.")
+def backend(action: str, kind: str, docker: bool) -> None:
+    """Start, stop or look at a supervised vector server. Its data outlives it."""
+    from stackroom.backends.supervisor import BackendServer
+
+    server = BackendServer(kind)
+    if action == "down":
+        server.down()
+    url = server.up(docker) if action == "up" else server.status()
+    click.echo(f"{kind} is {f'up at {url}' if url else 'down'}; its data is in {server.data}")
+
+
+@click.command(epilog="\b\nExamples:\n  stackroom plugins\n  stackroom plugins approve NAME")
+@click.argument("action", type=click.Choice(["list", "approve", "revoke"]), default="list")
+@click.argument("name", required=False)
+def plugins(action: str, name: str | None) -> None:
+    """List the installed plugins, without importing any; approve one, as it is now, or revoke that."""
+    from stackroom.plugins import offered, set_approved
+    from stackroom.printable import one_line
+
+    if action != "list":
+        if not name:
+            raise click.UsageError(f"name the plugin to {action}; `stackroom plugins` lists them")
+        set_approved(name, action == "approve")
+    rows = [
+        one_line(f"{p.entry.name} ({p.kind}, from {p.origin}): {'approved' if p.is_approved() else 'not approved'}")
+        for p in offered()
+    ]
+    click.echo("\n".join(rows) or "No plugin is installed.")

@@ -1,0 +1,189 @@
+"""Embedders, rerankers and tokenizers outside the process, and what a search does when a part fails."""
+
+import threading
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import servers
+from support import HASHING, CountingEmbedder, audit_events, eventually, http_server, run, served, sources, write
+
+from stackroom import PartError, Settings, assembly
+from stackroom.backends.memory import MemoryBackend
+from stackroom.models.hashing import HashingEmbedder
+from stackroom.models.prepare import prepare
+
+MINILM, RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+PASSAGES = ["Bananas are yellow.", "Berlin has 3.5 million inhabitants.", "Berlin is known for its museums."]
+
+
+@pytest.fixture(scope="module")
+def router(tmp_path_factory):
+    servers.program("llama-server")
+    folder = tmp_path_factory.mktemp("gguf")
+    embed, rerank = servers.make_gguf(MINILM, folder / "e.gguf"), servers.make_gguf(RERANKER, folder / "r.gguf")
+    presets = f"[embed]\nmodel = {embed}\nembeddings = true\n[rerank]\nmodel = {rerank}\nreranking = true\n"
+    with servers.llama("--models-preset", write(folder, {"models.ini": presets}) / "models.ini") as url:
+        yield url
+
+
+def test_llama_server_embeds_as_the_model_does_and_a_long_text_fails_no_batch(router):
+    prepare(MINILM)
+    texts = [*PASSAGES, "The harbour is full of ships. " * 300]
+    ours = assembly.embedder(Settings(embedder=MINILM)).embed_passages(texts)
+    theirs = assembly.embedder(Settings(embedder="embed", embedder_url=f"{router}/v1")).embed_passages(texts)
+    cosines = (ours * theirs).sum(axis=1) / np.linalg.norm(theirs, axis=1)
+    assert min(cosines[:3]) > 0.98 and cosines[3] > 0.8
+    with pytest.raises(PartError, match=r"several models.*embed, rerank"):
+        assembly.embedder(Settings(embedder_url=router))
+    with pytest.raises(PartError, match="is that server's model a reranker"):
+        assembly.embedder(Settings(embedder="rerank", embedder_url=router)).embed_query("fee")
+
+
+def test_a_sealed_server_uses_one_router_for_every_part(router, notes):
+    flags = ["--embedder-url", router, "--embedder", "embed", "--reranker-url", router, "--reranker", "rerank"]
+    flags += ["--chunker", "window", "--tokenizer", "server"]
+    assert "4 with vectors" in run("index", notes, *flags).stdout
+    with served(notes, *flags) as session:
+        reply = eventually(lambda: "Degraded" not in (reply := session.search("penalty overdue bills")) and reply)
+    assert sources(reply)[0] == "billing/late.md"
+
+
+@pytest.mark.parametrize("where", ["in process", "on a server"])
+def test_a_reranker_scores_the_answer_highest(where, request):
+    prepare(RERANKER)
+    served_by = {"reranker": "rerank", "reranker_url": request.getfixturevalue("router")} if "server" in where else {}
+    reranker = assembly.reranker(Settings(**{"reranker": RERANKER} | served_by))
+    scores = reranker.rerank("How many people live in Berlin?", [*PASSAGES, "word " * 2000])
+    assert np.argmax(scores[:3]) == 1 and len(scores) == 4
+    assert served_by or (scores[1] > 5 and scores[0] < -8)
+
+
+@pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs the extra sentence-transformers")
+def test_sentence_transformers_runs_under_the_seal(notes):
+    flags = ["--embedder", f"sentence-transformers:{MINILM}"]
+    run("index", write(notes, {"long.txt": "字" * 900}), *flags)
+    assert sources(run("search", "penalty overdue bills", notes, *flags).stdout)[0] == "billing/late.md"
+
+
+class Embeddings:
+    """An OpenAI-compatible server that can be told to misbehave."""
+
+    def __init__(self):
+        self.requests, self.faults, self.embedder = [], [], HashingEmbedder(64)
+
+    def __call__(self, request):
+        if request.command == "GET":
+            return 404, {}
+        self.requests.append(request)
+        if self.faults:
+            return self.faults.pop()
+        rows = enumerate(self.embedder.embed_passages(request.body["input"]).tolist())
+        return 200, {"data": [{"index": index, "embedding": row} for index, row in rows][::-1]}
+
+
+def test_a_server_gets_the_key_and_prefixes_and_a_second_chance(notes, open_library):
+    with http_server(server := Embeddings()) as url:
+        settings = {"embedder_api_key": "sesame", "query_prefix": "Q: ", "passage_prefix": "P: "}
+        server.faults = [(503, b""), (429, b"too many requests")]
+        embedder = assembly.embedder(Settings(embedder_url=url, **settings))
+        assert np.allclose(embedder.embed_passages(PASSAGES), server.embedder.embed_passages(PASSAGES))
+        assert server.requests[0].body["input"][0] == "P: Bananas are yellow."
+        embedder.embed_query("fee")
+        assert server.requests[-1].body["input"] == ["Q: fee"]
+        assert {request.headers["authorization"] for request in server.requests} == {"Bearer sesame"}
+        server.faults = [(503, b"")] * 4
+        with pytest.raises(PartError, match="503"):
+            embedder.embed_passages(PASSAGES)
+        assert len(server.faults) == 1
+        server.faults, server.embedder = [], HashingEmbedder(32)
+        with pytest.raises(PartError, match="model has changed"):
+            embedder.embed_passages(PASSAGES)
+
+
+NONSENSE = [b"<html>", [], {}, {"data": []}, {"data": [{"embedding": "x"}]}, {"data": [{"embedding": [None, 1]}]}]
+
+
+def test_nonsense_from_a_server_degrades_a_search(notes, home, open_library):
+    with http_server(server := Embeddings()) as url:
+        library = open_library(notes, embedder_url=url, time_budget=60)
+        for reply in [*NONSENSE, {"data": [{"embedding": [0] * 64}]}, {"data": [{"embedding": [1, 2]}]}]:
+            server.faults = [(200, reply)]
+            assert sources(found := library.search("fee")) == ["billing/late.md"] and "embedder" in found.notes[0]
+        assert not library.search("late fee").notes
+        reranked = open_library(notes, reranker_url=url, time_budget=60)
+        for reply in [*NONSENSE, {"results": [{"index": 9, "relevance_score": 1}] * 4}]:
+            server.faults = [(200, reply)]
+            assert sources(found := reranked.search("fee"))[0] == "billing/late.md" and "reranker" in found.notes[0]
+    assert [event["event"] for event in audit_events(home)].count("degraded_search") == 15
+
+
+def test_a_dead_server_leaves_keywords_and_says_so(notes):
+    flags = ["--embedder-url", f"http://127.0.0.1:{servers.free_port()}"]
+    reply = run("search", "fee", notes, *flags).stdout
+    assert sources(reply) == ["billing/late.md"] and "embedder" in reply and "refused" in reply
+    assert "refused" in run("index", notes, *flags, code=1).stdout
+    assert "not on this machine" in run("search", "fee", notes, *HASHING, "--reranker", "a/b", "--offline").stdout
+
+
+@pytest.mark.parametrize("part", ["embedder", "backend", "reranker"])
+def test_a_part_that_hangs_is_not_waited_for_and_is_taken_back(part, notes, open_library):
+    working, calls = threading.Event(), []
+
+    def held(result):
+        calls.append(1)
+        working.wait()
+        return result
+
+    class Stuck(CountingEmbedder if part == "embedder" else MemoryBackend):
+        def embed_query(self, text):
+            return held(super().embed_query(text))
+
+        def query(self, *arguments):
+            return held(super().query(*arguments))
+
+        def rerank(self, query, texts):
+            return held([0] * len(texts))
+
+    working.set()
+    library = open_library(notes, parts={part: Stuck()}, time_budget=0.2)
+    working.clear(), calls.clear()
+    for _ in range(30):
+        assert sources(found := library.search("fee"))[0] == "billing/late.md"
+        assert f"the {part} is too slow" in found.notes[0]
+    assert len(calls) <= 16
+    working.set()
+    eventually(lambda: not library.search("late fee").notes)
+
+
+def test_indexing_resumes_where_a_failing_embedder_stopped(folder, open_library):
+    class Tiring(CountingEmbedder):
+        limit = 36
+
+        def embed_passages(self, texts):
+            if len(self.texts) + len(texts) > self.limit:
+                raise RuntimeError("out of memory")
+            return super().embed_passages(texts)
+
+    write(folder, {f"{n}.md": f"Entry number {n}." for n in range(100)})
+    library = open_library(folder, parts={"embedder": (embedder := Tiring())})
+    assert 0 < library.status().embedded < 100 and "out of memory" in str(library.search("entry"))
+    embedder.limit = 1000
+    assert library.reindex().embedded == 100 and len(embedder.texts) == len(set(embedder.texts))
+
+
+def test_a_reranker_decides_close_calls_only(folder, open_library):
+    class Prefers:
+        def rerank(self, query, texts):
+            return [10 if "zebra" in text else -10 for text in texts]
+
+    rule = "Pay within thirty days of receipt."
+    write(folder, {"a.md": f"Late fee. {rule}", "b.md": f"Late fee, zebra. {rule}", "c.md": "A zebra grazes."})
+    assert sources(open_library(folder).search("late fee")) == ["a.md", "b.md", "c.md"]
+    assert sources(open_library(folder, parts={"reranker": Prefers()}).search("late fee")) == ["b.md", "a.md", "c.md"]
+
+
+def test_rank_fusion_and_a_least_similarity(notes, open_library):
+    by_sum, by_rank = (open_library(notes, fusion=fusion).search("water invoice fee") for fusion in ("sum", "rrf"))
+    assert by_rank[0].source == by_sum[0].source and by_rank[1].score > by_sum[1].score
+    assert sources(open_library(notes, min_similarity=0.3).search("unpaid invoice fee")) == ["billing/late.md"]
