@@ -86,4 +86,4 @@ class Filler:
         side.check_width(vectors)
         fitting = int(len(texts) * seconds / max(time.monotonic() - started, 1e-3))
         self._batch = max(4, min(fitting, self._batch * 4, _MOST_IN_A_BATCH))
-        return list(vectors)
+        return list(vectors.astype(np.float16).astype(np.float32))  # as stored, so that a refill changes no score
