@@ -121,7 +121,9 @@ def overwrite_the_middle(file):
 
 
 @pytest.mark.parametrize("damage", [os.remove, lambda file: file.write_bytes(b""), overwrite_the_middle])
-@pytest.mark.parametrize("pattern", ["data.sqlite", "*/meta.json", "*/*.idx", "*/*.term", "*/slots", "*/*.f32"])
+@pytest.mark.parametrize(
+    "pattern", ["data.sqlite", "*/meta.json", "*/*.idx", "*/*.term", "*/slots", "*/*.f16", "*/*.i8"]
+)
 def test_a_damaged_file_is_repaired_without_embedding_again(notes, open_library, embedder, home, damage, pattern):
     with open_library(notes, parts={"embedder": embedder}) as library:
         before = contents(library)

@@ -163,3 +163,46 @@ def test_without_the_model_keywords_answer_and_the_reply_says_so(notes, open_lib
     hits = open_library(notes, embedder="no/such-model", offline=True).search("invoice")
     assert sources(hits) == ["billing/late.md"]
     assert "stackroom models fetch no/such-model" in hits.notes[0]
+
+
+def test_a_note_comes_first_for_its_title_alias_and_name_even_with_a_slip(folder, open_library):
+    write(folder, {f"{n}.md": "Harbour plans, harbour plans: see Project Kestrel and the ferry log." for n in range(9)})
+    write(
+        folder,
+        {"a.md": "---\naliases: [Project Kestrel]\n---\n# Harbour plans\n\nDredge in May.", "ferry_log.md": "Ice."},
+    )
+    library = open_library(folder)
+    for query in (
+        "harbour plans",
+        "Project Kestrel",
+        "harbuor plans",
+        "harbour planz",
+        "barbour plans",
+        "projct kestrel",
+    ):
+        assert library.search(query)[0].source == "a.md", query
+    assert library.search("Ferry log")[0].source == "ferry_log.md"
+
+
+def test_a_misspelt_word_is_found_but_a_number_is_never_guessed_at(folder, open_library):
+    write(
+        folder, {"a.md": "# Week 12\n\nThe dishwasher leaks.", "b.md": "In week 13 it rained.", "c.md": "Other things."}
+    )
+    library = open_library(folder)
+    assert library.search("dishwsaher")[0].source == "a.md" and not library.search("dishwsaher").notes
+    assert library.search("week 13")[0].source == "b.md"
+
+
+def test_words_that_stand_together_rank_higher(folder, open_library):
+    words = "one two three four five six seven eight nine ten"
+    write(folder, {"a.md": f"interest {words} rate", "b.md": f"{words} interest rate"})
+    assert sources(open_library(folder).search("interest rate")) == ["b.md", "a.md"]
+
+
+@pytest.mark.parametrize("model", ["default", "hashing"])
+def test_a_search_admits_that_nothing_matches_well(notes, open_library, default_model, model):
+    library = open_library(notes, embedder=default_model if model == "default" else model)
+    for query in ("which planet has the most moons", "symptoms of a vitamin deficiency in winter"):
+        assert (found := library.search(query)) and "Nothing matches well" in found.notes[0]
+    for query in ("OPS-0417", "starter", "what is the fee on an unpaid invoice", "how often do I water tomatoes"):
+        assert not library.search(query).notes, query

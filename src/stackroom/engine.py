@@ -13,17 +13,19 @@ from dataclasses import dataclass
 from functools import partial
 
 from stackroom import assembly, audit_log, locations
+from stackroom.corrections.rules import Corrections
 from stackroom.document import Document
 from stackroom.errors import PartError, RequestError, StackroomError, UnreadableError
 from stackroom.index.catalog import File
 from stackroom.index.database import despite_damage
 from stackroom.index.follower import Follower
 from stackroom.index.indexer import Indexer
-from stackroom.index.keeper import Courtesy, Keeper
+from stackroom.index.keeper import Courtesy, Keeper, Progress
 from stackroom.index.locks import Lease, Turns
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store, index_folder, open_store
 from stackroom.models import shelf
+from stackroom.models.checked import blaming
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.plugins import approved
 from stackroom.printable import counted, one_line
@@ -58,12 +60,14 @@ class Given:
 
 
 class Engine:
-    def __init__(self, settings: Settings, given: Given) -> None:
-        self.settings, self._given = settings, given
+    def __init__(self, settings: Settings, given: Given, scratch: bool = False) -> None:
+        """A `scratch` engine keeps its index in memory, and leaves nothing behind in a backend."""
+        self.settings, self._given, self._scratch = settings, given, scratch
         self.closed = threading.Event()
         self.courtesy = Courtesy()
         self.folders = Folders(settings.folders)
         self.visibility = Visibility(settings, self.folders)
+        self.rules = Corrections(self.folders, self.visibility)
         chunker = given.chunker or assembly.chunker(settings, given.tokenizer)
         self.loader = Loader(self.folders, [*assembly.readers(settings), *given.readers])
         self.walker = Walker(self.folders, Rules(settings.include, settings.exclude), self.loader.can_read)
@@ -71,7 +75,7 @@ class Engine:
         readers = [type(r).__name__ for r in given.readers], [approved("reader", r).origin for r in settings.readers]
         reading = settings.include, settings.exclude, settings.pdf_engine, readers
         identity = locations.key(sorted(settings.folders), reading, chunker.name)
-        self.folder, on_disk = index_folder(identity), settings.backend != "memory"
+        self.folder, on_disk = index_folder(identity), settings.backend != "memory" and not scratch
         self.stores = open_store(self.folder if on_disk else None, settings.folders)
         locks = {what: f"{self.folder.name}.{what}" if on_disk else None for what in ("catalog", "keywords", "watch")}
         turns = Turns(locks["catalog"], self.closed), Turns(locks["keywords"], self.closed)
@@ -84,12 +88,14 @@ class Engine:
             *turns,
             self.courtesy.give_way,
             self.visibility.shows,
+            (lambda _: None) if scratch else self.rules.follow_files,
         )
 
         # Nothing says that someone else's backend outlives this process, so it is filled afresh under a new name.
         self._foreign_backend = assembly.plugin("backend", settings) if given.backend is None else given.backend
         foreign = f"object-{secrets.token_hex(6)}", self._foreign_backend
-        make_backend = partial(assembly.backend, settings, identity) if foreign[1] is None else lambda *_: foreign
+        own = (settings.model_copy(update={"collection": None}), foreign[0]) if scratch else (settings, identity)
+        make_backend = partial(assembly.backend, *own) if foreign[1] is None else lambda *_: foreign
         self.meaning = Meaning(self._embedder, make_backend, on_disk, self.closed)
         fetch = partial(assembly.fetch_models, settings, with_embedder=not given.embedder)
         self.keeper = Keeper(self.indexer, self.meaning, fetch, self._count_vectors, self.closed)
@@ -98,7 +104,9 @@ class Engine:
 
         self.selector = Selector(self.visibility)
         self.retriever = self._retriever()
-        self.searcher = Search(self.selector, self.retriever, Freshness(self.loader, chunker), settings.min_similarity)
+        self.searcher = Search(
+            self.selector, self.retriever, Freshness(self.loader, chunker), settings.min_similarity, self.rules
+        )
 
     def _retriever(self) -> Retriever:
         """Our own embedders and backends have no time budget: when they are slow, so is the whole machine."""
@@ -126,6 +134,13 @@ class Engine:
     def follow(self, watching: bool) -> None:
         self._follower.start(watching)
         self._patient_until = time.monotonic() + _FIRST_SWEEP_SECONDS
+
+    def finish_indexing(self, progress: Progress) -> None:
+        """For measuring, where a degraded index would mislead."""
+        self.keeper.reindex(False, float("inf"), progress)
+        self.warm_up()
+        if problem := next(iter(self.keeper.problems.values()), None):
+            raise PartError(f"nothing was measured, since {problem}")
 
     def warm_up(self) -> None:
         """Loads the models now, so that the first search need not."""
@@ -249,5 +264,8 @@ class Engine:
         if self._foreign_backend is not None and self.meaning.opened:
             with suppress(StackroomError):
                 self.meaning.opened.backlog.end()
+        if self._scratch and self.meaning.opened:
+            with suppress(StackroomError), blaming("backend"):
+                self.meaning.opened.backend.delete_all()
         self.meaning.close()
         self.stores.close()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from stackroom import audit_log, plugins
 from stackroom.errors import RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
-from stackroom.printable import visible
+from stackroom.printable import one_line, visible
 from stackroom.results import Results, Status
 from stackroom.settings import Settings, settings_file
 from stackroom.sources.folders import Folders
@@ -116,6 +116,15 @@ class Library:
         file = self._engine.find(source)
         return excerpt(file.source, self._engine.document(file), offset, limit, page, column)
 
+    def correct(self, query: str, source: str) -> str:
+        """From now on, this file comes first for the query and its rewordings. Returns a line that says so."""
+        if not visible(query).strip():
+            raise RequestError("the query is blank; give the question that missed")
+        query, engine = self._request(query, 1, None, None, None)[0], self._engine
+        engine.rules.add(engine.stores.get(), query, file := engine.find(source))
+        audit_log.record("correction", source=file.source, query=query if self.settings.log_queries else None)
+        return f"{file.source} is now pinned for {one_line(query)!r}."
+
     def reindex(self, full: bool = False, *, wait: float | None = None, progress: Progress | None = None) -> Status:
         """Catches up with the disk or, with `full`, reads every file again while the index keeps answering.
 
@@ -141,7 +150,7 @@ class Library:
         """
         from stackroom import sealing
 
-        sealing.seal([self.settings], settings_files=[settings_file()])
+        sealing.seal([self.settings], inputs=[settings_file()])
         return sealing.current_level().name
 
     def _start_soon(self, mode: str) -> None:

@@ -19,11 +19,13 @@ class Hit:
     line: int
     page: int | None = None
     also: tuple[str, ...] = ()
+    pinned: bool = False
 
     def details(self) -> str:
         """What follows the source on the hit's line."""
         headings = self.headings if len(self.headings) <= 90 else f"{self.headings[:35]}…{self.headings[-54:]}"
-        facts = self.place, headings, self.date.isoformat(), self.also and f"also {', '.join(self.also)}"
+        also = self.also and f"also {', '.join(self.also)}"
+        facts = self.place, headings, self.date.isoformat(), also, "pinned by a correction" * self.pinned
         return f"(score={self.score:.2f}) {' · '.join(fact for fact in facts if fact)}"
 
 

@@ -47,19 +47,22 @@ def current_level() -> selftest.Level:
     return _level or selftest.level()
 
 
-def seal(every: Sequence[Settings], more_errands: Sequence[Errand] = (), settings_files: Sequence[Path] = ()) -> None:
-    """For good, and for the whole process. Call it before any thread starts: older kernels confine only later ones."""
+def seal(every: Sequence[Settings], more_errands: Sequence[Errand] = (), inputs: Sequence[Path] = ()) -> None:
+    """For good, and for the whole process. Call it before any thread starts: older kernels confine only later ones.
+
+    `inputs` are files, such as the settings, that may be read and must not be written.
+    """
     global _level
     if not _level:
-        _level = selftest.level(_seal(every, [*(e for s in every for e in errands(s)), *more_errands], settings_files))
+        _level = selftest.level(_seal(every, [*(e for s in every for e in errands(s)), *more_errands], inputs))
     if _level.name != "kernel" and any(settings.require_seal for settings in every):
         audit_log.record("refusal", cause="no kernel seal")
         raise StackroomError(f"--require-seal needs seccomp on 64-bit Linux, and here the seal is {_level.detail}")
 
 
-def _seal(every: Sequence[Settings], wanted: Sequence[Errand], settings_files: Sequence[Path]) -> bool:
+def _seal(every: Sequence[Settings], wanted: Sequence[Errand], inputs: Sequence[Path]) -> bool:
     roots = [folder for settings in every for folder in settings.folders]
-    writable = _own_folders(protected=[*roots, *settings_files, locations.config(), locations.models()])
+    writable = _own_folders(protected=[*roots, *inputs, locations.config(), locations.models()])
     porter.restrict_to(wanted, through_porter=seccomp.is_supported())
     try:
         if not seccomp.is_supported():
@@ -71,7 +74,7 @@ def _seal(every: Sequence[Settings], wanted: Sequence[Errand], settings_files: S
     if landlock.version():
         opening.doorman = Channel("stackroom.sources.doorman", list(map(str, roots)))
     tempfile.tempdir = os.environ["TMPDIR"] = str(locations.cache() / "locks")
-    readable = [*roots, locations.models(), plugins.approvals_file()]
+    readable = [*roots, *filter(Path.is_file, inputs), locations.models(), plugins.approvals_file()]
     for model in (m for settings in every for m in settings._local_models if m.startswith(TORCH)):
         readable += [shelf.torch_folder(model), Path("/proc/driver")]
         writable += [*Path("/dev").glob("nvidia*"), Path("/dev/dri"), Path("/dev/kfd")]  # a GPU's driver

@@ -1,7 +1,7 @@
-"""Exact search over a memory-mapped file, whose pages all processes share.
+"""Search over memory-mapped files, whose pages all processes share. Byte codes are scanned, and the best rescored.
 
-`slots` holds a header (the name of the vector file and its width), then a passage and a file for each row of
-vectors. A row counts only once its slot is written, and replacing `slots` swaps in a whole new pair of files.
+`slots` holds a header (the name of the vector files and their width), then a passage and a file for each row of
+vectors. A row counts only once its slot is written, and replacing `slots` swaps in a whole new set of files.
 """
 
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
 from stackroom import locations
@@ -20,12 +21,19 @@ from stackroom.backends.scan import best
 from stackroom.parts import FileFilter
 
 _FREE = -1
+_RESCORED = 400  # at least; a code moves a cosine by about 0.002, which is far less than so many places
+_FILES = {".f16": np.float16, ".i8": np.int8}
 
 
 class _Mapped(NamedTuple):
     file: Path
     slots: NDArray[np.int64]
-    vectors: NDArray[np.float32]
+    vectors: NDArray[np.float16]
+    codes: NDArray[np.int8]
+
+
+def _codes(vectors: NDArray[Any]) -> NDArray[np.int8]:
+    return np.rint(vectors.astype(np.float32) * 127).astype(np.int8)
 
 
 class EmbeddedBackend:
@@ -45,15 +53,19 @@ class EmbeddedBackend:
             [*np.flatnonzero(slots[:, 1] == _FREE)[: len(passages)], *range(len(slots), len(slots) + len(passages))]
         )
         rows = np.array([held[passage] if passage in held else next(free) for passage in passages])
-        _write(mapped.file, rows, vectors.astype(np.float32))
+        _write(mapped.file.with_suffix(".f16"), rows, halves := vectors.astype(np.float16))
+        _write(mapped.file.with_suffix(".i8"), rows, _codes(halves))
         _write(self._slots, rows + 1, np.column_stack([passages, files]).astype(np.int64))
 
     def query(
         self, vector: NDArray[np.float32], limit: int, where: FileFilter | None = None
     ) -> list[tuple[int, float]]:
-        if not (mapped := self._map()):
+        if not (mapped := self._map()) or not len(mapped.slots):
             return []
-        return best(mapped.vectors @ vector, mapped.slots[:, 0], mapped.slots[:, 1], limit, where)
+        rough = np.asarray(simsimd.cdist(_codes(vector[None] / abs(vector).max()), mapped.codes, "dot"))[0]
+        rows = best(rough, mapped.slots[:, 1], max(_RESCORED, 4 * limit), where)
+        cosines = np.einsum("ij,j->i", mapped.vectors[rows].astype(np.float32), vector)
+        return [(int(mapped.slots[rows[at], 0]), float(cosines[at])) for at in np.argsort(-cosines)[:limit]]
 
     def delete(self, files: Sequence[int]) -> None:
         if not (mapped := self._map()):
@@ -73,12 +85,16 @@ class EmbeddedBackend:
         return int(np.count_nonzero(mapped.slots[:, 1] != _FREE)) if (mapped := self._map()) else 0
 
     def sum_of_sound_passages(self) -> int:
-        """A checksum: the numbers of the passages whose vectors are still of unit length, added up."""
+        """A checksum: the sum of the passages whose vectors still have unit length and match their codes."""
         if not (mapped := self._map()):
             return 0
-        with np.errstate(all="ignore"):
-            sound = abs(np.einsum("ij,ij->i", mapped.vectors, mapped.vectors) - 1) < 0.01
-        return int(mapped.slots[sound & (mapped.slots[:, 1] >= 0), 0].sum())
+        total = 0
+        for rows in (slice(start, start + 10_000) for start in range(0, len(mapped.slots), 10_000)):
+            with np.errstate(all="ignore"):
+                sound = abs(np.linalg.norm(mapped.vectors[rows].astype(np.float32), axis=1) - 1) < 0.01
+                sound &= (_codes(mapped.vectors[rows]) == mapped.codes[rows]).all(axis=1)
+            total += int(mapped.slots[rows][sound & (mapped.slots[rows, 1] >= 0), 0].sum())
+        return total
 
     def _map(self) -> _Mapped | None:
         """None if the files are missing or make no sense; the count then tells the indexer to fill them again."""
@@ -88,28 +104,35 @@ class EmbeddedBackend:
                 if not (known := self._mapped) or known[0] != (header, status.st_size):
                     name, width = np.frombuffer(header, np.int64).tolist()
                     slots = np.asarray(np.memmap(stream, np.int64, "r", shape=(status.st_size // 16, 2)))[1:]
-                    file = self._folder / f"{name}.f32"
-                    shape = (min(len(slots), file.stat().st_size // (4 * width)), width)
-                    vectors = np.memmap(file, np.float32, "r", shape=shape) if shape[0] else np.zeros(shape, np.float32)
-                    known = self._mapped = (
-                        (header, status.st_size),
-                        _Mapped(file, slots[: shape[0]], np.asarray(vectors)),
+                    file, shape = self._folder / str(name), (len(slots), width)
+                    vectors, codes = (
+                        np.asarray(
+                            np.memmap(file.with_suffix(end), kind, "r", shape=shape)
+                            if len(slots)
+                            else np.zeros(shape, kind)
+                        )
+                        for end, kind in _FILES.items()
                     )
+                    known = self._mapped = (header, status.st_size), _Mapped(file, slots, vectors, codes)
             # Reading a mapping past the end of a file that was cut short would kill the process.
-            return known[1] if known[1].file.stat().st_size >= known[1].vectors.nbytes else None
+            room = min(
+                known[1].file.with_suffix(end).stat().st_size // np.dtype(kind).itemsize for end, kind in _FILES.items()
+            )
+            return known[1] if room >= known[1].codes.size else None
         except (FileNotFoundError, ValueError, ZeroDivisionError):
             return None
 
     def _replace(self, parts: Sequence[tuple[_Mapped, NDArray[np.intp]]], width: int) -> _Mapped:
         name = secrets.randbits(62)
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with (self._folder / f"{name}.f32").open("wb") as stream:
+        with (self._folder / f"{name}.f16").open("wb") as vectors, (self._folder / f"{name}.i8").open("wb") as codes:
             for mapped, rows in parts:
-                stream.write(mapped.vectors[rows].tobytes())
+                vectors.write(mapped.vectors[rows].tobytes())
+                codes.write(mapped.codes[rows].tobytes())
         slots = [np.array([[name, width]], np.int64), *(mapped.slots[rows] for mapped, rows in parts)]
         locations.write_atomically(self._slots, np.concatenate(slots).tobytes())
-        for file in self._folder.glob("*.f32"):
-            if file.stem != str(name):
+        for file in self._folder.glob("*"):
+            if file.suffix in _FILES and file.stem != str(name):
                 file.unlink()
         if not (made := self._map()):
             raise OSError(f"{self._folder} was deleted")

@@ -31,7 +31,8 @@ class MemoryBackend:
                 files, vectors = zip(*self._rows.values(), strict=True)
                 self._stacked = np.array(list(self._rows)), np.array(files), np.stack(vectors)
             passages, owners, matrix = self._stacked
-        return best(matrix @ vector, passages, owners, limit, where)
+        cosines = matrix @ vector
+        return [(int(passages[row]), float(cosines[row])) for row in best(cosines, owners, limit, where)]
 
     def delete(self, files: Sequence[int]) -> None:
         gone = set(files)

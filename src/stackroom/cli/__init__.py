@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from stackroom import __version__
-from stackroom.cli import agents, care, files, parts, serve
+from stackroom.cli import agents, care, files, parts, quality, serve
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
 
@@ -21,6 +21,11 @@ from stackroom.printable import visible
         files.index,
         files.status,
         serve.serve,
+        quality.correct,
+        quality.corrections,
+        quality.audit,
+        quality.compare,
+        quality.why,
         agents.librarian,
         agents.ask,
         care.models,

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from stackroom.cli.display import print_json, progress_bar
-from stackroom.cli.options import as_json, sealed_library, with_folders
-from stackroom.errors import PartError, RequestError
+from stackroom.cli.options import as_json, open_to_source, sealed_library, with_folders
+from stackroom.errors import PartError
 from stackroom.printable import counted
 
 _SHOWN_PER_REASON = 5
@@ -61,11 +61,7 @@ def search(
 @with_folders
 def read(source: str, offset: int, limit: int | None, page: int | None, column: int, **options: Any) -> None:
     """Print a file's text, as an assistant would get it."""
-    with sealed_library(options) as library:
-        try:
-            library._engine.find(source)
-        except RequestError:  # it may be new
-            library._engine.keeper.sweep()[1].result()
+    with open_to_source(options, source) as library:
         click.echo(library.read(source, offset, limit, page=page, column=column))
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from stackroom.errors import RequestError
 
 if TYPE_CHECKING:
     from stackroom.library import Library
@@ -68,13 +71,25 @@ def load_settings(options: dict[str, Any]) -> Settings:
 
 
 @contextmanager
-def sealed_library(options: dict[str, Any], *errands: Errand) -> Iterator[Library]:
+def sealed_library(options: dict[str, Any], *errands: Errand, inputs: Sequence[str | None] = ()) -> Iterator[Library]:
+    """`inputs` are files that the command will read besides the folders."""
     from stackroom import sealing
     from stackroom.library import Library
     from stackroom.settings import settings_file
 
     settings = load_settings(options)
     if not settings.no_seal:
-        sealing.seal([settings], errands, [settings_file(options["config"])])
+        sealing.seal([settings], errands, [settings_file(options["config"]), *map(Path, filter(None, inputs))])
     with Library(settings) as library:
+        yield library
+
+
+@contextmanager
+def open_to_source(options: dict[str, Any], source: str) -> Iterator[Library]:
+    """Catches up with the disk only if the source is not in the index: it may be new."""
+    with sealed_library(options) as library:
+        try:
+            library._engine.find(source)
+        except RequestError:
+            library._engine.keeper.sweep()[1].result()
         yield library

@@ -34,15 +34,25 @@ port = click.option(
 )
 @click.option("--poll", is_flag=True, help="Look for changes by polling, as a network drive needs.")
 @click.option("--read-only", is_flag=True, help="Leave out vectordb_reindex.")
+@click.option("--allow-corrections", is_flag=True, help="Add vectordb_correct, which a document could abuse.")
 @transport
 @host
 @port
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Another name by which clients reach it.")
 @with_folders
 def serve(
-    mode: str, read_only: bool, transport: str, host: str, port: int, names: tuple[str, ...], **options: Any
+    mode: str,
+    read_only: bool,
+    allow_corrections: bool,
+    transport: str,
+    host: str,
+    port: int,
+    names: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Serve the folders to an MCP client."""
+    if read_only and allow_corrections:
+        raise click.UsageError("--read-only and --allow-corrections contradict each other; drop one")
     run = _over_http(host, port, names) if transport != "stdio" else lambda server: server.run()
     with sealed_library(options) as library:
         from stackroom.server.tools import create_server
@@ -50,7 +60,7 @@ def serve(
         if sys.platform == "win32":  # there, a native library that loads while stdin is being read can hang
             library._engine.warm_up()
         sys.setswitchinterval(0.001)  # a request gets the interpreter from background work this soon
-        server = create_server(library, read_only=read_only)
+        server = create_server(library, read_only=read_only, allow_corrections=allow_corrections)
         library._start_soon(mode)
         run(server)
 

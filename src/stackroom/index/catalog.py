@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from stackroom.document import Place
 from stackroom.index.database import Database
-from stackroom.index.records import PASSAGE_BITS, Record
+from stackroom.index.records import PASSAGE_BITS, Record, name_words
 
 # Each version of a file gets a number that is never used again, so derived stores only ever add and delete.
 # The triggers queue both for every such store (see backlog.py), in the same transaction as the change.
@@ -57,6 +57,10 @@ class File(NamedTuple):
     passages: int = 0
     id: int = 0
 
+    def names(self) -> list[str]:
+        """What a person might call it."""
+        return [self.title, *self.aliases.split("\n"), name_words(self.source)]
+
 
 class Totals(NamedTuple):
     generation: int
@@ -85,6 +89,11 @@ class Catalog:
 
     def files(self, ids: Sequence[int]) -> dict[int, File]:
         return {row[-1]: File(*row) for row in self.database.rows_in(f"{_FILES} WHERE id IN ({{}})", ids)}
+
+    def by_digest(self, digests: Sequence[str]) -> dict[str, File]:
+        """Of several files with one content, the one indexed last: after a rename, that is the renamed one."""
+        rows = self.database.rows_in(f"{_FILES} WHERE lower(hex(digest)) IN ({{}}) AND passages ORDER BY id", digests)
+        return {file.digest.hex(): file for file in map(File._make, rows)}
 
     def searchable(self) -> list[File]:
         return [File(*row) for row in self.database.rows(f"{_FILES} WHERE passages")]

@@ -51,6 +51,7 @@ class Indexer:
     keyword_turns: Turns
     give_way: Callable[[], None]
     counts: Callable[[str], bool]  # hidden files are indexed, for others to see, but are in no figure
+    after_change: Callable[[Store], None]
     walk_seconds: float = 0  # of processor time, in the last sweep
 
     def sweep(self, sweep: Sweep) -> None:
@@ -89,6 +90,7 @@ class Indexer:
         # An edit does not wait out the backlog of a sweep that is still running.
         while (whole or store.catalog.totals().finished) and self._write_keywords(store):
             pass
+        self.after_change(store)
         store.database.shrink()
 
     def _write_keywords(self, store: Store) -> bool:

@@ -17,13 +17,14 @@ from stackroom.index import language
 from stackroom.index.catalog import File
 from stackroom.index.database import Database, disk_error
 from stackroom.index.records import Record, name_words
-from stackroom.index.terms import analyse
+from stackroom.index.terms import analyse, as_name
 from stackroom.parts import FileFilter
 
 _builder = tantivy.SchemaBuilder()
 _builder.add_unsigned_field("id", indexed=True, fast=True)
 _builder.add_unsigned_field("file", indexed=True)
 _builder.add_text_field("text", tokenizer_name="whitespace")  # terms arrive analysed
+_builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a file's title, aliases and name, whole
 _builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
 SCHEMA = _builder.build()
 _FOLDERS = ("passage-keywords", "file-keywords")
@@ -44,6 +45,14 @@ def term(text: str) -> Query:
 
 def phrase(terms: Sequence[str], slop: int = 0) -> Query:
     return Query.phrase_query(SCHEMA, "text", list(terms), slop)
+
+
+def named(name: str, slips: int) -> Query:
+    return (
+        Query.fuzzy_term_query(SCHEMA, "name", name, slips)
+        if slips
+        else Query.term_query(SCHEMA, "name", name, "basic")
+    )
 
 
 def any_of(queries: Sequence[Query]) -> Query:
@@ -140,6 +149,8 @@ class Keywords:
                     passages.add_document(_document(id, file.id, [names, trails[record.trail], body]))
                 whole = _document(file.id, file.id, [names, *trails.values(), *bodies])
                 whole.add_text("language", tongue)
+                for name in filter(None, map(as_name, file.names())):
+                    whole.add_text("name", name)
                 files.add_document(whole)
             for writer in writers:
                 writer.commit()

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,11 @@ class VectorSide:
         calibration = calibrate(self.embedder)
         self.vectors.set_calibration(calibration)
         return calibration
+
+    @cached_property
+    def remembered(self) -> Callable[[str], NDArray[np.float32]]:
+        """Embeds a question that will be needed again."""
+        return lru_cache(maxsize=2000)(self.embedder.embed_query)
 
     def check_width(self, vectors: NDArray[np.float32]) -> None:
         if (width := self.vectors.width()) not in (None, vectors.shape[-1]):

@@ -38,6 +38,11 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
+def as_name(text: str) -> str:
+    """A title as it is compared: without case, accents and punctuation."""
+    return " ".join(re.findall(r"[^\W_]+[+#]*", fold(unicodedata.normalize("NFKC", text))))
+
+
 def split(token: str) -> Iterator[tuple[str, Role]]:
     """The words of a token that has no spaces, in order, with the wholes and pieces that also stand for it."""
     if token.isascii() and token.isalpha() and token[1:].islower():  # most are

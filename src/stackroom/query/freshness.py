@@ -36,12 +36,7 @@ class Freshness:
         current = {record.key: record for record in reversed(records(document, self.chunker))}
         if passages[0].record.key in current:
             return [replace(p, file=now, record=current[p.record.key]) for p in passages if p.record.key in current]
-        strengths = {
-            record: sum(word.weight for word in question.matched(f"{record.trail}\n{record.text}"))
-            for record in reversed(current.values())
-        }
-        best = max(strengths, key=strengths.__getitem__, default=None)
-        old = sum(word.weight for word in question.matched(f"{passages[0].record.trail}\n{passages[0].record.text}"))
-        if best is None or (question.words and strengths[best] <= old / 2):
+        best = max(reversed(current.values()), key=question.coverage, default=None)
+        if best is None or (question.words and question.coverage(best) <= question.coverage(passages[0].record) / 2):
             return []
         return [replace(passages[0], file=now, record=best)]

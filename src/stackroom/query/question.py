@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from tantivy import Occur, Query
@@ -12,10 +13,14 @@ from tantivy import Occur, Query
 from stackroom.index import keywords
 from stackroom.index.keywords import Snapshot
 from stackroom.index.language import stop_word_in
+from stackroom.index.records import Record
 from stackroom.index.terms import Role, analyse, fold, forms, split
+from stackroom.query.spelling import meant
 
 _quoted = re.compile(r'(?<![^\s(])["“„]([^"“”„]+)["”“](?!\w)')
 _MOST_WORDS = 100
+_MOST_GUESSES = 2  # at misspelt words; each takes a few milliseconds
+_NEAR = 6  # words apart
 _WEIGHTS = {Role.WORD: 1.0, Role.WHOLE: 1.0, Role.PIECE: 0.3}
 
 
@@ -24,6 +29,7 @@ class Word(NamedTuple):
     terms: tuple[str, ...]  # those of its forms that the index holds
     role: Role
     rarity: float
+    spellings: frozenset[str]  # all of its forms
 
     @property
     def weight(self) -> float:
@@ -47,11 +53,15 @@ class Question:
         # Capitals mark a name, such as IT or WHO.
         telling = [(w, role) for w, role in found if spoken not in stop_word_in(w.lower()) or (w.isupper() and w[1:])]
         words: dict[object, Word] = {}
+        # What is quoted, or part of an identifier, is taken as typed.
+        plain, guesses = {token.strip("?!.,;:()") for token in _quoted.sub("", text).split()}, _MOST_GUESSES
         for word, role in list(dict.fromkeys(telling or found))[:_MOST_WORDS]:
             spellings = {term for language in snapshot.languages for term in forms(word, role, language)}
             held = {term: count for term in sorted(spellings) if (count := snapshot.passages.frequency(term))}
+            if not held and role is Role.WORD and word in plain and (guesses := guesses - 1) >= 0:
+                held = meant(fold(word), snapshot)
             rarity = snapshot.passages.rarity(max(held.values(), default=0))
-            words.setdefault(tuple(held) or word, Word(word, tuple(held), role, rarity))
+            words.setdefault(tuple(held) or word, Word(word, tuple(held), role, rarity, frozenset({*spellings, *held})))
         phrases = [(Occur.Must, q) for found in _quoted.findall(text)[:10] if (q := _verbatim(found, snapshot))]
         quoted = Query.boolean_query(phrases) if phrases else None
         is_identifier = len(text.split()) == 1 and any(role is Role.WHOLE for _, role in found)
@@ -67,6 +77,20 @@ class Question:
             clause = terms[0] if len(terms) == 1 else Query.disjunction_max_query(terms)
             clauses.append(Query.boost_query(clause, _WEIGHTS[word.role]))
         return keywords.any_of(clauses)
+
+    @cached_property
+    def nearness(self) -> Query:
+        """Scores the words that are neighbours in the question and stand close together in a passage."""
+        terms = [word.terms[0] for word in self.words if word.terms and word.role is Role.WORD][:30]
+        return keywords.any_of([keywords.phrase(pair, _NEAR) for pair in pairwise(terms) if pair[0] != pair[1]])
+
+    @cached_property
+    def weight(self) -> float:
+        return sum(word.weight for word in self.words)
+
+    def coverage(self, record: Record) -> float:
+        """The share of the question's weight that a passage holds."""
+        return sum(word.weight for word in self.matched(f"{record.trail}\n{record.text}")) / (self.weight or 1)
 
     def matched(self, text: str) -> frozenset[Word]:
         terms = {term for language in self.languages[:3] for term in analyse(text, language).split()}

@@ -4,6 +4,7 @@ Adding keeps the size of each score, so whichever side is sure wins. Fusing by r
 below keywords alone wherever the model does not know the language.
 """
 
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,17 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackroom.index.catalog import File
-from stackroom.index.keywords import Snapshot
+from stackroom.index.keywords import Snapshot, any_of, named, restricted
 from stackroom.index.meaning import VectorSide
-from stackroom.index.records import Record, file_of
+from stackroom.index.records import PASSAGE_BITS, Record, file_of
 from stackroom.index.store import Store
+from stackroom.index.terms import Role, as_name, forms
 from stackroom.models.calibration import Calibration
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
 
 DEPTH = 50  # candidates from each side
 _SPREADS_PER_KEYWORD_SCALE = 6.0  # a cosine this many standard deviations higher is worth all the keyword score
-_LITERAL = 2.0
+_NEARNESS = 0.2
+_LITERAL, _NAMED = 2.0, 2.0  # for holding the identifier that is the whole query, and for being called by it
 
 
 @dataclass
@@ -33,9 +36,11 @@ class Candidate:
     record: Record
     passage_bm25: float = 0
     file_bm25: float = 0
+    nearness: float = 0
     cosine: float | None = None
     bonus: float = 0
     score: float = 0
+    pinned: bool = False
 
     @property
     def keywords(self) -> float:
@@ -60,12 +65,14 @@ def gather(
     where: FileFilter | None,
 ) -> list[Candidate]:
     """Gives both scores to every passage that either side found. The catalog has the last word on what exists."""
-    ids = list({*by_keywords, *by_vector})
+    called = _named_files(store, snapshot, question, where)
+    ids = list({*by_keywords, *by_vector, *(file << PASSAGE_BITS for file in called)})
     records = store.catalog.passages(list(snapshot.passages.scores(question.quoted, ids)) if question.quoted else ids)
     literal = snapshot.passages.scores(question.literal, ids) if question.literal else {}
     files = store.catalog.files([file for file in set(map(file_of, records)) if not where or where.allows(file)])
     passage_scores = by_keywords | snapshot.passages.scores(question.query, list(records.keys() - by_keywords.keys()))
     file_scores = snapshot.files.scores(question.query, list(files))
+    nearness = snapshot.passages.scores(question.nearness, list(records))
     vectors = sense.side.vectors.get([record.key for record in records.values()]) if sense else {}
     return [
         Candidate(
@@ -74,12 +81,36 @@ def gather(
             record,
             passage_scores.get(id, 0),
             file_scores.get(file_of(id), 0),
+            nearness.get(id, 0),
             float(vectors[record.key] @ sense.vector) if sense and record.key in vectors else None,
-            _LITERAL * (id in literal),
+            _LITERAL * (id in literal) + _NAMED * (file_of(id) in called),
         )
         for id, record in records.items()
         if file_of(id) in files
     ]
+
+
+def _named_files(store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None) -> list[int]:
+    """Those whose title, alias or name is the whole query or, failing that, is one slip from it."""
+    if not 0 < len(name := as_name(question.text)) <= 200:
+        return []
+    if exact := snapshot.files.best(restricted(any_of([question.query, named(name, 0)]), named(name, 0)), 10, where):
+        return list(exact)
+    if len(name) < 5 or (
+        " " not in name and any(map(snapshot.passages.frequency, forms(name, Role.WORD, question.languages[0])))
+    ):
+        return []  # a real word is no slip for another
+    close = store.catalog.files(list(snapshot.files.best(named(name, 1), 10, where))).values()
+    # Nor is one number a slip for another, or `Plan A` for `Plan B`.
+    return [
+        f.id
+        for f in close
+        if any(_marks(as_name(n)) == _marks(name) for n in f.names() if abs(len(as_name(n)) - len(name)) < 2)
+    ]
+
+
+def _marks(name: str) -> tuple[list[str], str]:
+    return re.findall(r"\d+", name), "".join(re.findall(r" \w$", name))
 
 
 def fuse(candidates: list[Candidate], sense: Sense | None) -> None:
@@ -89,7 +120,8 @@ def fuse(candidates: list[Candidate], sense: Sense | None) -> None:
     weight = 1 / (_SPREADS_PER_KEYWORD_SCALE * sense.calibration.spread) if sense else 0
     for candidate in candidates:
         cosine = median if candidate.cosine is None else candidate.cosine
-        candidate.score = candidate.keywords / best_keywords + weight * (cosine - median) + candidate.bonus
+        keywords = (candidate.keywords + _NEARNESS * candidate.nearness) / best_keywords
+        candidate.score = keywords + weight * (cosine - median) + candidate.bonus
     put_in_order(candidates)
 
 
@@ -117,6 +149,18 @@ def put_in_order(candidates: list[Candidate]) -> None:
 
 def evidence(candidate: Candidate, question: Question, sense: Sense | None) -> float:
     """From 0 to 1, on a scale that does not depend on the other candidates."""
-    words = min(candidate.passage_bm25 / (sum(word.weight for word in question.words) or 1), 1)
+    words = min(candidate.passage_bm25 / (question.weight or 1), 1)
     meaning = sense.calibration.level(candidate.cosine) if sense and candidate.cosine is not None else 0
     return 1 - (1 - 0.85 * words) * (1 - 0.85 * min(max(meaning, 0), 1) ** 2)
+
+
+def is_doubtful(candidates: Sequence[Candidate], question: Question, sense: Sense | None) -> bool:
+    """Whether neither words nor meaning give real evidence. Meaning is on the embedder's own calibrated scale."""
+    leaders = candidates[:3]
+    if any(candidate.pinned or candidate.bonus for candidate in leaders):
+        return False
+    words = max(question.coverage(candidate.record) for candidate in leaders)
+    if not sense or any(candidate.cosine is None for candidate in leaders):
+        return words < 0.25
+    meaning = sense.calibration.level(max(c.cosine for c in candidates if c.cosine is not None))
+    return words < 0.7 and meaning + words / 2 < 0.72

@@ -1,6 +1,7 @@
 """Finds and ranks the candidates for a question, with whatever parts are working."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -60,6 +61,14 @@ class Retriever:
         except PartError as error:
             found.faults.append(str(error))
         return found
+
+    def cosine(self, sense: Sense | None, text: str) -> float | None:
+        """Between the query and another question."""
+        with suppress(PartError):
+            if sense:
+                vector = self.embedder_budget.call(lambda: sense.side.remembered(text))
+                return float(vector @ sense.vector) if vector.shape == sense.vector.shape else None
+        return None
 
     def _first_nearest(self, store: Store, query: str, where: FileFilter | None) -> _Nearest:
         try:

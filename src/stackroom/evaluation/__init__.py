@@ -1,0 +1,1 @@
+"""Measures and explains the ranking: audit, compare and why."""

@@ -1,0 +1,74 @@
+"""Decides whether a stored question stands for the one that is being asked.
+
+No cosine is compared with a fixed number: a stored phrasing has to beat the folder's own best hit, whatever the model.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+
+from stackroom.corrections.ledger import gist
+from stackroom.corrections.rules import Rule
+from stackroom.index.keywords import Snapshot, any_of, term
+from stackroom.index.terms import Role, analyse
+from stackroom.query.question import Question, Word
+from stackroom.query.ranking import Candidate
+
+_MOST = 0.5  # of a question's weight, for two to share their rare words
+_TELLING = 0.15  # of it, for words to set a question apart
+
+_gist = lru_cache(maxsize=20_000)(gist)
+
+
+@lru_cache(maxsize=20_000)
+def _terms(text: str, languages: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(term for language in languages for term in analyse(text, language).split())
+
+
+def _share(words: Iterable[Word], question: Question) -> float:
+    return sum(word.weight for word in words) / (question.weight or 1)
+
+
+def _shared(question: Question, other: str) -> set[Word]:
+    terms = _terms(other, tuple(question.languages[:3]))
+    return {word for word in question.words if not terms.isdisjoint(word.spellings)}
+
+
+def pinning_rule(
+    rules: Sequence[Rule],
+    question: Question,
+    best: Candidate | None,
+    snapshot: Snapshot,
+    cosine_to: Callable[[str], float | None],
+) -> Rule | None:
+    if same := next((rule for rule in rules if _gist(rule.question) == _gist(question.text)), None):
+        return same
+    alike = sorted(((_shared(question, rule.question), rule) for rule in rules), key=lambda p: -_share(p[0], question))
+    in_best = question.matched(f"{best.record.trail}\n{best.record.text}") if best else frozenset()
+    for shared, rule in alike[:3]:
+        if _share(shared, question) < max(_MOST, _share(in_best, question) - 1e-6) or not rule.file:
+            break
+        stored = Question.parse(rule.question, snapshot)
+        dropped = set(stored.words) - _shared(stored, question.text)
+        if _share(shared, question) < _share(in_best, question) + 1e-6 and _share(dropped, stored) > _TELLING:
+            continue  # the best hit has these words too, and the stored question asks for more
+        # Words that the stored question lacks, and its file too, may be what this question is really about.
+        added = [word for word in question.words if word not in shared and not _holds(snapshot, rule.file.id, word)]
+        elsewhere = [word for word in added if word.terms]
+        if _share(dropped, stored) > _MOST or _share(elsewhere, question) > _TELLING:
+            continue
+        if any(map(_is_exact, dropped)) and any(_is_exact(word) for word in question.words if word not in shared):
+            continue
+        if not dropped and len(shared) == len(question.words) and (not best or best.cosine is None):
+            return rule  # the same words, and no vector to say otherwise
+        if best and best.cosine is not None and (cosine_to(rule.question) or -1) > best.cosine:
+            return rule
+    return None
+
+
+def _is_exact(word: Word) -> bool:
+    """Numbers and identifiers have no synonyms: with another one, it is another question."""
+    return word.role is Role.WHOLE or any(map(str.isdigit, word.text)) or (len(word.text) < 3 and word.text.isupper())
+
+
+def _holds(snapshot: Snapshot, file: int, word: Word) -> bool:
+    return bool(word.terms and snapshot.files.scores(any_of([term(text) for text in word.terms]), [file]))
