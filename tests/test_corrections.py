@@ -58,6 +58,7 @@ def test_rewordings_pin_and_near_misses_do_not(folder, open_library, default_mod
         assert pinned(library, rewording) == ["it/tip7.md"], rewording
     near_misses = (
         "how do I reset the printer password",
+        "how do I reset the alarm password",
         "where is the router",
         "router password",
         "how do I ask for leave",
@@ -179,4 +180,4 @@ def test_why_tells_each_cause_apart(notes, tmp_path):
     lines = [" ".join(line.split()) for line in why("home/garden.txt").splitlines()]
     assert lines[0] == "home/garden.txt is outranked, first by billing/late.md."
     assert {"keyword rank 2", "final rank 2", "terms matched tomatoes"} < set(lines)
-    assert re.fullmatch(r"vector rank [2-4]", lines[2])
+    assert re.fullmatch(r"vector rank [12]", lines[2])

@@ -22,9 +22,6 @@ from stackroom.models.served import ServedEmbedder, ServedReranker, ServedTokeni
 from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
-from stackroom.readers.markdown import MarkdownReader
-from stackroom.readers.pdf import PdfReader
-from stackroom.readers.text import TextReader
 from stackroom.seal import porter
 from stackroom.seal.endpoint import Endpoint, bearer, connecting, openai_base
 from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings
@@ -41,8 +38,7 @@ def plugin(kind: str, settings: Settings) -> Any:
 
 
 def readers(settings: Settings) -> list[Reader]:
-    own: list[Reader] = [TextReader(), MarkdownReader(), PdfReader(settings.pdf_engine)]
-    return own + [plugins.approved("reader", name).make(settings) for name in settings.readers]
+    return [plugins.approved("reader", name).make(settings) for name in settings.readers]
 
 
 def chunker(settings: Settings, tokenizer: Tokenizer | None) -> Chunker:

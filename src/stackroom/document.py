@@ -1,5 +1,6 @@
 """What readers make of a file, and what chunkers make of that. Lines count from 1."""
 
+import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,6 +49,16 @@ class Document:
     def page_at(self, line: int) -> int:
         """The number of the page that holds a line; 0 in a document without pages."""
         return bisect_right(self.pages, line, key=lambda page: page.line)
+
+
+def to_json(document: Document) -> bytes:
+    return json.dumps(vars(document)).encode()
+
+
+def from_json(data: bytes) -> Document:
+    fields = json.loads(data)
+    kinds = {"headings": Heading, "blocks": Block, "pages": Page}
+    return Document(**fields | {name: [kind(*row) for row in fields[name]] for name, kind in kinds.items()})
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ from stackroom.query.ranking import fuse, fuse_by_rank
 from stackroom.query.reranking import Reranking
 from stackroom.query.retrieval import Retriever
 from stackroom.query.search import Search
+from stackroom.readers.limits import Limits
 from stackroom.readers.loader import Loader
 from stackroom.results import Results, Status
 from stackroom.settings import Settings
@@ -69,11 +70,12 @@ class Engine:
         self.visibility = Visibility(settings, self.folders)
         self.rules = Corrections(self.folders, self.visibility)
         chunker = given.chunker or assembly.chunker(settings, given.tokenizer)
-        self.loader = Loader(self.folders, [*assembly.readers(settings), *given.readers])
-        self.walker = Walker(self.folders, Rules(settings.include, settings.exclude), self.loader.can_read)
+        limits = Limits(*(getattr(settings, name) for name in Limits._fields))
+        self.loader = Loader(self.folders, [*assembly.readers(settings), *given.readers], limits, settings.pdf_engine)
+        self.walker = Walker(self.folders, Rules(settings.include, settings.exclude), self.loader.objection)
 
         readers = [type(r).__name__ for r in given.readers], [approved("reader", r).origin for r in settings.readers]
-        reading = settings.include, settings.exclude, settings.pdf_engine, readers
+        reading = settings.include, settings.exclude, settings.pdf_engine, limits, readers
         identity = locations.key(sorted(settings.folders), reading, chunker.name)
         self.folder, on_disk = index_folder(identity), settings.backend != "memory" and not scratch
         self.stores = open_store(self.folder if on_disk else None, settings.folders)
@@ -191,9 +193,15 @@ class Engine:
             raise RequestError(f"{file.source} is not in the index: {file.reason}")
         return file
 
+    @despite_damage
     def document(self, file: File) -> Document:
+        """As it is on the disk now. The text kept in the catalog serves only while the file is unchanged."""
         try:
-            return self.loader.parse(file.source, self.loader.content(file.source).data)
+            kept = self.stores.get().catalog.document(file)
+            if kept and self.loader.stamp(file.source) == file.stamp:
+                return kept
+            content = self.loader.content(file.source)
+            return kept if kept and content.digest == file.digest else self.loader.parse(file.source, content.data)
         except (OSError, UnreadableError) as error:
             cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
             raise RequestError(
@@ -267,5 +275,6 @@ class Engine:
         if self._scratch and self.meaning.opened:
             with suppress(StackroomError), blaming("backend"):
                 self.meaning.opened.backend.delete_all()
+        self.loader.workers.close()
         self.meaning.close()
         self.stores.close()

@@ -1,10 +1,8 @@
 """Works out from the settings what a process will need, and seals it against all else."""
 
-import mimetypes
 import os
-import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,10 +16,6 @@ from stackroom.seal.porter import Errand
 from stackroom.settings import TORCH, Settings
 from stackroom.sources import opening
 
-# What Python and its native libraries read: shared objects, time zones, certificates, and facts about the processor.
-_SYSTEM = """/usr /lib /lib32 /lib64 /bin /nix/store /etc/ld.so.cache /etc/localtime /etc/passwd /etc/nsswitch.conf
-    /etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust /etc/machine-id /dev/urandom /proc/self
-    /proc/cpuinfo /proc/meminfo /proc/stat /sys""".split()
 _level: selftest.Level | None = None
 
 
@@ -79,7 +73,7 @@ def _seal(every: Sequence[Settings], wanted: Sequence[Errand], inputs: Sequence[
         readable += [shelf.torch_folder(model), Path("/proc/driver")]
         writable += [*Path("/dev").glob("nvidia*"), Path("/dev/dri"), Path("/dev/kfd")]  # a GPU's driver
     with suppress(OSError):
-        return landlock.apply([*readable, *_python_needs()], [*writable, Path(os.devnull)])
+        return landlock.apply([*readable, *landlock.python_needs()], [*writable, Path(os.devnull)])
     return False
 
 
@@ -98,11 +92,3 @@ def _own_folders(protected: Sequence[Path]) -> list[Path]:
         with suppress(OSError):  # whatever needs it will say what is wrong
             locations.private_folder(folder)
     return allowed
-
-
-def _python_needs() -> Iterable[Path]:
-    named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    # The first entry of the import path may be the working directory, or the folder of a host's script.
-    imports = sys.path if sys.flags.safe_path else sys.path[1:]
-    python = sys.prefix, sys.base_prefix, os.path.realpath(sys.executable), os.path.dirname(__file__)
-    return map(Path, filter(None, (*_SYSTEM, *mimetypes.knownfiles, *named, *imports, *python)))

@@ -85,6 +85,12 @@ class Settings(BaseModel):
 
     pdf_engine: Literal["pdfium", "pypdf"] = "pdfium"
     readers: tuple[str, ...] = ()
+    max_file_mb: float = Field(256.0, gt=0, le=1e6)
+    max_unpacked_mb: float = Field(512.0, gt=0, le=1e6)
+    max_pages: int = Field(20_000, ge=1)
+    max_nesting: int = Field(2000, ge=1, le=100_000)
+    max_file_seconds: float = Field(120.0, gt=0, le=86_400)
+    max_parser_mb: int = Field(4096, ge=256, le=1_000_000)
 
     chunker: str = "structure"
     chunk_size: int = Field(1000, ge=100, le=20_000)

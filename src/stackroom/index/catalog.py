@@ -2,12 +2,14 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from stackroom.document import Place
+from stackroom.document import Document, Place, from_json, to_json
 from stackroom.index.database import Database
-from stackroom.index.records import PASSAGE_BITS, Record, name_words
+from stackroom.index.records import PASSAGE_BITS, Record, file_of, name_words
 
 # Each version of a file gets a number that is never used again, so derived stores only ever add and delete.
 # The triggers queue both for every such store (see backlog.py), in the same transaction as the change.
@@ -16,6 +18,8 @@ CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, reason TEXT,
     modified REAL, digest BLOB, title TEXT, aliases TEXT, tags TEXT, passages INTEGER, urgency REAL);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, place TEXT, trail TEXT, text TEXT, key BLOB);
+CREATE INDEX unreadable ON files (source) WHERE NOT passages AND modified;
+CREATE TABLE documents (file INTEGER PRIMARY KEY, packed BLOB);
 CREATE TABLE totals (generation INTEGER, files INTEGER, passages INTEGER, finished INTEGER);
 INSERT INTO totals VALUES (0, 0, 0, 0);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
@@ -35,6 +39,7 @@ END;
 CREATE TRIGGER removed AFTER DELETE ON files BEGIN
     DELETE FROM passages WHERE id >= old.id << {PASSAGE_BITS} AND id < (old.id + 1) << {PASSAGE_BITS};
     DELETE FROM backlog WHERE file = old.id;
+    DELETE FROM documents WHERE file = old.id;
     INSERT OR IGNORE INTO leftovers SELECT id, old.id FROM targets WHERE old.passages;
     UPDATE totals SET generation = generation + 1,
         files = files - (old.passages > 0), passages = passages - old.passages;
@@ -101,6 +106,18 @@ class Catalog:
     def skipped(self) -> list[File]:
         return [File(*row) for row in self.database.rows(f"{_FILES} WHERE NOT passages ORDER BY source")]
 
+    def unreadable(self) -> list[File]:
+        """Skipped documents that the user might miss."""
+        return [
+            File(*row) for row in self.database.rows(f"{_FILES} WHERE NOT passages AND modified AND reason != 'empty'")
+        ]
+
+    def document(self, file: File) -> Document | None:
+        with suppress(zlib.error):
+            for (packed,) in self.database.rows("SELECT packed FROM documents WHERE file = ?", file.id):
+                return from_json(zlib.decompress(packed))
+        return None
+
     def stamps(self, below: str) -> dict[str, str]:
         """Of the source `below`, and of everything in a folder of that name; with "", of everything."""
         if not below:
@@ -135,13 +152,18 @@ def remove(connection: sqlite3.Connection, source: str) -> None:
     connection.execute("DELETE FROM files WHERE source = ?", (source,))
 
 
-def put(connection: sqlite3.Connection, file: File, records: Sequence[Record], urgency: float) -> None:
+def put(
+    connection: sqlite3.Connection, file: File, records: Sequence[Record], document: Document | None, urgency: float
+) -> None:
     """Files of higher `urgency` get their vectors first."""
     remove(connection, file.source)
     sql = f"INSERT INTO files ({', '.join(File._fields[:-1])}, urgency) VALUES ({', '.join('?' * len(file))})"
     first = (connection.execute(sql, (*file[:-1], urgency)).lastrowid or 0) << PASSAGE_BITS
     rows = ((id, json.dumps(record.place), *record[1:]) for id, record in enumerate(records, first))
     connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", rows)
+    if document:
+        packed = zlib.compress(to_json(document), 1)
+        connection.execute("INSERT INTO documents VALUES (?, ?)", (file_of(first), packed))
 
 
 def touch(connection: sqlite3.Connection, file: File) -> None:

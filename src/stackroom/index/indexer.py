@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.index import backlog, catalog, keyword_writer
 from stackroom.index.catalog import File
@@ -38,6 +39,7 @@ class Sweep:
 class _Change(NamedTuple):
     file: File  # with its id, if its passages are as they were
     records: Sequence[Record] = ()
+    document: Document | None = None  # to be kept
 
 
 @dataclass
@@ -135,17 +137,18 @@ class Indexer:
         if not changes:
             return
         with store.database.writing() as connection:
-            for file, passages in changes:
+            for file, passages, document in changes:
                 if file.id:
                     catalog.touch(connection, file)
                     backlog.requeue(connection, [file.id] if sweep.full and file.passages else [])
                 else:
-                    catalog.put(connection, file, passages, time.time() if urgent else min(file.modified, time.time()))
-        sweep.updated += sum(self.counts(f.source) for f, _ in changes if f.passages and (sweep.full or not f.id))
+                    urgency = time.time() if urgent else min(file.modified, time.time())
+                    catalog.put(connection, file, passages, document, urgency)
+        sweep.updated += sum(self.counts(f.source) for f, *_ in changes if f.passages and (sweep.full or not f.id))
 
     def _read(self, store: Store, entry: Entry, known: File | None, full: bool) -> _Change:
         if entry.reason:
-            return _Change(File(entry.source, entry.stamp, entry.reason))
+            return _Change(File(entry.source, entry.stamp, entry.reason, entry.modified))
         try:
             content = self.loader.content(entry.source)
         except OSError as error:  # with no stamp it is tried again, since the cause may pass
@@ -168,4 +171,4 @@ class Indexer:
         file = file._replace(title=one_line(document.title), aliases=aliases, tags=tags, passages=len(passages))
         if same and same[4:-1] == file[4:-1] and list(store.catalog.passages_of(same.id).values()) == passages:
             return _Change(file._replace(id=same.id))
-        return _Change(file, passages)
+        return _Change(file, passages, document if self.loader.is_costly(entry.source) else None)

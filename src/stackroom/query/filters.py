@@ -87,10 +87,17 @@ class Selector:
                 self._selections[filters] = self._select(store.catalog.searchable(), filters)
             return self._selections[filters]
 
-    def _select(self, files: list[File], filters: Filters) -> Selection:
+    def unreadable(self, store: Store, filters: Filters) -> list[File]:
+        """They have no tags to go by."""
+        return self._within(store.catalog.unreadable(), filters._replace(tag=None))
+
+    def _within(self, files: list[File], filters: Filters) -> list[File]:
         holds_path, since = filters.holds_path(), filters.since.timestamp() if filters.since else -float("inf")
-        chosen = [f for f in files if f.modified >= since and holds_path(f.source) and filters.holds_tag(f)]
-        chosen = [file for file in chosen if self._visibility.shows(file.source)]
+        chosen = (f for f in files if f.modified >= since and holds_path(f.source) and filters.holds_tag(f))
+        return [file for file in chosen if self._visibility.shows(file.source)]
+
+    def _select(self, files: list[File], filters: Filters) -> Selection:
+        chosen = self._within(files, filters)
         ids = frozenset(file.id for file in chosen)
         where = FileFilter(ids)
         if len(chosen) > len(files) / 2:  # the shorter list makes the quicker query

@@ -31,7 +31,7 @@ class Freshness:
             return [replace(passage, file=now) for passage in passages]
         if len(content.data) > _QUICK_TO_READ:
             raise UnreadableError("changed")
-        document = self.loader.parse(file.source, content.data)
+        document = self.loader.parse(file.source, content.data, seconds=2)
         now = now._replace(tags="\n".join(document.tags))
         current = {record.key: record for record in reversed(records(document, self.chunker))}
         if passages[0].record.key in current:

@@ -15,6 +15,7 @@ from stackroom.query.ranking import Candidate
 
 _MOST = 0.5  # of a question's weight, for two to share their rare words
 _TELLING = 0.15  # of it, for words to set a question apart
+_FAR_NEARER = 0.3  # of the best hit's distance, where the words leave room for doubt
 
 _gist = lru_cache(maxsize=20_000)(gist)
 
@@ -49,18 +50,19 @@ def pinning_rule(
             break
         stored = Question.parse(rule.question, snapshot)
         dropped = set(stored.words) - _shared(stored, question.text)
-        if _share(shared, question) < _share(in_best, question) + 1e-6 and _share(dropped, stored) > _TELLING:
-            continue  # the best hit has these words too, and the stored question asks for more
         # Words that the stored question lacks, and its file too, may be what this question is really about.
-        added = [word for word in question.words if word not in shared and not _holds(snapshot, rule.file.id, word)]
-        elsewhere = [word for word in added if word.terms]
-        if _share(dropped, stored) > _MOST or _share(elsewhere, question) > _TELLING:
+        added = set(question.words) - shared
+        foreign = {word for word in added if not _holds(snapshot, rule.file.id, word)}
+        is_swap = any(map(_is_exact, dropped)) and any(map(_is_exact, added))
+        if is_swap or _share(dropped, stored) > _MOST or _share(foreign & in_best, question) > _TELLING / 2:
             continue
-        if any(map(_is_exact, dropped)) and any(_is_exact(word) for word in question.words if word not in shared):
+        if not best or best.cosine is None:
+            if not dropped and not added:  # the same words, and no vector to say otherwise
+                return rule
             continue
-        if not dropped and len(shared) == len(question.words) and (not best or best.cosine is None):
-            return rule  # the same words, and no vector to say otherwise
-        if best and best.cosine is not None and (cosine_to(rule.question) or -1) > best.cosine:
+        asks_more = _share(dropped, stored) > _TELLING and _share(shared - in_best, question) == 0
+        is_in_doubt = asks_more or _share(foreign, question) > _TELLING
+        if 1 - (cosine_to(rule.question) or 0) < (1 - best.cosine) * (_FAR_NEARER if is_in_doubt else 1):
             return rule
     return None
 

@@ -13,7 +13,7 @@ from stackroom.index.catalog import File
 from stackroom.index.database import DamagedError
 from stackroom.index.store import Store
 from stackroom.parts import FileFilter
-from stackroom.printable import counted
+from stackroom.printable import counted, one_line
 from stackroom.query.filters import Filters, Selection, Selector
 from stackroom.query.freshness import Freshness
 from stackroom.query.pinning import pinning_rule
@@ -48,7 +48,7 @@ class Search:
         selection = self.selector.select(store, filters)
         if not selection.files:
             nothing = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
-            return Results([], nothing + notes()), Retrieved(Question(query, [], []))
+            return Results([], nothing + self._unreadable(store, filters) + notes()), Retrieved(Question(query, [], []))
         found = self.retrieve(store, query, limit, selection, with_rules) if query else _listing(store, selection)
         own = [
             *found.notes,
@@ -57,12 +57,23 @@ class Search:
         one_file = bool(query) and selection.files == 1 and filters.names_file(selection.newest)
         groups = list(self._fresh_groups(found, limit, filters, own, one_file))
         if not groups:
-            own.append("Nothing matches. Try other words, or fewer filters.")
+            own += ["Nothing matches. Try other words, or fewer filters.", *self._unreadable(store, filters)]
         elif query and is_doubtful(_in_order(groups), found.question, found.sense):
             own.append("Nothing matches well; the files may not hold the answer. These are only the nearest.")
+            own += self._unreadable(store, filters)
         elif not query and selection.files > limit:
             own.append(f"These are the newest {len(groups)} of {counted(selection.files, 'file')}.")
         return _results(groups, found, own + notes()), found
+
+    def _unreadable(self, store: Store, filters: Filters) -> list[str]:
+        if not (files := self.selector.unreadable(store, filters)):
+            return []
+        named = "; ".join(
+            f"{file.source} ({one_line((file.reason or '').partition(';')[0], 50)})" for file in files[:3]
+        )
+        return [
+            f"{counted(len(files), 'file')} could not be read, and so not searched: {named}{'; …' * bool(files[3:])}"
+        ]
 
     def retrieve(
         self, store: Store, query: str, limit: int, selection: Selection, with_rules: bool = True

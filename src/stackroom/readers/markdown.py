@@ -10,6 +10,7 @@ import yaml
 
 from stackroom.document import Block, Document, Heading
 from stackroom.readers.decoding import decode
+from stackroom.readers.limits import Limits
 
 _parser = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 _PARSED_AT_ONCE = 2_000_000  # bytes; the parser's tree is many times the size of its input
@@ -40,11 +41,8 @@ _inline_tag = re.compile(r"`[^`\n]+`|(?<!\S)#((?=[\w/-]{0,100}?[^\W\d])[\w/-]+)"
 _heading_marks = re.compile(r"^[ >]*#{1,6}(?: +|$)|(?<=[^ ]) +#+ *$|\{#[\w-]+\} *$|\n *[=-]+ *$")
 
 
-class MarkdownReader:
-    suffixes = (".md", ".markdown", ".mdx", ".mdown", ".qmd", ".rmd")
-
-    def read(self, data: bytes) -> Document:
-        return parse_markdown(decode(data))
+def read_markdown(data: bytes, limits: Limits) -> Document:
+    return parse_markdown(decode(data))
 
 
 def parse_markdown(text: str) -> Document:

@@ -1,5 +1,6 @@
 """Kernel rules on which files a process may read and write."""
 
+import mimetypes
 import os
 import struct
 import sys
@@ -13,6 +14,10 @@ _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER, _TRUNCATE = 1, 2, 4, 8, 1 << 14
 _MAKE_DEVICES_OR_SOCKETS = 1 << 6 | 1 << 9 | 1 << 10 | 1 << 11
 _READ, _ON_FILES = _EXECUTE | _READ_FILE | _READ_FOLDER, _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _ALL_THREADS = 8
+# What Python and its native libraries read: shared objects, time zones, certificates, and facts about the processor.
+_SYSTEM = """/usr /lib /lib32 /lib64 /bin /nix/store /etc/ld.so.cache /etc/localtime /etc/passwd /etc/nsswitch.conf
+    /etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust /etc/machine-id /dev/urandom /proc/self
+    /proc/cpuinfo /proc/meminfo /proc/stat /sys""".split()
 
 
 def version() -> int:
@@ -44,3 +49,11 @@ def apply(read: Iterable[Path], write: Iterable[Path]) -> bool:
     finally:
         os.close(rules)
     return abi >= 8 or len(os.listdir("/proc/self/task")) == 1
+
+
+def python_needs() -> Iterable[Path]:
+    named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    # The first entry of the import path may be the working directory, or the folder of a host's script.
+    imports = sys.path if sys.flags.safe_path else sys.path[1:]
+    python = sys.prefix, sys.base_prefix, os.path.realpath(sys.executable), str(Path(__file__).parents[1])
+    return map(Path, filter(None, (*_SYSTEM, *mimetypes.knownfiles, *named, *imports, *python)))

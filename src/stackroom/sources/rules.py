@@ -16,6 +16,7 @@ _key_file = re.compile(
     r"|credentials(\.json)?|client_secret.*\.json|secrets\.(json|ya?ml|toml)",
     re.I | re.S,
 )
+_generated = re.compile(r"package-lock\.json|pnpm-lock\.yaml|.*\.min\.(js|css)", re.S)
 _temporary = re.compile(r"~\$.*|.*~|#.*#|.*\.(swp|tmp|crdownload|part)", re.I | re.S)
 
 
@@ -62,6 +63,8 @@ class Rules:
             self._leads_to_included(names) if is_folder else self._include.match_file("/".join(names))
         ):
             return None
+        if not is_folder and _generated.fullmatch(name):
+            return "generated file"
         for file in reversed(ignore_files):  # the nearest one that has an opinion decides
             if (ignored := file.spec.check_file("/".join(names[file.depth :]) + slash).include) is not None:
                 return f"ignored by {file.name}" if ignored else None

@@ -12,10 +12,14 @@ from stackroom.sources.opening import list_folder, open_file, stamp
 from stackroom.sources.rules import IGNORE_FILES, IgnoreFile, Rules
 
 UNAVAILABLE = "folder unavailable"
+_IN_THE_CLOUD = "a cloud placeholder; have it kept on this device"
 
 
 class Entry(NamedTuple):
-    """A file to read or, with a `reason`, something to skip. A folder's source ends in a slash."""
+    """A file to read or, with a `reason`, something to skip. A folder's source ends in a slash.
+
+    Of what is skipped, only a document that the user might miss has a time.
+    """
 
     source: str
     stamp: str
@@ -33,8 +37,10 @@ def _skip(source: str, reason: str) -> Entry:
 
 
 class Walker:
-    def __init__(self, folders: Folders, rules: Rules, can_read: Callable[[str], bool]) -> None:
-        self._rules, self._can_read = rules, can_read
+    def __init__(
+        self, folders: Folders, rules: Rules, objection: Callable[[str, int], tuple[str, bool] | None]
+    ) -> None:
+        self._rules, self._objection = rules, objection
         self._roots = {str(root.path) for root in folders.roots}
         self._own = {str(own()) for own in (locations.cache, locations.data, locations.config, locations.models)}
 
@@ -60,7 +66,15 @@ class Walker:
                     if os.path.join(root.path, *names) not in self._roots:  # a root within a root is walked as itself
                         folders.append(_Folder(names, ignore_files))
                 elif len(names) >= len(below):
-                    yield Entry(root.source(names), stamp(status), status.st_mtime)
+                    yield self._entry(root.source(names), name, status)
+
+    def _entry(self, source: str, name: str, status: os.stat_result) -> Entry:
+        objection = self._objection(name, status.st_size)
+        if not objection and _is_placeholder(status):
+            objection = _IN_THE_CLOUD, True
+        if not objection:
+            return Entry(source, stamp(status), status.st_mtime)
+        return _skip(source, objection[0])._replace(modified=(status.st_mtime or 1) * objection[1])
 
     def _list(self, root: Root, names: Sequence[str], only: Sequence[str]) -> list[tuple[str, os.stat_result]]:
         found = []
@@ -79,7 +93,9 @@ class Walker:
     ) -> str | None:
         is_folder = stat.S_ISDIR(status.st_mode)
         if reason := self._rules.reason(names, is_folder, ignore_files):
-            return reason
+            return _IN_THE_CLOUD if names[-1].endswith(".icloud") else reason
+        if is_folder and getattr(status, "st_flags", 0) & 0x40000000:
+            return _IN_THE_CLOUD
         is_junction = getattr(status, "st_reparse_tag", 0) == 0xA0000003
         if stat.S_ISLNK(status.st_mode) or is_junction:
             inside = Path(os.path.realpath(root.path.joinpath(*names))).is_relative_to(root.path)
@@ -88,9 +104,12 @@ class Walker:
             if (path := os.path.join(root.path, *names)) in self._own:
                 return "Stackroom's own folder"
             return "dependency folder" if os.path.lexists(os.path.join(path, "pyvenv.cfg")) else None
-        if not stat.S_ISREG(status.st_mode):
-            return "pipe, socket or device"
-        return None if self._can_read(names[-1]) else "unsupported file type"
+        return None if stat.S_ISREG(status.st_mode) else "pipe, socket or device"
+
+
+def _is_placeholder(status: os.stat_result) -> bool:
+    """Opening one would start a download. macOS calls it dataless; Windows marks it offline, or to be recalled."""
+    return bool(getattr(status, "st_flags", 0) & 0x40000000 or getattr(status, "st_file_attributes", 0) & 0x441000)
 
 
 def _ignore_files(root: Root, names: Sequence[str]) -> Iterator[IgnoreFile]:

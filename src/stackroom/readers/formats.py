@@ -1,0 +1,62 @@
+"""Which function reads which kind of file. Each is imported only when such a file turns up."""
+
+from importlib import import_module
+
+from stackroom.document import Document
+from stackroom.errors import UnreadableError
+from stackroom.printable import one_line
+from stackroom.readers.limits import Limits
+
+_PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib adoc asciidoc srt
+    vtt ics vcf py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy gradle c h cc cpp cxx hh hpp cu cs fs
+    go rs rb php swift m mm r jl lua pl pm sh bash zsh fish ps1 bat sql css scss less dart ex exs erl hs ml clj el lisp
+    zig nim f90 asm vb proto graphql tf nix cmake mk diff patch"""
+# Native code, or formats that unpack to more than their size: these are read in the worker.
+_ISOLATED = {
+    "pdf.read_pdf": "pdf",
+    "office.read_docx": "docx docm dotx",
+    "office.read_pptx": "pptx pptm ppsx",
+    "office.read_odt": "odt",
+    "spreadsheet.read_xlsx": "xlsx xlsm",
+    "web.read_html": "html htm xhtml",
+    "web.read_epub": "epub",
+    "mail.read_mail": "eml",
+}
+_IN_PROCESS = {
+    "text.read_text": _PLAIN,
+    "text.read_csv": "csv tsv",
+    "markdown.read_markdown": "md markdown mdx mdown qmd rmd",
+    "notebook.read_notebook": "ipynb",
+}
+READERS = {f".{end}": reader for reader, ends in (_ISOLATED | _IN_PROCESS).items() for end in ends.split()}
+READERS[""] = "text.read_text"
+# Documents that people would expect to find, unlike pictures and programs.
+CONVERTIBLE = {
+    f".{end}" for end in "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides".split()
+}
+
+
+def is_isolated(suffix: str) -> bool:
+    return READERS[suffix] in _ISOLATED
+
+
+def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -> Document:
+    module, function = READERS[suffix].split(".")
+    if suffix == ".pdf" and pdf_engine == "pypdf":
+        function = "read_with_pypdf"
+    reader = getattr(import_module(f"stackroom.readers.{module}"), function)
+    try:
+        document: Document = reader(data, limits)
+    except Exception as error:
+        raise refusal(error, limits) from error
+    return document
+
+
+def refusal(error: Exception, limits: Limits) -> UnreadableError:
+    """Parsers raise all sorts on bad input, and one file must not stop the rest."""
+    if isinstance(error, MemoryError):
+        return limits.refusal("max_parser_mb")
+    if isinstance(error, RecursionError):
+        return UnreadableError("nested too deeply for its parser")
+    cause = f"damaged or not what its name says ({one_line(str(error) or type(error).__name__, 80)})"
+    return error if isinstance(error, UnreadableError) else UnreadableError(cause)
