@@ -31,6 +31,7 @@ from stackroom.plugins import approved
 from stackroom.printable import counted, one_line
 from stackroom.query.filters import Filters, Selector
 from stackroom.query.freshness import Freshness
+from stackroom.query.question import Question
 from stackroom.query.ranking import fuse, fuse_by_rank
 from stackroom.query.reranking import Reranking
 from stackroom.query.retrieval import Retriever
@@ -169,7 +170,7 @@ class Engine:
         return self.stores.get()
 
     @despite_damage
-    def search(self, query: str, limit: int, filters: Filters) -> Results:
+    def search(self, query: str, limit: int, filters: Filters) -> tuple[Results, Question]:
         store = self._store()
         with self.courtesy.searching():
             results, found = self.searcher.run(store, query, limit, filters, lambda: self._notes(store))
@@ -177,7 +178,7 @@ class Engine:
         causes = found.faults or list(self.keeper.problems.values())
         if causes or logged:
             audit_log.record("degraded_search" if causes else "search", causes=causes or None, query=logged)
-        return results
+        return results, found.question
 
     @despite_damage
     def find(self, source: str) -> File:

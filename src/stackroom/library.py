@@ -82,7 +82,7 @@ class Library:
         since: str | datetime.date | None = None,
     ) -> Results:
         """The best passage of each of the best files. With a filter and no query, the newest files."""
-        return self._engine.search(*self._request(query, limit, path, tag, since))
+        return self._engine.search(*self._request(query, limit, path, tag, since))[0]
 
     def _request(
         self, query: str, limit: int, path: str | None, tag: str | None, since: str | datetime.date | None

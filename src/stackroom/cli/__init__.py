@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from stackroom import __version__
-from stackroom.cli import agents, care, files, parts, quality, serve
+from stackroom.cli import agents, care, connect, files, parts, quality, serve
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
 
@@ -21,6 +21,8 @@ from stackroom.printable import visible
         files.index,
         files.status,
         serve.serve,
+        connect.config,
+        connect.doctor,
         quality.correct,
         quality.corrections,
         quality.audit,
@@ -34,7 +36,7 @@ from stackroom.printable import visible
         care.clean,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n  stackroom serve ~/notes',
+    epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n  stackroom config claude-desktop ~/notes --write',
 )
 @click.version_option(__version__, prog_name="stackroom", message="%(prog)s %(version)s")
 def cli() -> None:

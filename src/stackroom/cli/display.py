@@ -1,15 +1,76 @@
 """How results look: plain in a pipe, and dressed for a person in a terminal."""
 
+from __future__ import annotations
+
 import json
+import os
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from stackroom.results import Results
+
+_VERDICTS = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
+
+
+def _terminal() -> Console | None:
+    if not sys.stdout.isatty():
+        return None
+    from rich.console import Console
+
+    # With no colour system there are no escape codes at all, as NO_COLOR asks.
+    return Console(
+        color_system=None if os.environ.get("NO_COLOR") else "auto", markup=False, emoji=False, highlight=False
+    )
 
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=str))
+
+
+def print_rows(rows: Sequence[Sequence[str]]) -> None:
+    """In a terminal, the last column wraps to fit."""
+    if not (console := _terminal()):
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        return
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table.grid(*(Column(no_wrap=True) for _ in rows[0][1:]), Column(overflow="fold"), padding=(0, 2))
+    for first, *rest in rows:
+        table.add_row(Text(first, _VERDICTS.get(first, "bold")), *map(Text, rest))
+    console.print(table)
+
+
+def print_results(
+    results: Results, path_of: Callable[[str], str], is_match: Callable[[str], object], console: Console | None = None
+) -> None:
+    if not (console := console or _terminal()):
+        click.echo(results)
+        return
+    from rich.padding import Padding
+    from rich.style import Style
+    from rich.text import Text
+
+    for number, hit in enumerate(results, 1):
+        link = Style(bold=True, color="cyan", link=Path(path_of(hit.source)).as_uri())
+        console.print(Text.assemble(f"{number}. ", (hit.source, link), " ", (hit.details(), "dim")))
+        snippet = Text(hit.snippet)
+        for word in re.finditer(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]+)", hit.snippet):
+            if is_match(word[group := word.lastindex or 0]):
+                snippet.stylize("bold yellow", *word.span(group))
+        console.print(Padding(snippet, (0, 0, 0, 3), expand=False))
+    for note in results.notes:
+        console.print(Text(f"Note: {note}", "italic"))
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from stackroom.cli.display import print_json, progress_bar
+from stackroom.cli.display import print_json, print_results, print_rows, progress_bar
 from stackroom.cli.options import as_json, open_to_source, sealed_library, with_folders
 from stackroom.errors import PartError
-from stackroom.printable import counted
+from stackroom.printable import counted, visible
 
 _SHOWN_PER_REASON = 5
 
@@ -41,13 +41,13 @@ def search(
             library._engine.keeper.prepare_to_search(wait, progress)
         library._engine.warm_up()
         library._engine.warn_of_idle_patterns()
-        results = library._engine.search(*request)
+        results, question = library._engine.search(*request)
         if any("have vectors so far" in note for note in results.notes):
             results.notes.append("Run `stackroom index` on these folders to finish the vectors.")
         if as_json:
             print_json({"hits": [asdict(hit) for hit in results], "notes": results.notes})
         else:
-            click.echo(results)
+            print_results(results, library._engine.folders.path, question.matched)
 
 
 @click.command(
@@ -106,13 +106,13 @@ def status(as_json: bool, **options: Any) -> None:
         skipped = [{"source": source, "reason": reason} for source, reason in state.skipped.items()]
         print_json(facts | {"skipped": skipped, "notes": state.notes})
         return
-    for name, value in (facts | {"skipped": len(state.skipped)}).items():
-        click.echo(f"{name:<12} {', '.join(value) if isinstance(value, list) else value}")
+    facts |= {"folders": ", ".join(map(str, settings.folders)), "skipped": len(state.skipped)}
+    print_rows([(name, visible(str(value))) for name, value in facts.items()])
     by_reason: dict[str, list[str]] = {}
     for source, reason in state.skipped.items():
-        by_reason.setdefault(reason, []).append(source)
+        by_reason.setdefault(reason.partition(" (")[0], []).append(source)
     for reason, sources in sorted(by_reason.items(), key=lambda group: len(group[1])):
-        click.echo(f"\n{reason} ({len(sources):,})", color=False)
+        click.echo(f"\n{reason} ({len(sources):,})")
         click.echo("\n".join(f"  {source}" for source in sources[:_SHOWN_PER_REASON]))
         if rest := sources[_SHOWN_PER_REASON:]:
             click.echo(f"  and {counted(len(rest), 'other')}; --json lists them all")

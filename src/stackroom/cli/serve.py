@@ -70,7 +70,7 @@ def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], 
 
     token, listener = listening.token(), listening.listen(host, port)
     hosts = [*names, socket.gethostname() if host in ("0.0.0.0", "::") else host]
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    address = listening.address(host, listener.getsockname()[1])
 
     def run(server: Any) -> None:
         from stackroom.server.http import serve_http

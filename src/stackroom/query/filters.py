@@ -46,6 +46,9 @@ class Filters(NamedTuple):
         )
 
 
+_NONE = Filters()
+
+
 def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
@@ -76,7 +79,7 @@ class Selector:
         self._selections: dict[Filters, Selection] = {}
         self._lock = threading.Lock()
 
-    def select(self, store: Store, filters: Filters = Filters()) -> Selection:  # noqa: B008
+    def select(self, store: Store, filters: Filters = _NONE) -> Selection:
         totals = store.catalog.totals()
         if not (any(filters) or self._visibility.hides_any):
             return Selection(None, totals.files, totals.passages, [])
@@ -87,7 +90,7 @@ class Selector:
                 self._selections[filters] = self._select(store.catalog.searchable(), filters)
             return self._selections[filters]
 
-    def unreadable(self, store: Store, filters: Filters) -> list[File]:
+    def unreadable(self, store: Store, filters: Filters = _NONE) -> list[File]:
         """They have no tags to go by."""
         return self._within(store.catalog.unreadable(), filters._replace(tag=None))
 

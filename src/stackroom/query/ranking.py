@@ -163,4 +163,4 @@ def is_doubtful(candidates: Sequence[Candidate], question: Question, sense: Sens
     if not sense or any(candidate.cosine is None for candidate in leaders):
         return words < 0.25
     meaning = sense.calibration.level(max(c.cosine for c in candidates if c.cosine is not None))
-    return words < 0.7 and meaning + words / 2 < 0.67
+    return words < 0.7 and meaning + words / 2 < 0.7

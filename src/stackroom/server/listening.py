@@ -26,6 +26,10 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def address(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
 def token() -> str:
     """`STACKROOM_TOKEN`, or else one that is made once and kept in a private file."""
     file = locations.config() / "token"
