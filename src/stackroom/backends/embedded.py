@@ -21,7 +21,7 @@ from stackroom.backends.scan import best
 from stackroom.parts import FileFilter
 
 _FREE = -1
-_RESCORED = 400  # at least; a code moves a cosine by about 0.002, which is far less than so many places
+_RESCORED = 200  # at least; a code moves a cosine by about 0.002, which is far less than so many places
 _FILES = {".f16": np.float16, ".i8": np.int8}
 
 
@@ -62,7 +62,9 @@ class EmbeddedBackend:
     ) -> list[tuple[int, float]]:
         if not (mapped := self._map()) or not len(mapped.slots):
             return []
-        rough = np.asarray(simsimd.cdist(_codes(vector[None] / abs(vector).max()), mapped.codes, "dot"))[0]
+        rough = np.asarray(
+            simsimd.cdist(_codes(vector[None] / abs(vector).max()), mapped.codes, "dot", out_dtype="float32")
+        )[0]
         rows = best(rough, mapped.slots[:, 1], max(_RESCORED, 4 * limit), where)
         cosines = np.einsum("ij,j->i", mapped.vectors[rows].astype(np.float32), vector)
         return [(int(mapped.slots[rows[at], 0]), float(cosines[at])) for at in np.argsort(-cosines)[:limit]]

@@ -32,7 +32,8 @@ class MemoryBackend:
                 self._stacked = np.array(list(self._rows)), np.array(files), np.stack(vectors)
             passages, owners, matrix = self._stacked
         cosines = matrix @ vector
-        return [(int(passages[row]), float(cosines[row])) for row in best(cosines, owners, limit, where)]
+        rows = sorted(best(cosines, owners, limit, where), key=lambda row: -cosines[row])
+        return [(int(passages[row]), float(cosines[row])) for row in rows]
 
     def delete(self, files: Sequence[int]) -> None:
         gone = set(files)

@@ -36,7 +36,8 @@ from stackroom.printable import visible
         care.clean,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n  stackroom config claude-desktop ~/notes --write',
+    epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n'
+    "  stackroom config claude-desktop ~/notes --write",
 )
 @click.version_option(__version__, prog_name="stackroom", message="%(prog)s %(version)s")
 def cli() -> None:

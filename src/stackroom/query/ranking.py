@@ -6,7 +6,7 @@ below keywords alone wherever the model does not know the language.
 
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,39 +55,49 @@ class Sense(NamedTuple):
     calibration: Calibration
 
 
+def by_keywords(store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None) -> list[Candidate]:
+    needed = [question.quoted] if question.quoted else [None, question.literal] if question.literal else [None]
+    queries = (restricted(question.query, need) if need else question.query for need in needed)
+    scores = {id: score for query in queries for id, score in snapshot.passages.best(query, DEPTH, where).items()}
+    called = _named_files(store, snapshot, question, where)
+    candidates = gather(store, snapshot, question, {*scores, *(file << PASSAGE_BITS for file in called)}, where, scores)
+    ids = [candidate.id for candidate in candidates]
+    nearness = snapshot.passages.scores(question.nearness, ids)
+    literal = snapshot.passages.scores(question.literal, ids) if question.literal else {}
+    for candidate in candidates:
+        candidate.nearness = nearness.get(candidate.id, 0)
+        candidate.bonus = _LITERAL * (candidate.id in literal) + _NAMED * (candidate.file.id in called)
+    return candidates
+
+
 def gather(
     store: Store,
     snapshot: Snapshot,
     question: Question,
-    by_keywords: dict[int, float],
-    by_vector: Sequence[int],
-    sense: Sense | None,
+    ids: Collection[int],
     where: FileFilter | None,
+    known_scores: Mapping[int, float],
 ) -> list[Candidate]:
-    """Gives both scores to every passage that either side found. The catalog has the last word on what exists."""
-    called = _named_files(store, snapshot, question, where)
-    ids = list({*by_keywords, *by_vector, *(file << PASSAGE_BITS for file in called)})
-    records = store.catalog.passages(list(snapshot.passages.scores(question.quoted, ids)) if question.quoted else ids)
-    literal = snapshot.passages.scores(question.literal, ids) if question.literal else {}
+    """These passages, with their keyword scores. The catalog has the last word on what exists."""
+    records = store.catalog.passages(
+        list(snapshot.passages.scores(question.quoted, list(ids)) if question.quoted else ids)
+    )
     files = store.catalog.files([file for file in set(map(file_of, records)) if not where or where.allows(file)])
-    passage_scores = by_keywords | snapshot.passages.scores(question.query, list(records.keys() - by_keywords.keys()))
+    scores = {**known_scores, **snapshot.passages.scores(question.query, list(records.keys() - known_scores.keys()))}
     file_scores = snapshot.files.scores(question.query, list(files))
-    nearness = snapshot.passages.scores(question.nearness, list(records))
-    vectors = sense.side.vectors.get([record.key for record in records.values()]) if sense else {}
     return [
-        Candidate(
-            id,
-            files[file_of(id)],
-            record,
-            passage_scores.get(id, 0),
-            file_scores.get(file_of(id), 0),
-            nearness.get(id, 0),
-            float(vectors[record.key] @ sense.vector) if sense and record.key in vectors else None,
-            _LITERAL * (id in literal) + _NAMED * (file_of(id) in called),
-        )
+        Candidate(id, files[file_of(id)], record, scores.get(id, 0), file_scores.get(file_of(id), 0))
         for id, record in records.items()
         if file_of(id) in files
     ]
+
+
+def add_cosines(candidates: Sequence[Candidate], sense: Sense) -> None:
+    """From the vector store, so that they are exact and need no backend."""
+    vectors = sense.side.vectors.get([candidate.record.key for candidate in candidates])
+    for candidate in candidates:
+        if (vector := vectors.get(candidate.record.key)) is not None:
+            candidate.cosine = float(vector @ sense.vector)
 
 
 def _named_files(store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None) -> list[int]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from stackroom.errors import PartError
-from stackroom.index.keywords import Snapshot, restricted
+from stackroom.index.keywords import Snapshot
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store
 from stackroom.models.checked import blaming
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
-from stackroom.query.ranking import DEPTH, Candidate, Sense, gather
+from stackroom.query.ranking import DEPTH, Candidate, Sense, add_cosines, by_keywords, gather
 from stackroom.query.reranking import Reranking
 from stackroom.threads import Budget, in_thread
 
@@ -44,16 +44,19 @@ class Retriever:
             snapshot = store.keywords.snapshot()
             found = _parse(query, snapshot, where)
             for _ in range(_MOST_ROUNDS):
-                by_keywords = _by_keywords(found.question, snapshot, where)
-                found.sense, by_vector, found.faults = sensing.result()
-                more = gather(store, snapshot, found.question, by_keywords, by_vector, found.sense, where)
+                more = by_keywords(store, snapshot, found.question, where)
+                found.sense, nearest, found.faults = sensing.result()
+                is_exhausted = max(len(more), len(nearest)) < DEPTH
+                more += gather(store, snapshot, found.question, set(nearest) - {c.id for c in more}, where, {})
                 found.candidates += more
                 files = {candidate.file.id for candidate in found.candidates}
-                if len(files) >= files_wanted or not more or max(len(by_keywords), len(by_vector)) < DEPTH:
+                if len(files) >= files_wanted or not more or is_exhausted:
                     break
                 where = _without(where, files)  # a few long documents took every place, so look past them
                 if not found.faults:
                     sensing = in_thread(partial(self._nearest, found.sense, where))
+        if found.sense:
+            add_cosines(found.candidates, found.sense)
         self.fuse(found.candidates, found.sense)
         try:
             if self.reranking:
@@ -103,12 +106,6 @@ def _parse(query: str, snapshot: Snapshot, where: FileFilter | None) -> Retrieve
     if question.quoted and not snapshot.passages.best(question.quoted, 1, where):
         return Retrieved(replace(question, quoted=None), notes=["No passage holds the quoted words as they stand."])
     return Retrieved(question)
-
-
-def _by_keywords(question: Question, snapshot: Snapshot, where: FileFilter | None) -> dict[int, float]:
-    needed = [question.quoted] if question.quoted else [None, question.literal] if question.literal else [None]
-    queries = (restricted(question.query, need) if need else question.query for need in needed)
-    return {id: score for query in queries for id, score in snapshot.passages.best(query, DEPTH, where).items()}
 
 
 def _without(where: FileFilter | None, files: Iterable[int]) -> FileFilter:
