@@ -121,6 +121,11 @@ def test_a_stray_byte_costs_only_itself_and_binary_data_is_named():
             decode(data)
 
 
+def test_colour_codes_and_hard_spaces_do_not_spoil_words_or_headings():
+    document = formats.read(".md", "\x1b[32m#\xa0Build log\x1b[0m".encode(), LIMITS)
+    assert document.title == "Build log"
+
+
 def test_each_refusal_names_its_cause_and_a_miss_mentions_it(folder, tmp_path):
     causes = {
         "big.txt": (b"x " * 600_000, "max_file_mb"),

@@ -11,6 +11,7 @@ _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", b"\xff\x
 # Left to choose among all encodings, the detector takes a short Western text for some rare one.
 _LEGACY = "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 koi8_r cp932 euc_jp gb18030 big5 cp949".split()
 _SUPERSETS = {"iso8859-1": "cp1252", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
+_colour = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 _control = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -19,7 +20,12 @@ def decode(data: bytes, declared: str | None = None) -> str:
     text = data.decode(_encoding(data, declared), "replace").removeprefix("\ufeff").rstrip("\0\x1a")
     if len(_control.findall(sample := text[:8192])) > max(len(sample) / 50, 1) or (data and not text and data[0] == 0):
         raise UnreadableError("binary data, not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return without_colours(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_colours(text: str) -> str:
+    """Saved terminal output has colour codes, whose digits would stick to the words."""
+    return _colour.sub("", text) if "\x1b" in text else text
 
 
 def _encoding(data: bytes, declared: str | None) -> str:

@@ -55,6 +55,7 @@ def parse_markdown(text: str) -> Document:
         # Title, tags and aliases are searched as names. The other fields stay, as text.
         front = "\n" + _naming_field.sub(lambda field: "\n" * field[0].count("\n"), found[1])
         body = text[found.end() :]
+    body = body.replace("\xa0", " ")  # typed by accident after a heading's signs, it would undo the heading
     plain, headings, blocks, tags = [front], [], [], fields.get("tag", [])
     line = front.count("\n") + 1
     for level, piece in _pieces(body.encode(errors="replace")):

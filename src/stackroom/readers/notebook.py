@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from stackroom.document import Document
-from stackroom.readers.decoding import decode
+from stackroom.readers.decoding import decode, without_colours
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown import parse_markdown
 
-_noise = re.compile(r"\x1b\[[\d;]*m|data:[\w/+-]+;base64,[\w+/=]+")
+_picture = re.compile(r"data:[\w/+-]+;base64,[\w+/=]+")
 
 
 def read_notebook(data: bytes, limits: Limits) -> Document:
@@ -27,7 +27,7 @@ def read_notebook(data: bytes, limits: Limits) -> Document:
 
 
 def _joined(lines: Any) -> str:
-    return _noise.sub("", "".join(lines or ())).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+    return _picture.sub("", without_colours("".join(lines or ()))).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
 
 
 def _fenced(text: str, label: str) -> str:
