@@ -142,7 +142,8 @@ class Keywords:
                 records = passages_of(file.id)
                 texts = [record.text for record in records.values()]
                 tongue = language.detect(" ".join(texts[:: len(texts) // 8 + 1]))
-                names = analyse(f"{name_words(file.source)} {file.aliases} {file.tags}", tongue)
+                folders = file.source.rpartition("/")[0]
+                names = analyse(f"{name_words(file.source)} {folders} {file.aliases} {file.tags}", tongue)
                 trails = {trail: analyse(trail, tongue) for trail in {record.trail for record in records.values()}}
                 bodies = [analyse(text, tongue) for text in texts]
                 for (id, record), body in zip(records.items(), bodies, strict=True):

@@ -39,8 +39,9 @@ def records(document: Document, chunker: Chunker) -> list[Record]:
 
 
 def name_words(source: str) -> str:
-    """The file's name as a title, less what is no word, such as an export's hexadecimal id."""
-    stem = visible(PurePosixPath(unescape_name(source)).stem)
+    """The file's name as a title, less an export's hexadecimal id. A README goes by the name of its folder."""
+    path = PurePosixPath(visible(unescape_name(source)))
+    stem = path.parent.name if path.stem.lower() in ("readme", "index") and path.parent.name else path.stem
     return " ".join(word for word in re.split(r"[\s_-]+", stem) if not re.fullmatch(r"(?=.*\d)[\da-fA-F]{5,}", word))
 
 
