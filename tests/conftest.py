@@ -25,7 +25,8 @@ def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("STACKROOM_") and "_TEST_" not in name]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("STACKROOM_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "config"))
     return tmp_path / "home"
 
 

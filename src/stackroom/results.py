@@ -24,7 +24,11 @@ class Hit:
     def details(self) -> str:
         """What follows the source on the hit's line."""
         first, *below = self.headings.split(" > ")
-        ends = [one_line(first, 30), *["…"] * (len(below) > 1), one_line(below[-1], 55)] if below else [one_line(first, 90)]
+        ends = (
+            [one_line(first, 30), *["…"] * (len(below) > 1), one_line(below[-1], 55)]
+            if below
+            else [one_line(first, 90)]
+        )
         headings = self.headings if len(self.headings) <= 90 else " > ".join(ends)
         also = self.also and f"also {', '.join(self.also)}"
         facts = self.place, headings, self.date.isoformat(), also, "pinned by a correction" * self.pinned

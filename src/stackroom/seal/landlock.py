@@ -23,14 +23,15 @@ _SYSTEM = """/usr /lib /lib32 /lib64 /bin /nix/store /etc/ld.so.cache /etc/local
 def version() -> int:
     """0 where the kernel has no Landlock."""
     try:
-        return syscall(_CREATE, None, 0, 1)
+        return syscall(_CREATE, None, 0, 1) if sys.platform == "linux" else 0
     except OSError:
         return 0
 
 
 def apply(read: Iterable[Path], write: Iterable[Path]) -> bool:
     """Says whether every thread is bound. Older kernels bind only this one, and those that it goes on to start."""
-    if sys.platform != "linux" or not (abi := version()):
+    abi = version()
+    if sys.platform != "linux" or not abi:
         return False
     handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
     scoped = 3 if abi >= 6 else 0  # no signals or abstract sockets to processes outside

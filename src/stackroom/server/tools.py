@@ -68,7 +68,8 @@ def create_server(library: Library, *, read_only: bool = False, allow_correction
         vectordb_search,
         _READS,
         f"Search {one_line(holds, 100)} by meaning and keyword. Gives each file's best passage; with path naming one "
-        "file, its passages. On a miss, try the terms that the file would use. A filter with no query lists files, newest first.",
+        "file, its passages. On a miss, try the terms that the file would use. "
+        "A filter with no query lists files, newest first.",
     )
     register(
         vectordb_read, _READS, "Read a file that a search found, at the hit's place, when its snippet is not enough."
