@@ -175,7 +175,7 @@ def test_indexing_resumes_where_a_failing_embedder_stopped(folder, open_library)
 def test_a_reranker_decides_close_calls_only(folder, open_library):
     class Prefers:
         def rerank(self, query, texts):
-            return [10 if "zebra" in text else -10 for text in texts]
+            return [2 if "zebra" in text else -2 for text in texts]
 
     rule = "Pay within thirty days of receipt."
     write(folder, {"a.md": f"Late fee. {rule}", "b.md": f"Late fee, zebra. {rule}", "c.md": "A zebra grazes."})

@@ -7,7 +7,7 @@ import numpy as np
 from stackroom.errors import PartError
 from stackroom.models.encoder import Encoder
 
-_QUERY_TOKENS, _PAIR_TOKENS = 64, 256  # these bound the time that a search can spend here
+_QUERY_TOKENS, _PAIR_TOKENS = 64, 384  # these bound the time that a search can spend here
 
 
 class CrossEncoder:

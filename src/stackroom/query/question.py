@@ -43,6 +43,7 @@ class Question:
     languages: Sequence[str]
     quoted: Query | None = None  # what a passage must hold
     literal: Query | None = None  # the identifier that is the whole query; its holders come first
+    language: str = ""  # the likeliest of the folder's
 
     @classmethod
     def parse(cls, text: str, snapshot: Snapshot) -> "Question":
@@ -65,9 +66,8 @@ class Question:
         phrases = [(Occur.Must, q) for found in _quoted.findall(text)[:10] if (q := _verbatim(found, snapshot))]
         quoted = Query.boolean_query(phrases) if phrases else None
         is_identifier = len(text.split()) == 1 and any(role is Role.WHOLE for _, role in found)
-        return cls(
-            text, list(words.values()), snapshot.languages, quoted, _verbatim(text, snapshot) if is_identifier else None
-        )
+        literal = _verbatim(text, snapshot) if is_identifier else None
+        return cls(text, list(words.values()), snapshot.languages, quoted, literal, spoken)
 
     @cached_property
     def query(self) -> Query:

@@ -1,4 +1,4 @@
-"""Lets a reranker nudge the best few files. Its order alone is worse than none, above all outside English."""
+"""Lets a reranker nudge the best few passages. Its order alone is worse than none, above all outside English."""
 
 import math
 from collections.abc import Callable
@@ -7,11 +7,12 @@ from functools import cached_property
 from stackroom.errors import PartError
 from stackroom.models.checked import blaming
 from stackroom.parts import Reranker
-from stackroom.query.ranking import Candidate, by_file, put_in_order
+from stackroom.query.question import Question
+from stackroom.query.ranking import Candidate, put_in_order
 from stackroom.threads import Budget
 
-_FILES = 10
-_PER_LOGIT = 0.04
+_PASSAGES = 10
+_PER_LOGIT, _OUTSIDE_ENGLISH = 0.15, 0.04  # most rerankers are trained on English alone
 _WIDEST = 25.0  # logits between the best and the worst; a reranker on a wider scale is brought down to it
 
 
@@ -30,17 +31,13 @@ class Reranking:
                 raise PartError("it did not give one finite score for each text")
         return logits
 
-    def nudge(self, query: str, candidates: list[Candidate]) -> None:
-        if len(files := by_file(candidates)) == 1:  # a search within one file
-            groups = [[candidate] for candidate in candidates[:_FILES]]
-        else:
-            groups = files[:_FILES]
-        if len(groups) < 2:
+    def nudge(self, question: Question, candidates: list[Candidate]) -> None:
+        if len(best := candidates[:_PASSAGES]) < 2:
             return
-        texts = [f"{best.record.trail}\n{best.record.text}".strip() for best, *_ in groups]
-        logits = self._budget.call(lambda: self.logits(query, texts))
-        weight = _PER_LOGIT * _WIDEST / max(max(logits) - min(logits), _WIDEST)
-        for group, logit in zip(groups, logits, strict=True):
-            for candidate in group:
-                candidate.score += weight * (logit - min(logits))  # never below those that it did not see
+        texts = [f"{candidate.record.trail}\n{candidate.record.text}".strip() for candidate in best]
+        logits = self._budget.call(lambda: self.logits(question.text, texts))
+        weight = _PER_LOGIT if question.language == "english" else _OUTSIDE_ENGLISH
+        weight *= _WIDEST / max(max(logits) - min(logits), _WIDEST)
+        for candidate, logit in zip(best, logits, strict=True):
+            candidate.score += weight * (logit - min(logits))  # never below those that it did not see
         put_in_order(candidates)

@@ -60,7 +60,7 @@ class Retriever:
         self.fuse(found.candidates, found.sense)
         try:
             if self.reranking:
-                self.reranking.nudge(query, found.candidates)
+                self.reranking.nudge(found.question, found.candidates)
         except PartError as error:
             found.faults.append(str(error))
         return found
