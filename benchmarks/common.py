@@ -13,6 +13,8 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 STACKROOM = [sys.executable, "-m", "stackroom"]
 
 
@@ -137,3 +139,16 @@ def _read(file):
 
 def sources(reply):
     return re.findall(r"^\d+\. (.+?) \(score=", reply, re.MULTILINE)
+
+
+def backend_recall(library, queries):
+    """Of the backend's best 10, against a plain float32 product with every stored vector."""
+    side = library._engine.meaning.open(store := library._engine.stores.get())
+    ids, keys = zip(*store.database.rows("SELECT id, key FROM passages"), strict=True)
+    stored = side.vectors.get(keys)
+    matrix, row_of, found = np.stack([stored[key] for key in keys]), {id: row for row, id in enumerate(ids)}, []
+    for vector in map(side.embedder.embed_query, queries):
+        exact = matrix @ vector
+        tenth = np.partition(exact, -10)[-10] - 1e-6  # equal texts tie
+        found.append(sum(exact[row_of[id]] >= tenth for id, _ in side.backend.query(vector, 10)) / 10)
+    return float(np.mean(found))

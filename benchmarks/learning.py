@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from statistics import fmean
 
-from common import ndcg10, questions, report, report_machine, unpacked
+from common import backend_recall, ndcg10, questions, report, report_machine, unpacked
 
 from stackroom import Library, Settings, locations
 from stackroom.query import ranking
@@ -138,10 +138,27 @@ def known_notes(collections, work):
         report(**{way: fmean(library.search(ask(f))[0].source == f.source for f in known) for way, ask in ways.items()})
 
 
+def across_languages(collections, work):
+    """The second collection's questions on the first's documents, which it must be a translation of."""
+    for embedder in (DEFAULT_EMBEDDER, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"):
+        with indexed(collections[0], work, embedder=embedder) as library:
+            across, within = (ndcg(library, questions(collections[at])) for at in (1, 0))
+        report(embedder=embedder, across=across, within=within)
+
+
+def recall(collections, work):
+    with indexed(collections[-1], work) as library:
+        report(recall_at_10=backend_recall(library, [question["query"] for question in questions(collections[-1])]))
+
+
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (sides, nearness, corrections, doubt, known_notes)}
+    steps = {
+        step.__name__: step for step in (sides, nearness, corrections, doubt, known_notes, across_languages, recall)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("collections", nargs="+", type=Path, help="a small one first, and one of titled notes last")
+    parser.add_argument(
+        "collections", nargs="+", type=Path, help="first a small one and its translation; last, titled notes"
+    )
     parser.add_argument("--work", type=Path, required=True, help="keeps files and vectors, for later runs to reuse")
     parser.add_argument("--only", nargs="+", choices=steps, default=list(steps))
     arguments = parser.parse_args()

@@ -11,7 +11,19 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import STACKROOM, Server, median_ms, questions, report, report_machine, seconds, sources, unpacked, until
+from common import (
+    STACKROOM,
+    Server,
+    backend_recall,
+    median_ms,
+    questions,
+    report,
+    report_machine,
+    seconds,
+    sources,
+    unpacked,
+    until,
+)
 
 from stackroom import Library, Settings
 from stackroom.backends.embedded import EmbeddedBackend
@@ -65,19 +77,31 @@ def steady_state(folder, queries):
         report(search_while_embedding_ms=median_ms(server.search, queries), peak_while_embedding_mb=server.peak_mb())
 
 
+def seal_cost(folder, queries):
+    """Setting the seal, with its helper, in a new process; and searches by turns with it and without."""
+    timing = "import sys, time; from stackroom import Settings, sealing; settings = Settings(folders=sys.argv[1:], "
+    timing += "embedder='hashing'); t = time.perf_counter(); sealing.seal([settings]); print(time.perf_counter() - t)"
+    setting = [float(subprocess.check_output([sys.executable, "-c", timing, folder])) for _ in range(9)]
+    command, flags = [*STACKROOM, "serve", folder, *HASHING, "--index", "manual"], ([], ["--no-seal"])
+
+    def handshake(extra):
+        with Server(command + extra) as server:
+            return server.handshake
+
+    starts = np.median([[handshake(extra) for extra in flags] for _ in range(15)], axis=0)
+    with Server(command) as sealed, Server(command + flags[1]) as unsealed:
+        times = np.median([[seconds(s.search, query) for s in (sealed, unsealed)] for query in queries * 3], axis=0)
+    report(
+        seal_ms=1000 * statistics.median(setting),
+        handshake_s=starts.round(3).tolist(),
+        search_ms=(1000 * times).round(1).tolist(),
+    )
+
+
 def recall(folder, queries):
-    """Of the backend's best 10, against a plain float32 product with every stored vector."""
     with hashing_library(folder) as library:
-        library.reindex()
-        side = library._engine.meaning.open(store := library._engine.stores.get())
-        ids, keys = zip(*store.database.rows("SELECT id, key FROM passages"), strict=True)
-        stored = side.vectors.get(keys)
-        matrix, row_of, found = np.stack([stored[key] for key in keys]), {id: row for row, id in enumerate(ids)}, []
-        for vector in map(side.embedder.embed_query, queries):
-            exact = matrix @ vector
-            tenth = np.partition(exact, -10)[-10] - 1e-6  # equal texts tie
-            found.append(sum(exact[row_of[id]] >= tenth for id, _ in side.backend.query(vector, 10)) / 10)
-        report(files=library.status().files, passages=len(ids), recall_at_10=float(np.mean(found)))
+        status = library.reindex()
+        report(files=status.files, passages=status.chunks, recall_at_10=backend_recall(library, queries))
 
 
 def vector_search_alone(work):
@@ -129,7 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("questions", type=Path, help="a folder with queries.jsonl[.xz]")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--every", type=int, default=1, help="take every Nth file")
-    parser.add_argument("--only", nargs="+", default=["scan", "steady", "recall", "vectors", "kills"])
+    parser.add_argument("--only", nargs="+", default=["scan", "steady", "seal", "recall", "vectors", "kills"])
     arguments = parser.parse_args()
     work = arguments.work.resolve()
     folder = unpacked(arguments.corpus, work / f"every-{arguments.every}", arguments.every)
@@ -139,6 +163,7 @@ if __name__ == "__main__":
     steps = {
         "scan": lambda: (shutil.rmtree(home, ignore_errors=True), first_scan(folder, queries)),
         "steady": lambda: steady_state(folder, queries),
+        "seal": lambda: seal_cost(folder, queries),
         "recall": lambda: recall(folder, queries),
         "vectors": lambda: vector_search_alone(work),
         "kills": lambda: kills(folder, 200),

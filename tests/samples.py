@@ -41,12 +41,18 @@ def docx(body=None):
         "<w:p><w:r><w:t>Pay</w:t></w:r><w:del><w:r><w:delText>struck</w:delText></w:r></w:del><w:r><w:t>ment</w:t>"
         f'<w:footnoteReference w:id="2"/><w:commentReference w:id="2"/></w:r></w:p><w:tbl>{rows}</w:tbl>'
     )
+    levels = '<lvl ilvl="0"><start val="7"/><lvlText val="%1."/></lvl>'
+    levels += '<lvl ilvl="1"><numFmt val="lowerRoman"/><lvlText val="%1(%2)"/></lvl>'
+    kind = f'<abstractNum abstractNumId="0">{levels}</abstractNum>'
     style = '<w:style w:styleId="berschrift1"><w:name w:val="heading 1"/></w:style>'
     return zipped(
         {
             "_rels/.rels": links(officeDocument="word/document.xml"),
-            "word/_rels/document.xml.rels": links(styles="s.xml", footnotes="f.xml", comments="/word/c.xml"),
+            "word/_rels/document.xml.rels": links(
+                styles="s.xml", footnotes="f.xml", comments="/word/c.xml", numbering="n.xml"
+            ),
             "word/document.xml": f"<w:document {NAMES}><w:body>{body}</w:body></w:document>",
+            "word/n.xml": f"<numbering>{kind}<num numId='1'><abstractNumId val='0'/></num></numbering>",
             "word/s.xml": f"<w:styles {NAMES}>{style}</w:styles>",
             "word/f.xml": f'<w:footnotes {NAMES}><w:footnote w:id="2">{run("By transfer.")}</w:footnote></w:footnotes>',
             "word/c.xml": f'<w:comments {NAMES}><w:comment w:id="2">{run("Too high?")}</w:comment></w:comments>',

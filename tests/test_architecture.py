@@ -5,8 +5,8 @@ from support import PROJECT
 SOURCE = PROJECT / "src/stackroom"
 # A module may import from its own layer's package and from the layers after it.
 LAYERS = """__main__ cli agent server evaluation library engine assembly sealing plugins query corrections index
-    backends models chunking readers sources seal settings results parts document audit_log children threads locations
-    printable errors""".split()
+    backends models chunking readers sources seal settings results parts document userdata audit_log children threads
+    locations printable errors""".split()
 
 
 def imports(file):

@@ -77,6 +77,39 @@ def test_a_correction_follows_its_file_through_edits_and_renames(notes, home, op
     assert not pinned(library, ASKED) and "GONE: home/again.md" in run("audit", notes, *HASHING, code=1).stdout
 
 
+def test_an_old_copy_is_not_taken_for_the_renamed_file(folder, open_library):
+    library = open_library(write(folder, {"lease.md": "Rent.", "backup/old.md": "Rent."}))
+    library.correct(ASKED, "lease.md")
+    (folder / "lease.md").unlink(), library.reindex()
+    assert not pinned(library, ASKED)
+    write(folder, {"renamed.md": "Rent."}), library.reindex()
+    assert pinned(library, ASKED) == ["renamed.md"]
+
+
+@pytest.mark.parametrize(
+    ("corrected", "other"),
+    [
+        ("when is the board meeting", "where is the board meeting"),
+        ("how do I turn on the office vpn", "how do I turn off the office vpn"),
+        ("steps before the board meeting", "steps after the board meeting"),
+        ("flight from London to Paris", "flight to London from Paris"),
+        ("what Anna owes Tom", "what Tom owes Anna"),
+        ("when is my sister's birthday", "when is my birthday"),
+    ],
+)
+def test_small_words_and_their_order_can_make_another_question(notes, open_library, default_model, corrected, other):
+    (library := open_library(notes, embedder=default_model)).correct(corrected, "ops/incident.md")
+    assert pinned(library, f"so {corrected}") and not pinned(library, other)
+
+
+def test_accepting_keeps_the_questions_that_were_not_replayed(notes, tmp_path):
+    asked = ["--questions", write(tmp_path, {"q": '{"query": "fee", "relevant": ["./billing/late.md"]}'}) / "q"]
+    run("correct", ASKED, "ops/incident.md", notes, *HASHING)
+    run("audit", notes, *HASHING, *asked, "--accept"), run("audit", notes, *HASHING, "--accept")
+    (notes / "billing/late.md").unlink()
+    assert "is not in the index" in run("audit", notes, *HASHING, *asked, code=1).stdout
+
+
 def test_corrections_obey_scopes_and_filters(notes, open_library):
     (everything := open_library(notes)).correct(ASKED, "billing/late.md")
     scoped = open_library(notes, teams={"finance": [f"{notes}/billing/**"]})
@@ -84,7 +117,7 @@ def test_corrections_obey_scopes_and_filters(notes, open_library):
     with pytest.raises(RequestError, match="is not in the index"):
         scoped.correct("fee", "billing/late.md")
     scoped.correct(ASKED, "ops/incident.md")
-    assert len(everything._engine.rules.current(everything._engine.stores.get())) == 2
+    assert len(everything._engine.corrections.current(everything._engine.stores.get())) == 2
 
 
 def test_several_processes_correct_at_once_and_a_running_server_sees_it(notes):

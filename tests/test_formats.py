@@ -20,7 +20,7 @@ from stackroom.index.records import records
 from stackroom.readers import formats, worker
 from stackroom.readers.decoding import decode
 from stackroom.readers.limits import Limits
-from stackroom.readers.pdf_text import Sheet, assemble
+from stackroom.readers.pdf_text import RawPage, assemble
 from stackroom.sources import walk
 
 LIMITS = Limits(*(getattr(Settings(), name) for name in Limits._fields))
@@ -77,7 +77,7 @@ def test_a_pdf_gives_its_outline_labels_and_comments_without_running_headers(eng
 
 def test_broken_words_are_mended_and_compounds_kept():
     text = "The e\ufb03cient multi-\nagent sys\ufffetem of M\xa8uller is multi-agent, as OPS-\n0417 says"
-    assert assemble([Sheet(text, "", [])], []).text == (
+    assert assemble([RawPage(text, "", [])], []).text == (
         "The efficient multi-agent system of Müller is multi-agent, as OPS-0417 says"
     )
 
@@ -98,6 +98,7 @@ TEXTS = {
     "big5": ["下週的會議改到星期二下午，請大家準時參加。"],
     "euc_kr": ["다음 주 회의는 화요일 오후로 변경되었습니다."],
     "cp1251": ["Встреча на следующей неделе перенесена на вторник."],
+    "cp866": ["Встреча на следующей неделе перенесена на вторник."],
     "cp1250": ["Spotkanie zostało przełożone na środę, proszę przyjść wcześniej."],
     **{
         name: ["Größe 3\nok", "会议 notes"]
@@ -124,6 +125,44 @@ def test_a_stray_byte_costs_only_itself_and_binary_data_is_named():
 def test_colour_codes_and_hard_spaces_do_not_spoil_words_or_headings():
     document = formats.read(".md", "\x1b[32m#\xa0Build log\x1b[0m".encode(), LIMITS)
     assert document.title == "Build log"
+
+
+def test_front_matter_and_html_that_is_easy_to_lose(folder, open_library):
+    files = {
+        "stub.md": "---\ntitle: Invoice #4711 dispute\ntags: #money #late\n---\n",
+        "faq.html": "<h2><button>Refunds?</button></h2><button>struck</button><pre>alpha<br>beta</pre>",
+    }
+    library = open_library(write(folder, files))
+    assert library.search("4711", tag="late")[0].headings == "Invoice #4711 dispute"
+    assert library.read("faq.html").endswith("## Refunds?\n\nalpha\nbeta")
+
+
+@posix_only
+def test_a_source_may_be_given_through_a_link_or_as_raw_bytes(folder, tmp_path, open_library):
+    (tmp_path / "link").symlink_to(write(folder, {"d\udcff.md": "okapi"}))
+    library = open_library(tmp_path / "link")
+    assert "okapi" in library.read(f"{tmp_path}/link/d\udcff.md") and "okapi" in library.read("d\udcff.md")
+
+
+def test_numbers_keep_their_meaning_and_cells_their_columns():
+    html = """<ol start=7><li><p>10<sup>6</sup> on the 1<sup>st</sup><li>Next</ol><table><tr><td rowspan=2>a<td>b<td>c
+        <tr><td>d<td>e<tr><td colspan=2>Total<td>f</table>"""
+    table = "| a | b | c |\n|  | d | e |\n| Total |  | f |\n"
+    assert formats.read(".html", html.encode(), LIMITS).text == f"7. 10^6 on the 1st\n\n8. Next\n\n{table}"
+
+    item = (
+        '<w:p><w:pPr><w:numPr><w:ilvl w:val="{}"/><w:numId w:val="1"/></w:numPr></w:pPr><w:r><w:t>x</w:t></w:r></w:p>'
+    )
+    power = (
+        '<w:p><w:r><w:t>10</w:t></w:r><w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>6</w:t></w:r></w:p>'
+    )
+    text = formats.read(".docx", docx("".join(map(item.format, "01101")) + power), LIMITS).text
+    assert text.split("\n\n") == ["7. x", "7(i) x", "7(ii) x", "8. x", "8(i) x", "10^6\n"]
+
+    style = '<list-style name="L"><list-level-style-number level="1" num-format="a" num-suffix=")"/></list-style>'
+    items = "<list-item><p>x</p></list-item>" * 2
+    odt = zipped({"content.xml": f'<content>{style}<list style-name="L">{items}</list></content>'})
+    assert formats.read(".odt", odt, LIMITS).text == "a) x\n\nb) x\n"
 
 
 def test_each_refusal_names_its_cause_and_a_miss_mentions_it(folder, tmp_path):
@@ -190,6 +229,7 @@ def test_the_worker_is_sealed_and_capped(folder, open_library):
 @posix_only
 def test_any_name_can_be_searched_cited_and_read_back(folder, open_library):
     names = [" a .md", "b\n1. c.md", "d\udcff.md", "e\u0301.md", "-f.md", "*[g].md", "h\\x41.md", "i%20#?.md", "~/j.md"]
+    names += ["Mr. K", "l.2024"]
     write(folder, {name: f"okapi{number}" for number, name in enumerate(names)})
     library = open_library(folder)
     for number in range(len(names)):

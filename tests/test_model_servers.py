@@ -36,7 +36,7 @@ def test_llama_server_embeds_as_the_model_does_and_a_long_text_fails_no_batch(ro
     assert min(cosines[:3]) > 0.98 and cosines[3] > 0.8
     with pytest.raises(PartError, match=r"several models.*embed, rerank"):
         assembly.embedder(Settings(embedder_url=router))
-    with pytest.raises(PartError, match="is that server's model a reranker"):
+    with pytest.raises(PartError, match="is not a reranker"):
         assembly.embedder(Settings(embedder="rerank", embedder_url=router)).embed_query("fee")
 
 
@@ -99,6 +99,13 @@ def test_a_server_gets_the_key_and_prefixes_and_a_second_chance(notes, open_libr
         server.faults, server.embedder = [], HashingEmbedder(32)
         with pytest.raises(PartError, match="model has changed"):
             embedder.embed_passages(PASSAGES)
+
+
+def test_a_passage_that_the_server_rejects_holds_up_no_other(notes, open_library):
+    server = Embeddings()
+    with http_server(lambda request: (400, b"bad") if "☃" in str(request.body) else server(request)) as url:
+        library = open_library(write(notes, {"odd.md": "A note about a ☃ that stood in the garden."}), embedder_url=url)
+        assert library.status().embedded == 5
 
 
 NONSENSE = [b"<html>", [], {}, {"data": []}, {"data": [{"embedding": "x"}]}, {"data": [{"embedding": [None, 1]}]}]

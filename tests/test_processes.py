@@ -12,6 +12,7 @@ from contextlib import ExitStack
 import pytest
 from support import HASHING, STACKROOM, CountingEmbedder, eventually, posix_only, run, served, sources, status, write
 
+from stackroom import StorageError
 from stackroom.index import housekeeping
 from stackroom.index.keywords import Query
 
@@ -196,3 +197,10 @@ def test_clean_removes_only_what_is_no_longer_used(notes, tmp_path, home):
     assert "Dropped 0 vectors" in run("clean").stdout and len(list(home.glob("indexes/*"))) == 1
     assert "Dropped 1 vector " in run("clean", "--vectors").stdout
     assert status(notes, *HASHING)["embedded"] == 4
+
+
+def test_a_passing_fault_of_the_system_does_not_discard_the_index(notes, open_library):
+    store = open_library(notes)._engine.stores.get()
+    with pytest.raises(StorageError), store.keywords.translating():
+        raise PermissionError("held by a virus scanner")
+    assert store.database.is_usable()

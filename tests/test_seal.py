@@ -144,7 +144,9 @@ def test_a_first_serve_answers_by_keyword_while_the_porter_resumes_the_download(
             if len(ranges) == 1:  # half of it, and then the line drops
                 request.extra_headers["content-length"] = len(data)
                 return 200, data[: len(data) // 2]
-            release.wait(120)
+            if len(ranges) == 2:  # and this time it stalls, until the server has gone
+                release.wait(120)
+                return 503, b""
             start = int(re.search(r"\d+", ranges[-1])[0])
             request.extra_headers["content-range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
             return 206, data[start:]
@@ -159,7 +161,7 @@ def test_a_first_serve_answers_by_keyword_while_the_porter_resumes_the_download(
         release.set()
         with served(notes, env=env) as session:
             eventually(lambda: sources(session.search("penalty overdue bills"))[:1] == ["billing/late.md"], 120)
-    assert ranges[0] is None and len(ranges) == 3 and ranges[2] != "bytes=0-"
+    assert ranges[0] is None and len(ranges) >= 3 and ranges[-1] != "bytes=0-"
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-seal"]])

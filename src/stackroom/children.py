@@ -1,4 +1,4 @@
-"""Starts Stackroom's own helper processes. Each ends when its input closes, so none outlives its parent."""
+"""Starts Stackroom's own helper processes. All but the keeper of a backend server end with their parent."""
 
 import os
 import subprocess
@@ -19,6 +19,7 @@ def start(module: str, *arguments: object, **options: Any) -> subprocess.Popen[b
         "stdin": subprocess.PIPE,
         "stdout": subprocess.DEVNULL,
         "start_new_session": True,
+        "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         "env": environment,
     }
     return subprocess.Popen(command, **(defaults | options))

@@ -41,7 +41,7 @@ from stackroom.readers.loader import Loader
 from stackroom.results import Results, Status
 from stackroom.settings import Settings
 from stackroom.sources.folders import Folders
-from stackroom.sources.rules import Rules
+from stackroom.sources.rules import IgnoreRules
 from stackroom.sources.visibility import Visibility
 from stackroom.sources.walk import Walker
 from stackroom.threads import Budget
@@ -69,11 +69,11 @@ class Engine:
         self.courtesy = Courtesy()
         self.folders = Folders(settings.folders)
         self.visibility = Visibility(settings, self.folders)
-        self.rules = Corrections(self.folders, self.visibility)
+        self.corrections = Corrections(self.folders, self.visibility)
         chunker = given.chunker or assembly.chunker(settings, given.tokenizer)
         limits = Limits(*(getattr(settings, name) for name in Limits._fields))
         self.loader = Loader(self.folders, [*assembly.readers(settings), *given.readers], limits, settings.pdf_engine)
-        self.walker = Walker(self.folders, Rules(settings.include, settings.exclude), self.loader.objection)
+        self.walker = Walker(self.folders, IgnoreRules(settings.include, settings.exclude), self.loader.objection)
 
         readers = [type(r).__name__ for r in given.readers], [approved("reader", r).origin for r in settings.readers]
         reading = settings.include, settings.exclude, settings.pdf_engine, limits, readers
@@ -91,15 +91,12 @@ class Engine:
             *turns,
             self.courtesy.give_way,
             self.visibility.shows,
-            (lambda _: None) if scratch else self.rules.follow_files,
+            (lambda _: None) if scratch else self.corrections.follow_files,
         )
 
-        # Nothing says that someone else's backend outlives this process, so it is filled afresh under a new name.
         self._foreign_backend = assembly.plugin("backend", settings) if given.backend is None else given.backend
-        foreign = f"object-{secrets.token_hex(6)}", self._foreign_backend
-        own = (settings.model_copy(update={"collection": None}), foreign[0]) if scratch else (settings, identity)
-        make_backend = partial(assembly.backend, *own) if foreign[1] is None else lambda *_: foreign
-        self.meaning = Meaning(self._embedder, make_backend, on_disk, self.closed)
+        self._identity, self._run = identity, f"run-{secrets.token_hex(6)}"
+        self.meaning = Meaning(self._embedder, self._backend, on_disk, self.closed)
         fetch = partial(assembly.fetch_models, settings, with_embedder=not given.embedder)
         self.keeper = Keeper(self.indexer, self.meaning, fetch, self._count_vectors, self.closed)
         self._follower = Follower(self.keeper, self.indexer, Lease(locks["watch"]), self.closed, settings.poll)
@@ -108,7 +105,7 @@ class Engine:
         self.selector = Selector(self.visibility)
         self.retriever = self._retriever()
         self.searcher = Search(
-            self.selector, self.retriever, Freshness(self.loader, chunker), settings.min_similarity, self.rules
+            self.selector, self.retriever, Freshness(self.loader, chunker), settings.min_similarity, self.corrections
         )
 
     def _retriever(self) -> Retriever:
@@ -124,6 +121,13 @@ class Engine:
             fuse if settings.fusion == "sum" else fuse_by_rank,
             Reranking(lambda: given.reranker or assembly.reranker(settings), seconds) if reranks else None,
         )
+
+    def _backend(self, store: Store, embedder: str) -> tuple[str, Backend]:
+        if self._foreign_backend is not None:  # nothing says that it outlives this run, so it is filled afresh
+            return self._run, self._foreign_backend
+        if self._scratch:
+            return assembly.backend(self.settings.model_copy(update={"collection": None}), self._run, store, embedder)
+        return assembly.backend(self.settings, self._identity, store, embedder)
 
     def _embedder(self) -> Embedder:
         try:
@@ -180,14 +184,18 @@ class Engine:
             audit_log.record("degraded_search" if causes else "search", causes=causes or None, query=logged)
         return results, found.question
 
-    @despite_damage
-    def find(self, source: str) -> File:
-        """The searchable file of this name, as given in a request. A hidden one is treated as one that is not there."""
-        catalog, name = self._store().catalog, self.folders.as_source(source).encode(errors="replace").decode()
+    def look_up(self, source: str) -> File | None:
+        """The catalog's entry for a name as a person or a model gives it, hidden or not."""
+        catalog, name = self._store().catalog, self.folders.as_source(source)
         spellings = name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
         files = list(filter(None, map(catalog.file, spellings)))
-        if not (file := next((file for file in files if self.visibility.shows(file.source)), None)):
-            audit_log.record("refusal", cause="hidden" if files else "not indexed", source=name if files else None)
+        return min(files, key=lambda file: not self.visibility.shows(file.source), default=None)
+
+    @despite_damage
+    def find(self, source: str) -> File:
+        """The searchable file of this name. A hidden one is treated as one that is not there."""
+        if not (file := self.look_up(source)) or not self.visibility.shows(file.source):
+            audit_log.record("refusal", cause="hidden" if file else "not indexed", source=file and file.source)
             advice = self.visibility.fault or "Search first, and pass a source as printed"
             raise RequestError(f"{one_line(source)!r} is not in the index. {advice.rstrip('.')}")
         if file.reason:

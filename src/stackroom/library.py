@@ -121,7 +121,7 @@ class Library:
         if not visible(query).strip():
             raise RequestError("the query is blank; give the question that missed")
         query, engine = self._request(query, 1, None, None, None)[0], self._engine
-        engine.rules.add(engine.stores.get(), query, file := engine.find(source))
+        engine.corrections.add(engine.stores.get(), query, file := engine.find(source))
         audit_log.record("correction", source=file.source, query=query if self.settings.log_queries else None)
         return f"{file.source} is now pinned for {one_line(query)!r}."
 

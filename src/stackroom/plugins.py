@@ -1,18 +1,16 @@
 """Parts that other packages offer by entry point. Nothing of theirs is imported until the user approves it."""
 
-import json
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from stackroom import locations
+from stackroom import locations, userdata
 from stackroom.errors import SettingsError
 from stackroom.settings import Settings
 
 KINDS = ("reader", "chunker", "embedder", "reranker", "backend")
-_FORMAT = 1
 
 
 class Plugin(NamedTuple):
@@ -64,18 +62,8 @@ def set_approved(name: str, is_approved: bool) -> None:
     with FileLock(locations.private_folder(locations.config()) / "plugins.lock"):
         approvals = {key: value for key, value in _approvals().items() if key != name}
         approvals |= {name: origins} if is_approved else {}
-        locations.write_atomically(
-            approvals_file(), json.dumps({"format": _FORMAT, "approved": approvals}, indent=2).encode()
-        )
+        userdata.save(approvals_file(), "approved", approvals)
 
 
 def _approvals() -> dict[str, list[str]]:
-    try:
-        stored = json.loads(approvals_file().read_bytes())
-        if stored["format"] != _FORMAT:
-            raise ValueError("it was written by a later version")
-        return {name: list(origins) for name, origins in stored["approved"].items()}
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise SettingsError(f"cannot read {approvals_file()}: {error}. Mend or delete it") from error
+    return userdata.load(approvals_file(), "approved", userdata.lists) or {}

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from stackroom.errors import PartError
 
@@ -41,7 +41,7 @@ class Budget:
         """Without `seconds`, calls take as long as they take."""
         self._part, self._seconds = part, seconds
         self._is_slow = False
-        self._late: dict[Future[object], float] = {}  # calls that were given up on, and when they began
+        self._late: dict[Future[Any], float] = {}  # calls that were given up on, and when they began
 
     def call(self, work: Callable[[], _Result]) -> _Result:
         if (seconds := self._seconds) is None:
@@ -54,13 +54,16 @@ class Budget:
             finally:
                 self._is_slow &= time.monotonic() > started + seconds
 
-        stuck = self._late = {call: began for call, began in list(self._late.items()) if not call.done()}
-        if not (self._is_slow and stuck) or (
-            started > max(stuck.values()) + _BETWEEN_TRIES and len(stuck) < _MOST_STUCK
-        ):
+        self._late = {call: began for call, began in list(self._late.items()) if not call.done()}
+        if self._is_worth_a_try(started):
             was_slow, call = self._is_slow, in_thread(timed)
             if wait([call], min(_GLANCE, seconds) if was_slow else seconds).done:
                 return call.result()
             self._is_slow |= not was_slow
-            self._late[call] = started  # type: ignore[index]
+            self._late[call] = started
         raise PartError(f"the {self._part} is too slow: no answer in {seconds:g} s")
+
+    def _is_worth_a_try(self, now: float) -> bool:
+        """Not for every search while earlier tries still hang, or their threads would pile up."""
+        began = list(self._late.values())
+        return not (self._is_slow and began) or (now > max(began) + _BETWEEN_TRIES and len(began) < _MOST_STUCK)

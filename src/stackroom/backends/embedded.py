@@ -8,7 +8,6 @@ import os
 import secrets
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,10 +73,11 @@ class EmbeddedBackend:
             return
         rows = np.flatnonzero(np.isin(mapped.slots[:, 1], files))
         _write(self._slots, rows + 1, np.full((len(rows), 2), _FREE, np.int64))
-        if len(live := np.flatnonzero(mapped.slots[:, 1] != _FREE)) < len(mapped.slots) // 2 - 100:
+        live = np.flatnonzero(mapped.slots[:, 1] != _FREE)
+        # Windows cannot replace a mapped file. Free slots are used again anyway.
+        if len(live) < len(mapped.slots) // 2 - 100 and os.name != "nt":
             parts = np.array_split(live, len(live) // 10_000 + 1)
-            with suppress(PermissionError):  # Windows cannot replace a mapped file; free slots are reused anyway
-                self._replace([(mapped, part) for part in parts], mapped.vectors.shape[1])
+            self._replace([(mapped, part) for part in parts], mapped.vectors.shape[1])
 
     def delete_all(self) -> None:
         self._mapped = None

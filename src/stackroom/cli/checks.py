@@ -34,6 +34,7 @@ def checks(options: dict[str, Any]) -> Iterator[Row]:
                 sample = stack.enter_context(tempfile.TemporaryDirectory())
                 Path(sample, "note.md").write_text("A note to search for.", "utf-8")
                 options = options | {"folders": (sample,)}
+                options["backend"] = "memory" if load_settings(options).backend == "embedded" else options["backend"]
                 yield "warn", "settings", "no folder is named, so a sample is used"
             engine = stack.enter_context(Library(load_settings(options)))._engine
         except StackroomError as error:
@@ -103,7 +104,9 @@ def _watcher(engine: Engine) -> _Finding:
 
 
 async def _server(entry: dict[str, Any]) -> _Finding:
-    server = mcp.StdioServerParameters(command=entry["command"], args=entry["args"], env=dict(os.environ))
+    # As bare as a desktop app would leave it.
+    variables = entry.get("env", {}) | {"PATH": os.defpath}
+    server = mcp.StdioServerParameters(command=entry["command"], args=entry["args"], env=variables)
     started = time.monotonic()
     try:
         with anyio.fail_after(60):
@@ -119,7 +122,7 @@ async def _server(entry: dict[str, Any]) -> _Finding:
 
 def _index(engine: Engine) -> _Finding:
     status = engine.status()
-    engine.rules.current(engine.stores.get())
+    engine.corrections.current(engine.stores.get())
     if shutil.disk_usage(locations.private_folder(locations.cache())).free < 100e6:
         return "FAIL", f"under 100 MB is free in {locations.cache()}; make room, or run `stackroom clean`"
     facts = f"{counted(status.files, 'file')}, {status.embedded:,} of {status.chunks:,} passages with vectors"

@@ -32,6 +32,8 @@ def config(
 
     if not re.fullmatch(r"[\w-]+", name, re.ASCII):
         raise SettingsError("--name may have only letters, digits, - and _")
+    if file and not write:
+        raise SettingsError("--file is where --write writes; add that")
     if transport == "stdio":
         entry = ({"type": "stdio"} if client in ("vscode", "claude-code") else {}) | server_entry(options)
     else:

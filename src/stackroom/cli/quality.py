@@ -33,9 +33,9 @@ def corrections(remove: str | None, as_json: bool, **options: Any) -> None:
     """List the corrections on these folders, or remove one."""
     with sealed_library(options) as library:
         (engine := library._engine).keeper.sweep()[1].result()
-        if remove is not None and not engine.rules.remove(engine.stores.get(), remove):
+        if remove is not None and not engine.corrections.remove(engine.stores.get(), remove):
             raise RequestError(f"there is no correction for {one_line(remove)!r}; without --remove, they are listed")
-        rules = engine.rules.current(engine.stores.get())
+        rules = engine.corrections.current(engine.stores.get())
     if as_json:
         print_json([{"query": rule.question, "source": rule.source, "gone": not rule.file} for rule in rules])
     else:
@@ -75,6 +75,8 @@ def compare(first: str, second: str, folders: tuple[str, ...], questions: str | 
         f"{name}: {Path(file).name}": Settings.load(file, folders=folders or None)
         for name, file in (("A", first), ("B", second))
     }
+    if len({settings.model_dump_json() for settings in both.values()}) == 1:
+        click.echo("warning: both sides have the same settings; a STACKROOM_* variable goes over a file", err=True)
     if not all(settings.no_seal for settings in both.values()):
         sealing.seal(list(both.values()), (), [Path(file) for file in (first, second, questions) if file])
     from stackroom.evaluation.compare import compare as measure
@@ -95,6 +97,7 @@ def why(query: str, source: str, **options: Any) -> None:
         from stackroom.evaluation.why import why as explain
 
         query = library._request(query, 1, None, None, None)[0]
-        library._engine.keeper.sweep()[1].result()
+        # It explains the index as it stands, so it embeds nothing; but an index in memory starts with no vectors.
+        library._engine.keeper.prepare_to_search(0 if library._engine.meaning.on_disk else None, lambda *_: None)
         library._engine.warm_up()
         click.echo("\n".join(explain(library._engine, query, source)))

@@ -1,19 +1,16 @@
 """The corrections file. It is the user's data: what cannot be understood is never written over."""
 
-import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from stackroom import locations
-from stackroom.errors import StorageError
+from stackroom import locations, userdata
 from stackroom.index.terms import fold
-
-FORMAT = 1
 
 
 class Correction(NamedTuple):
@@ -21,6 +18,7 @@ class Correction(NamedTuple):
     path: str  # absolute, so that it holds however the folder is served
     digest: str = ""  # of the file's content, by which it is known again under another name
     added: str = ""
+    copies: tuple[str, ...] = ()  # other files of that content, none of which is this one renamed
 
 
 def gist(question: str) -> str:
@@ -36,35 +34,24 @@ class Ledger:
 
     def read(self) -> tuple[Correction, ...]:
         """As of the last write by any process, or by hand."""
-        try:
+        version = None
+        with suppress(OSError):
             status = os.stat(self.file)
-            if (version := (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)) != self._seen[0]:
-                self._seen = version, _parse(self.file.read_bytes())
-            return self._seen[1]
-        except FileNotFoundError:
-            return ()
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise StorageError(f"cannot read {self.file} ({error}). It is left as it is; mend or move it") from error
+            version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if version != self._seen[0]:
+            self._seen = version, self._load()
+        return self._seen[1]
 
     def change(self, edit: Callable[[tuple[Correction, ...]], list[Correction]]) -> None:
-        try:
-            with FileLock(locations.private_folder(self.file.parent) / "lock"):
-                self._seen = None, ()
-                content = {"format": FORMAT, "corrections": [entry._asdict() for entry in edit(self.read())]}
-                text = json.dumps(content, indent=2, ensure_ascii=False)
-                # A name that is no valid text is written as JSON escapes, and so read back as it was.
-                locations.write_atomically(self.file, f"{text}\n".encode(errors="backslashreplace"))
-        except OSError as error:
-            raise StorageError(
-                f"cannot write {self.file}: {error.strerror}. Check its space and permissions"
-            ) from error
+        with FileLock(locations.private_folder(self.file.parent) / "lock"):
+            userdata.save(self.file, "corrections", [entry._asdict() for entry in edit(self._load())])
+
+    def _load(self) -> tuple[Correction, ...]:
+        return userdata.load(self.file, "corrections", lambda entries: tuple(map(_parse, entries))) or ()
 
 
-def _parse(data: bytes) -> tuple[Correction, ...]:
-    content = json.loads(data)
-    if content["format"] != FORMAT:
-        raise ValueError("another version of Stackroom wrote it")
-    corrections = tuple(Correction(**entry) for entry in content["corrections"])
-    if not all(isinstance(field, str) for correction in corrections for field in correction):
+def _parse(entry: dict[str, Any]) -> Correction:
+    correction = Correction(**entry)._replace(copies=tuple(entry.get("copies", ())))
+    if not all(isinstance(field, str) for field in (*correction[:-1], *correction.copies)):
         raise ValueError("a field is not text")
-    return corrections
+    return correction

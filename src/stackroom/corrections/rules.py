@@ -30,7 +30,7 @@ class Corrections:
 
     def add(self, store: Store, question: str, file: File) -> None:
         """It takes the place of an earlier answer to the same question."""
-        new = Correction(question, self._folders.path(file.source), file.digest.hex(), str(datetime.date.today()))
+        new = self._pointing(store, Correction(question, "", added=str(datetime.date.today())), file)
         replaced = self._asking(store, question)
         self._ledger.change(lambda old: [*(c for c in old if c not in replaced and c[:2] != new[:2]), new])
 
@@ -43,12 +43,25 @@ class Corrections:
         """Writes down each file's present name and content, so that it can be followed through the next change too."""
         with suppress(StorageError):  # searches report it
             now = {
-                old: old._replace(path=self._folders.path(file.source), digest=file.digest.hex())
+                old: self._pointing(store, old, file)
                 for old, file in self._resolve(store)[0]
                 if file and self._folders.source(old.path) is not None  # else it may be on a disk that is unplugged
             }
             if any(old != new for old, new in now.items()):
                 self._ledger.change(lambda all_old: [now.get(old, old) for old in all_old])
+
+    def _pointing(self, store: Store, correction: Correction, file: File) -> Correction:
+        copies = sorted(self._folders.path(f.source) for f in store.catalog.by_digest(file.digest) if f.id != file.id)
+        return correction._replace(path=self._folders.path(file.source), digest=file.digest.hex(), copies=tuple(copies))
+
+    def _renamed(self, store: Store, lost: Correction) -> File | None:
+        with suppress(ValueError):
+            twins = store.catalog.by_digest(bytes.fromhex(lost.digest))
+            new = [file for file in twins if self._folders.path(file.source) not in lost.copies]
+            # When a whole folder moves, the copies move too; the file is the one that kept most of its path.
+            old = lost.path.split("/")[::-1]
+            return max(new, key=lambda file: list(map(str.__eq__, file.source.split("/")[::-1], old)), default=None)
+        return None
 
     def _asking(self, store: Store, question: str) -> set[Correction]:
         same = (pair for pair in self._resolve(store)[0] if gist(pair[0].question) == gist(question))
@@ -61,8 +74,7 @@ class Corrections:
         if (version := (store, store.catalog.totals().generation, corrections)) != known[0]:
             files = {c: store.catalog.file(self._folders.source(c.path) or "") for c in corrections}
             lost = [c for c, file in files.items() if not file and not os.path.lexists(c.path)]
-            twins = store.catalog.by_digest([c.digest for c in lost])
-            files |= {c: twins.get(c.digest) for c in lost}
+            files |= {c: self._renamed(store, c) for c in lost}
             pairs = [(c, file if file and file.passages else None) for c, file in files.items()]
             known = self._resolved = version, pairs, list(filter(None, (self._rule(*pair) for pair in reversed(pairs))))
         return known[1:]

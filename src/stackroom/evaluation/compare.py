@@ -8,7 +8,7 @@ import numpy as np
 
 from stackroom.engine import Engine, Given
 from stackroom.errors import SettingsError
-from stackroom.evaluation.measures import Labelled, ask, place, summary, table
+from stackroom.evaluation.measures import Labelled, ask, pairs, place, resolved, summary, table
 from stackroom.index.keeper import Progress
 from stackroom.printable import counted, one_line
 from stackroom.settings import Settings
@@ -21,8 +21,8 @@ def compare(both: Mapping[str, Settings], questions: Sequence[Labelled], progres
         for engine in engines:
             engine.folders.require_present()
             engine.finish_indexing(progress)
-        pairs = (rule for rule in engines[0].rules.current(engines[0].stores.get()) if rule.file)
-        if not (questions := questions or [Labelled(rule.question, {rule.source: 1}) for rule in pairs]):
+        questions, unknown = resolved(engines[0], questions or pairs(engines[0]))
+        if not questions:
             raise SettingsError("there are no questions; pass --questions, or add pairs with `stackroom correct`")
         # Asked by turns, so that a busy spell of the machine slows both alike.
         rows = [[ask(engine, question, with_rules=False) for engine in engines] for question in questions]
@@ -33,7 +33,7 @@ def compare(both: Mapping[str, Settings], questions: Sequence[Labelled], progres
     gains, rng = np.array([second.ndcg - first.ndcg for first, second in rows]), np.random.default_rng(0)
     low, high = np.quantile([rng.choice(gains, len(gains)).mean() for _ in range(5000)], [0.025, 0.975])
     verdict = "B is better" if low > 0 else "A is better" if high < 0 else "no clear difference"
-    lines = [counted(len(questions), "question"), *table(figures)]
+    lines = [*unknown, counted(len(questions), "question"), *table(figures)]
     lines.append(
         f"nDCG@10, B minus A: {gains.mean():+.3f} (95% confidence interval {low:+.3f} to {high:+.3f}, paired "
         f"bootstrap): {verdict if len(gains) >= 10 else 'too few questions to tell'}. "

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stackroom.engine import Engine
 from stackroom.errors import PartError, SettingsError
+from stackroom.printable import one_line
 from stackroom.query.filters import Filters
 
 TOP = 3
@@ -50,6 +51,21 @@ def _labelled(row: dict[str, object]) -> Labelled:
     if not (isinstance(query, str) and query.strip() and isinstance(grades, dict) and max(grades.values()) > 0):
         raise ValueError
     return Labelled(query.strip(), {source: grade for source, grade in grades.items() if grade > 0})
+
+
+def pairs(engine: Engine) -> list[Labelled]:
+    rules = engine.corrections.current(engine.stores.get())
+    return [Labelled(rule.question, {rule.source: 1}) for rule in rules if rule.file]
+
+
+def resolved(engine: Engine, questions: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
+    """With sources spelt as hits print them, and a warning for each that is not searchable."""
+    files = {source: engine.look_up(source) for question in questions for source in question.relevant}
+    known = {
+        s: file.source for s, file in files.items() if file and file.passages and engine.visibility.shows(file.source)
+    }
+    warnings = [f"warning: {one_line(s)} is not in the index, and counts as a miss" for s in files if s not in known]
+    return [Labelled(q.query, {known.get(s, s): g for s, g in q.relevant.items()}) for q in questions], warnings
 
 
 def ask(engine: Engine, question: Labelled, with_rules: bool) -> Outcome:

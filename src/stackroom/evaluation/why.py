@@ -19,9 +19,10 @@ _DEEP = 1000  # passages looked at on each side
 
 def why(engine: Engine, query: str, given: str) -> list[str]:
     """For the person at the terminal, who picks the scope: unlike a tool, it tells a hidden file from a missing one."""
-    store, source = engine.stores.get(), engine.folders.as_source(given)
+    store, known = engine.stores.get(), engine.look_up(given)
+    source = known.source if known else engine.folders.as_source(given)
     is_below = any(source.startswith(root.prefix) for root in engine.folders.roots) and ".." not in source.split("/")
-    if not is_below or os.path.isabs(source) or not os.path.lexists(engine.folders.path(source)):
+    if not is_below or "\0" in source or os.path.isabs(source) or not os.path.lexists(engine.folders.path(source)):
         return [f"{one_line(given)} is not in these folders. Give it as a hit would print it."]
     if not engine.visibility.shows(source):
         return [f"{source} is out of scope: this --scope or --team does not see it."]

@@ -18,6 +18,7 @@ CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, reason TEXT,
     modified REAL, digest BLOB, title TEXT, aliases TEXT, tags TEXT, passages INTEGER, urgency REAL);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, place TEXT, trail TEXT, text TEXT, key BLOB);
+CREATE INDEX twins ON files (digest);
 CREATE INDEX unreadable ON files (source) WHERE NOT passages AND modified;
 CREATE TABLE documents (file INTEGER PRIMARY KEY, packed BLOB);
 CREATE TABLE totals (generation INTEGER, files INTEGER, passages INTEGER, finished INTEGER);
@@ -95,10 +96,8 @@ class Catalog:
     def files(self, ids: Sequence[int]) -> dict[int, File]:
         return {row[-1]: File(*row) for row in self.database.rows_in(f"{_FILES} WHERE id IN ({{}})", ids)}
 
-    def by_digest(self, digests: Sequence[str]) -> dict[str, File]:
-        """Of several files with one content, the one indexed last: after a rename, that is the renamed one."""
-        rows = self.database.rows_in(f"{_FILES} WHERE lower(hex(digest)) IN ({{}}) AND passages ORDER BY id", digests)
-        return {file.digest.hex(): file for file in map(File._make, rows)}
+    def by_digest(self, digest: bytes) -> list[File]:
+        return [File(*row) for row in self.database.rows(f"{_FILES} WHERE digest = ? AND passages", digest)]
 
     def searchable(self) -> list[File]:
         return [File(*row) for row in self.database.rows(f"{_FILES} WHERE passages")]

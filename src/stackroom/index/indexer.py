@@ -52,7 +52,7 @@ class Indexer:
     turns: Turns
     keyword_turns: Turns
     give_way: Callable[[], None]
-    counts: Callable[[str], bool]  # hidden files are indexed, for others to see, but are in no figure
+    is_visible: Callable[[str], bool]  # hidden files are indexed, for others to see, but are in no figure
     after_change: Callable[[Store], None]
     walk_seconds: float = 0  # of processor time, in the last sweep
 
@@ -76,7 +76,7 @@ class Indexer:
             kept = tuple(s.lstrip("/") for s, entry in found.items() if (entry.reason or "").startswith(UNAVAILABLE))
             gone |= {source for source in known.keys() - found.keys() if not source.startswith(kept)}
         queue = sorted(changed.values(), key=lambda entry: entry.modified)  # taken from the end: newest first
-        sweep.total = sum(map(self.counts, changed))
+        sweep.total = sum(map(self.is_visible, changed))
         self.walk_seconds = time.thread_time() - started if whole else self.walk_seconds
         if whole and len(queue) > 100 and not sweep.full:
             store.catalog.set_finished(False)
@@ -113,7 +113,9 @@ class Indexer:
     def _remove(self, store: Store, sources: list[str], sweep: Sweep) -> None:
         # Since the walk, a file may have come back and been indexed by someone else.
         still_gone = [source for source in sources if not self._is_back(source)]
-        sweep.removed += sum(bool(f and f.passages) for f in map(store.catalog.file, filter(self.counts, still_gone)))
+        sweep.removed += sum(
+            bool(f and f.passages) for f in map(store.catalog.file, filter(self.is_visible, still_gone))
+        )
         if still_gone:
             with store.database.writing() as connection:
                 for source in still_gone:
@@ -133,7 +135,7 @@ class Indexer:
             known = store.catalog.file(entry.source)
             if sweep.full or not known or known.stamp != entry.stamp:  # else another process got there first
                 changes.append(self._read(store, entry, known, sweep.full))
-            sweep.done += self.counts(entry.source)
+            sweep.done += self.is_visible(entry.source)
         if not changes:
             return
         with store.database.writing() as connection:
@@ -144,7 +146,7 @@ class Indexer:
                 else:
                     urgency = time.time() if urgent else min(file.modified, time.time())
                     catalog.put(connection, file, passages, document, urgency)
-        sweep.updated += sum(self.counts(f.source) for f, *_ in changes if f.passages and (sweep.full or not f.id))
+        sweep.updated += sum(self.is_visible(f.source) for f, *_ in changes if f.passages and (sweep.full or not f.id))
 
     def _read(self, store: Store, entry: Entry, known: File | None, full: bool) -> _Change:
         if entry.reason:
@@ -169,6 +171,7 @@ class Indexer:
             "\n".join(dict.fromkeys(map(one_line, names[:100]))) for names in (document.aliases, document.tags)
         )
         file = file._replace(title=one_line(document.title), aliases=aliases, tags=tags, passages=len(passages))
-        if same and same[4:-1] == file[4:-1] and list(store.catalog.passages_of(same.id).values()) == passages:
+        is_alike = same and (same.title, same.aliases, same.tags) == (file.title, file.aliases, file.tags)
+        if is_alike and same and list(store.catalog.passages_of(same.id).values()) == passages:
             return _Change(file._replace(id=same.id))
         return _Change(file, passages, document if self.loader.is_costly(entry.source) else None)

@@ -27,6 +27,7 @@ _builder.add_text_field("text", tokenizer_name="whitespace")  # terms arrive ana
 _builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a file's title, aliases and name, whole
 _builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
 SCHEMA = _builder.build()
+_PASSING = ("No space left", "too large", "quota", "open files", "killed", "enied", "used by another")
 _FOLDERS = ("passage-keywords", "file-keywords")
 
 
@@ -68,7 +69,7 @@ def _files_query(files: frozenset[int]) -> Query:
     return Query.term_set_query(SCHEMA, "file", list(files))
 
 
-class Searcher(NamedTuple):
+class Bm25(NamedTuple):
     """One index, as of one commit."""
 
     searcher: tantivy.Searcher
@@ -91,8 +92,8 @@ class Searcher(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    passages: Searcher
-    files: Searcher
+    passages: Bm25
+    files: Bm25
     languages: list[str]  # commonest first
 
 
@@ -120,7 +121,7 @@ class Keywords:
                 passages, files = (index.searcher() for index in self._indexes)
                 counts = {name: files.doc_freq("language", name) for name in language.LANGUAGES}
                 languages = sorted(filter(counts.get, counts), key=lambda name: -counts[name]) or [language.DEFAULT]
-                self._seen = version, Snapshot(Searcher(passages), Searcher(files), languages)
+                self._seen = version, Snapshot(Bm25(passages), Bm25(files), languages)
             return self._seen[1]
 
     def update(
@@ -167,7 +168,8 @@ class Keywords:
         except (StackroomError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:
-            if any(sign in str(error) for sign in ("No space left", "too large", "quota", "open files", "killed")):
+            is_passing = isinstance(error, OSError) and not isinstance(error, FileNotFoundError | NotADirectoryError)
+            if is_passing or any(sign in str(error) for sign in _PASSING):
                 raise disk_error(Exception(str(error)[:200])) from error
             if isinstance(error, Exception) and not isinstance(error, ValueError | OSError):
                 raise

@@ -52,11 +52,14 @@ def download(model: str, offline: bool) -> Path:
 def download_whole(model: str, offline: bool, folder: Path) -> None:
     """For sentence-transformers: all but other runtimes' weights, pickles and code."""
     _allow_download(offline)
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
-        wanted = ["*.json", "*.safetensors", "*.txt", "*.model"]
-        snapshot_download(model, local_dir=folder, allow_patterns=wanted, ignore_patterns=["onnx/*", "openvino/*"])
+        for name in list_repo_files(model):  # one by one, since the audit hook lets only this thread out
+            if name.endswith((".json", ".safetensors", ".txt", ".model")) and not name.startswith(
+                ("onnx/", "openvino/")
+            ):
+                hf_hub_download(model, name, local_dir=folder)
     except Exception as error:
         raise PartError(f"the download failed ({one_line(str(error), 120)})") from error
 

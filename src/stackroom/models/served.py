@@ -61,9 +61,9 @@ class ServedEmbedder:
 
     def _check_model(self, patient: bool) -> None:
         """A server can be started again with another model, and its replies would not say so."""
-        vector, self._checked = self._embed("", [_CANARY], patient).ravel(), -math.inf
+        vector, self._checked = self._request([_CANARY], patient).ravel(), -math.inf
         if np.count_nonzero(abs(vector) > 1e-4 * abs(vector).max()) < 3:
-            raise PartError("its vectors are nearly all zeros; is that server's model a reranker?")
+            raise PartError("its vectors are nearly all zeros; check that its model is not a reranker")
         vector /= np.linalg.norm(vector)
         known = self._canary = vector if self._canary is None else self._canary
         if known.shape != vector.shape or known @ vector < 0.98:
@@ -71,13 +71,17 @@ class ServedEmbedder:
         self._checked = time.monotonic()
 
     def _embed(self, prefix: str, texts: Sequence[str], patient: bool) -> NDArray[np.float32]:
-        """One text that is too long fails a whole request, so the batch is halved, and at last the text."""
+        """One text that the server refuses fails a whole request, so the batch is halved, and at last the text."""
         try:
             return self._request([prefix + text for text in texts], patient)
         except EndpointError as error:
             whole: Any = texts if len(texts) > 1 else texts[0]
-            if not _is_too_long(error) or (len(texts) == 1 and len(whole) < 16):
-                raise
+            if not _is_too_long(error):
+                if not patient or error.status not in (400, 422, 500):
+                    raise
+                self._check_model(patient=False)  # if this passes, the fault is in the texts
+            if len(texts) == 1 and len(whole) < 16:  # too little to matter, or to hold up every other file
+                return self._request([_CANARY], patient) * np.float32(1e-3)
         middle = len(whole) // 2
         if len(texts) == 1:
             middle = whole.rfind(" ", middle * 3 // 4, middle) + 1 or middle
@@ -99,7 +103,7 @@ class ServedEmbedder:
         with suppress(ValueError, TypeError):
             if (vectors := np.array(rows, np.float32)).ndim == 2 and vectors.size and np.isfinite(vectors).all():
                 return vectors
-        raise PartError("its reply holds something other than vectors; is that server's model a reranker?")
+        raise PartError("its reply holds something other than vectors; check that its model is not a reranker")
 
 
 def _identify(server: Endpoint, model: str | None) -> tuple[str, object]:
@@ -112,7 +116,8 @@ def _identify(server: Endpoint, model: str | None) -> tuple[str, object]:
             raise
     except (TypeError, LookupError):
         pass
-    real = model if model in listed else next(iter(listed)) if len(listed) == 1 else None
+    named = [name for name in (model, f"{model}:latest") if name in listed]  # as Ollama lists it
+    real = next(iter(named or (listed if len(listed) == 1 else ())), None)
     if real:
         return model or real, real
     if listed and not model:

@@ -3,8 +3,10 @@
 No cosine is compared with a fixed number: a stored phrasing has to beat the folder's own best hit, whatever the model.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from stackroom.corrections.ledger import gist
 from stackroom.corrections.rules import Rule
@@ -16,6 +18,11 @@ from stackroom.query.ranking import Candidate
 _MOST = 0.5  # of a question's weight, for two to share their rare words
 _TELLING = 0.15  # of it, for words to set a question apart
 _FAR_NEARER = 0.3  # of the best hit's distance, where the words leave room for doubt
+# Small words, but they are all that tells some questions apart.
+_asking = re.compile(
+    r"\b(when|where|who|why|wann|wo|wer|warum|quand|où|pourquoi|quando|onde|quem|cuándo|dónde|quién)\b"
+)
+_denying = re.compile(r"\b(off|without|not|no|never|before|after|except|nicht|ohne|sans|pas|não|sem|sin)\b|n't\b")
 
 _gist = lru_cache(maxsize=20_000)(gist)
 
@@ -54,7 +61,9 @@ def pinning_rule(
         added = set(question.words) - shared
         foreign = {word for word in added if not _holds(snapshot, rule.file.id, word)}
         is_swap = any(map(_is_exact, dropped)) and any(map(_is_exact, added))
-        if is_swap or _share(dropped, stored) > _MOST or _share(foreign & in_best, question) > _TELLING / 2:
+        if is_swap or _contrast(question.text, rule.question) or _share(foreign & in_best, question) > _TELLING / 2:
+            continue
+        if _share(dropped, stored) > (_MOST if added else 0.4):  # with nothing in their place, it is a wider question
             continue
         if not best or best.cosine is None:
             if not dropped and not added:  # the same words, and no vector to say otherwise
@@ -65,6 +74,18 @@ def pinning_rule(
         if 1 - (cosine_to(rule.question) or 0) < (1 - best.cosine) * (_FAR_NEARER if is_in_doubt else 1):
             return rule
     return None
+
+
+def _contrast(one: str, other: str) -> bool:
+    """Differences that neither keywords nor vectors see: another question word, a denial, or two words exchanged."""
+    asks, denials = ([set(signs.findall(text.lower())) for text in (one, other)] for signs in (_asking, _denying))
+    first, second = (re.findall(r"\w+", text.lower()) for text in (one, other))
+    moved = [(a, b) for a, b in zip(first, second, strict=False) if a != b and a in second and b in first]
+    is_reversed = any(("to", word) in pairwise(second) for before, word in pairwise(first) if before == "from")
+    is_exchange = (
+        len(moved) == 2 and moved[0] == moved[1][::-1] and abs(first.index(moved[0][0]) - first.index(moved[0][1])) > 1
+    )
+    return (all(asks) and asks[0] != asks[1]) or denials[0] != denials[1] or is_reversed or is_exchange
 
 
 def _is_exact(word: Word) -> bool:

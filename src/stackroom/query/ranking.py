@@ -47,7 +47,7 @@ class Candidate:
         return (self.passage_bm25 + self.file_bm25) / 2
 
 
-class Sense(NamedTuple):
+class QueryVector(NamedTuple):
     """A query's vector, with what it takes to compare it."""
 
     side: VectorSide
@@ -92,7 +92,7 @@ def gather(
     ]
 
 
-def add_cosines(candidates: Sequence[Candidate], sense: Sense) -> None:
+def add_cosines(candidates: Sequence[Candidate], sense: QueryVector) -> None:
     """From the vector store, so that they are exact and need no backend."""
     vectors = sense.side.vectors.get([candidate.record.key for candidate in candidates])
     for candidate in candidates:
@@ -123,7 +123,7 @@ def _marks(name: str) -> tuple[list[str], str]:
     return re.findall(r"\d+", name), "".join(re.findall(r" \w$", name))
 
 
-def fuse(candidates: list[Candidate], sense: Sense | None) -> None:
+def fuse(candidates: list[Candidate], sense: QueryVector | None) -> None:
     """Scores the candidates and puts them in order. One with no vector yet takes the median cosine."""
     best_keywords = max((candidate.keywords for candidate in candidates), default=0) or 1
     median = statistics.median([c.cosine for c in candidates if c.cosine is not None] or [0])
@@ -135,7 +135,7 @@ def fuse(candidates: list[Candidate], sense: Sense | None) -> None:
     put_in_order(candidates)
 
 
-def fuse_by_rank(candidates: list[Candidate], sense: Sense | None) -> None:
+def fuse_by_rank(candidates: list[Candidate], sense: QueryVector | None) -> None:
     """Reciprocal rank fusion, scaled so that first place on one side is worth 1."""
     for candidate in candidates:
         candidate.score = candidate.bonus
@@ -157,14 +157,14 @@ def put_in_order(candidates: list[Candidate]) -> None:
     candidates.sort(key=lambda candidate: (-candidate.score, candidate.file.source, candidate.id))
 
 
-def evidence(candidate: Candidate, question: Question, sense: Sense | None) -> float:
+def evidence(candidate: Candidate, question: Question, sense: QueryVector | None) -> float:
     """From 0 to 1, on a scale that does not depend on the other candidates."""
     words = min(candidate.passage_bm25 / (question.weight or 1), 1)
     meaning = sense.calibration.level(candidate.cosine) if sense and candidate.cosine is not None else 0
     return 1 - (1 - 0.85 * words) * (1 - 0.85 * min(max(meaning, 0), 1) ** 2)
 
 
-def is_doubtful(candidates: Sequence[Candidate], question: Question, sense: Sense | None) -> bool:
+def is_doubtful(candidates: Sequence[Candidate], question: Question, sense: QueryVector | None) -> bool:
     """Whether neither words nor meaning give real evidence. Meaning is on the embedder's own calibrated scale."""
     leaders = candidates[:3]
     if any(candidate.pinned or candidate.bonus for candidate in leaders):

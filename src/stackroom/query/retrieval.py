@@ -12,19 +12,19 @@ from stackroom.index.store import Store
 from stackroom.models.checked import blaming
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
-from stackroom.query.ranking import DEPTH, Candidate, Sense, add_cosines, by_keywords, gather
+from stackroom.query.ranking import DEPTH, Candidate, QueryVector, add_cosines, by_keywords, gather
 from stackroom.query.reranking import Reranking
 from stackroom.threads import Budget, in_thread
 
 _MOST_ROUNDS = 5
-_Nearest = tuple[Sense | None, list[int], list[str]]  # the query's vector, the passages near it, and any fault
+_Nearest = tuple[QueryVector | None, list[int], list[str]]  # the query's vector, the passages near it, and any fault
 
 
 @dataclass
 class Retrieved:
     question: Question
     candidates: list[Candidate] = field(default_factory=list)
-    sense: Sense | None = None
+    sense: QueryVector | None = None
     faults: list[str] = field(default_factory=list)  # of the parts that the search had to do without
     notes: list[str] = field(default_factory=list)
 
@@ -34,7 +34,7 @@ class Retriever:
     meaning: Meaning
     embedder_budget: Budget
     backend_budget: Budget
-    fuse: Callable[[list[Candidate], Sense | None], None]
+    fuse: Callable[[list[Candidate], QueryVector | None], None]
     reranking: Reranking | None
 
     def retrieve(self, store: Store, query: str, where: FileFilter | None, files_wanted: int) -> Retrieved:
@@ -65,7 +65,7 @@ class Retriever:
             found.faults.append(str(error))
         return found
 
-    def cosine(self, sense: Sense | None, text: str) -> float | None:
+    def cosine(self, sense: QueryVector | None, text: str) -> float | None:
         """Between the query and another question."""
         with suppress(PartError):
             if sense:
@@ -79,20 +79,22 @@ class Retriever:
         except PartError as error:
             return None, [], [str(error)]
 
-    def _sense(self, store: Store, query: str) -> Sense | None:
+    def _sense(self, store: Store, query: str) -> QueryVector | None:
         side = self.meaning.open(store)
         if not side.backlog.is_open():
             return None
         vector = side.embedder.embed_query(query)
         side.check_width(vector)
-        return Sense(side, vector, side.calibration)
+        return QueryVector(side, vector, side.calibration)
 
-    def _nearest(self, sense: Sense | None, where: FileFilter | None) -> _Nearest:
-        def ask(sense: Sense) -> list[int]:
+    def _nearest(self, sense: QueryVector | None, where: FileFilter | None) -> _Nearest:
+        def ask(sense: QueryVector) -> list[int]:
             with blaming("backend"):
                 ids = [int(id) for id, _ in sense.side.backend.query(sense.vector, DEPTH, where)]
                 if not all(0 <= id < 2**63 for id in ids):
                     raise PartError("it returned passages that it was never given")
+                if not ids and not where and sense.side.backlog.settled_count():
+                    raise PartError("it has lost its vectors; the next indexing fills it again")
                 return ids[:DEPTH]
 
         try:

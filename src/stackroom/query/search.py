@@ -33,7 +33,7 @@ class Search:
     retriever: Retriever
     freshness: Freshness
     min_similarity: float | None
-    rules: Corrections
+    corrections: Corrections
 
     def run(
         self,
@@ -82,7 +82,7 @@ class Search:
         if (least := self.min_similarity) is not None:
             found.candidates = [c for c in found.candidates if c.cosine is None or c.cosine >= least]
         try:
-            if with_rules and (rules := self.rules.current(store)):
+            if with_rules and (rules := self.corrections.current(store)):
                 self._pin(store, found, rules, selection.where)
         except DamagedError:
             raise

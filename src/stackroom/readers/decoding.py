@@ -9,7 +9,8 @@ from stackroom.errors import UnreadableError
 
 _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
 # Left to choose among all encodings, the detector takes a short Western text for some rare one.
-_LEGACY = "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 koi8_r cp932 euc_jp gb18030 big5 cp949".split()
+_LEGACY = """cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp850 cp866 iso8859_2 koi8_r mac_roman
+    cp932 euc_jp gb18030 big5 cp949""".split()
 _SUPERSETS = {"iso8859-1": "cp1252", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
 _colour = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 _control = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")

@@ -10,6 +10,11 @@ def flat(text: str) -> str:
     return " ".join(text.split())
 
 
+def raised(text: str) -> str:
+    """Superscript. Without a sign, ten to the sixth would read as 106."""
+    return f"^{text}" if text[:1].isdigit() or text[:1] in ("-", "−") else text
+
+
 def header_row(rows: Sequence[Sequence[str]]) -> int:
     """People put titles and blank rows above a table, so it is the first that is about as full as those below."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:30]]

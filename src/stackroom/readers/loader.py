@@ -4,6 +4,7 @@ import errno
 import hashlib
 import math
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,7 +26,9 @@ class Content(NamedTuple):
 
 
 def _suffix(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
+    """Empty where what follows the dot is no file type, as in `Mr. Smith`, `notes.2024` or `README.v2`."""
+    suffix = os.path.splitext(name)[1].lower()
+    return "" if re.fullmatch(r"\.(v?\d*|.* .*)", suffix) else suffix
 
 
 class Loader:

@@ -39,16 +39,18 @@ def _add(draft: Draft, part: EmailMessage, depth: int) -> None:
         for each in inner:
             _add(draft, each, depth + 1)
         return
-    content = cast(bytes, part.get_payload(decode=True) or b"")
-    if name := part.get_filename():
-        draft.heading(2, f"Attachment: {name}")
-        try:
-            if (suffix := os.path.splitext(name)[1].lower()) not in formats.READERS or suffix == ".eml":
+    content, name = cast(bytes, part.get_payload(decode=True) or b""), part.get_filename()
+    try:
+        if name:
+            draft.heading(2, f"Attachment: {name}")
+            if (suffix := os.path.splitext(name)[1].lower()) not in formats.READERS:
                 raise UnreadableError("unsupported file type")
             draft.paragraph(formats.read(suffix, content, draft.limits).text)
-        except UnreadableError as error:
-            draft.paragraph(f"[Not read: {error}]")
-    elif part.get_content_type() == "text/html":
-        add_html(draft, decode(content, part.get_content_charset()))
-    elif part.get_content_maintype() == "text":
-        draft.paragraph(decode(content, part.get_content_charset()))
+        elif part.get_content_type() == "text/html":
+            add_html(draft, decode(content, part.get_content_charset()))
+        elif part.get_content_maintype() == "text":
+            draft.paragraph(decode(content, part.get_content_charset()))
+    except UnreadableError as error:
+        if not depth:
+            raise
+        draft.paragraph(f"[Not read: {error}]")

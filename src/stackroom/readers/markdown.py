@@ -55,6 +55,7 @@ def parse_markdown(text: str) -> Document:
         # Title, tags and aliases are searched as names. The other fields stay, as text.
         front = "\n" + _naming_field.sub(lambda field: "\n" * field[0].count("\n"), found[1])
         body = text[found.end() :]
+        front = front if body.strip() else f"\n{found[1]}"  # a stub has nothing else to be found by
     body = body.replace("\xa0", " ")  # typed by accident after a heading's signs, it would undo the heading
     plain, headings, blocks, tags = [front], [], [], fields.get("tag", [])
     line = front.count("\n") + 1
@@ -122,12 +123,12 @@ def _without_markup(found: re.Match[str]) -> str:
 
 
 def _values(field: str, written: str) -> list[str]:
-    """Each field is parsed alone, so a fault elsewhere in the front matter costs nothing."""
+    """Each field is parsed alone, so a fault elsewhere costs nothing. What follows a `#` is no comment here."""
     try:
         value = yaml.load(f"field:{written[:5000]}", yaml.BaseLoader)["field"]
     except (yaml.YAMLError, TypeError, KeyError, RecursionError):
         value = None
-    if not isinstance(value, list | str):
+    if not isinstance(value, list | str) or re.search(r"(?:^|\s)#", re.sub("\".*\"|'.*'", "", written)):
         value = re.sub(r"^\s*- ", ",", written, flags=re.M).strip(" []\"'")
     if isinstance(value, str):
         value = [value] if field == "title" else re.split(r"[,\s]+" if field.startswith("tag") else ",", value)

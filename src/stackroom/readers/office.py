@@ -1,13 +1,14 @@
 """Word, PowerPoint and OpenDocument text. Notes and comments stand where they belong, in square brackets."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
-from stackroom.readers.draft import Draft, flat
+from stackroom.readers.draft import Draft, flat, raised
 from stackroom.readers.limits import Limits
+from stackroom.readers.numbering import WordNumbers, number_odf_lists, value
 from stackroom.readers.package import NEEDS_PASSWORD, Package
 
 _SIGNS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "s": " ", "line-break": "\n"}
@@ -25,6 +26,11 @@ def office_text(element: Element, notes: _Notes = _NO_NOTES) -> str:
     if element.tag in ("docPr", "cNvPr") and element.get("descr"):
         return f" [Picture: {flat(element.get('descr', ''))}] "
     inner = "".join([office_text(child, notes) for child in element])
+    if element.tag == "r" and (style := element.find("rPr")) is not None and len(inner) < 5:
+        lift = value(style, "position") or style.get("baseline", "")
+        return raised(inner) if value(style, "vertAlign") == "superscript" or re.match("[1-9]", lift) else inner
+    if element.tag == "sup":
+        return raised(inner)
     if element.tag in ("p", "txbxContent", "oMath", "num", "den"):
         return f"{inner}\n" if element.tag == "p" else f" {inner} "
     return notes.get((element.tag, element.get("id"))) or _SIGNS.get(element.tag) or inner
@@ -39,11 +45,10 @@ def _outermost(element: Element, *tags: str) -> Iterator[Element]:
 
 
 def _rows(table: Element, notes: _Notes = _NO_NOTES) -> list[list[str]]:
-    return [[office_text(cell, notes) for cell in _outermost(row, "tc")] for row in _outermost(table, "tr")]
+    def columns(cell: Element) -> list[str]:
+        return [office_text(cell, notes), *[""] * min(int(value(cell, "tcPr/gridSpan") or 1) - 1, 100)]
 
-
-def _value(element: Element, path: str) -> str:
-    return next((found.get("val", "") for found in element.iterfind(path)), "")
+    return [[text for cell in _outermost(row, "tc") for text in columns(cell)] for row in _outermost(table, "tr")]
 
 
 def read_docx(data: bytes, limits: Limits) -> Document:
@@ -56,31 +61,42 @@ def read_docx(data: bytes, limits: Limits) -> Document:
         for note in part
     }
     styles = {style.get("styleId"): style for part in package.linked(main, "styles") for style in part.iter("style")}
+    numbers = WordNumbers(package.linked(main, "numbering"))
+    for paragraph in _outermost(body, "p"):  # also those in tables
+        if mark := numbers.next(_with_styles(paragraph, styles)):
+            paragraph.insert(0, number := Element("t"))
+            number.text = mark if office_text(paragraph).strip() else ""
     for block in _outermost(body, "p", "tbl"):
         if block.tag == "tbl":
             draft.table(_rows(block, notes))
-        elif (level := _heading_level(block, styles)) and len(name := flat(office_text(block))) < 200:
+        elif (level := _heading_level(_with_styles(block, styles))) and len(name := flat(office_text(block))) < 200:
             draft.heading(level, name)
-            draft.paragraph(" ".join(notes.get((mark.tag, mark.get("id")), "") for mark in block.iter()).strip())
+            draft.paragraph(" ".join(notes.get((sign.tag, sign.get("id")), "") for sign in block.iter()).strip())
         else:
-            text = office_text(block, notes).strip()
-            draft.paragraph(f"- {text}" if text and block.find("pPr/numPr") is not None else text)
+            draft.paragraph(office_text(block, notes).strip())
     margins = (office_text(part) for kind in ("header", "footer") for part in package.linked(main, kind))
     draft.paragraph("\n".join(f"[Header or footer: {text}]" for text in dict.fromkeys(map(flat, margins)) if text))
     _add_drawings(draft, package, main)
     return draft.document()
 
 
-def _heading_level(paragraph: Element, styles: Mapping[str | None, Element]) -> int:
+def _with_styles(paragraph: Element, styles: Mapping[str | None, Element]) -> list[Element]:
+    chain, style = [paragraph], value(paragraph, "pPr/pStyle")
+    while style in styles and len(chain) < 10:
+        chain.append(styles[style])
+        style = value(styles[style], "basedOn")
+    return chain
+
+
+def _heading_level(chain: Sequence[Element]) -> int:
     """A style's id is in the user's language, but the names of the built-in ones are always English."""
-    element, style = paragraph, _value(paragraph, "pPr/pStyle")
-    for _ in range(10):  # along the styles that it is based on
-        if (outline := _value(element, "pPr/outlineLvl")).isdecimal():
+    for element in chain:
+        if (outline := value(element, "pPr/outlineLvl")).isdecimal():
             return (int(outline) + 1) % 10
-        element = styles.get(style, Element("style"))
-        if found := re.fullmatch(r"heading ?([1-9])|title", _value(element, "name") or style, re.I):
+        if found := re.fullmatch(
+            r"heading ?([1-9])|title", value(element, "name") or value(element, "pPr/pStyle"), re.I
+        ):
             return int(found[1] or 1)
-        style = _value(element, "basedOn")
     return 0
 
 
@@ -129,7 +145,15 @@ def read_odt(data: bytes, limits: Limits) -> Document:
     package, draft = Package(data, limits), Draft(limits)
     if "META-INF/manifest.xml" in package and b"encryption-data" in package.read("META-INF/manifest.xml"):
         raise UnreadableError(NEEDS_PASSWORD)
-    for block in _outermost(package.xml("content.xml"), "h", "p", "table"):
+    content = package.xml("content.xml")
+    parts = [content, *([package.xml("styles.xml")] if "styles.xml" in package else [])]
+    styles = {style.get("name"): style for part in parts for tag in ("style", "list-style") for style in part.iter(tag)}
+    number_odf_lists(content, styles)
+    for span in content.iter("span"):
+        look = styles.get(span.get("style-name"), span).find("text-properties")
+        if look is not None and re.match("super|[1-9]", look.get("text-position", "")):
+            span.text = raised(span.text or "")
+    for block in _outermost(content, "h", "p", "table"):
         if block.tag == "table":
             rows = (_outermost(row, "table-cell", "covered-table-cell") for row in _outermost(block, "table-row"))
             draft.table([list(map(_odf_text, cells)) for cells in rows])
@@ -137,7 +161,7 @@ def read_odt(data: bytes, limits: Limits) -> Document:
             draft.heading(min(int(block.get("outline-level", "1")), 9) or 1, _odf_text(block))
         else:
             draft.paragraph(_odf_text(block).strip())
-    for page in package.xml("styles.xml").iter("master-page") if "styles.xml" in package else ():
+    for page in parts[-1].iter("master-page"):
         if text := flat(_odf_text(page)):
             draft.paragraph(f"[Header or footer: {text}]")
     return draft.document()

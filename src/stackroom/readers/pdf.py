@@ -11,7 +11,7 @@ from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.limits import Limits
 from stackroom.readers.package import NEEDS_PASSWORD
-from stackroom.readers.pdf_text import Bookmark, Sheet, assemble
+from stackroom.readers.pdf_text import Bookmark, RawPage, assemble
 
 
 def read_pdf(data: bytes, limits: Limits) -> Document:
@@ -21,15 +21,15 @@ def read_pdf(data: bytes, limits: Limits) -> Document:
         with pypdfium2.PdfDocument(data) as pdf:
             limits.check("max_pages", len(pdf))
             pdf.init_forms()
-            sheets = [_pdfium_sheet(pdf, number) for number in range(len(pdf))]
+            raw_pages = [_pdfium_page(pdf, number) for number in range(len(pdf))]
             marks = [(mark, mark.get_dest()) for mark in pdf.get_toc()]
             outline = [Bookmark(to.get_index(), mark.level + 1, mark.get_title()) for mark, to in marks if to]
     except pypdfium2.PdfiumError:
         return read_with_pypdf(data, limits)
-    return assemble(sheets, outline)
+    return assemble(raw_pages, outline)
 
 
-def _pdfium_sheet(pdf: Any, number: int) -> Sheet:
+def _pdfium_page(pdf: Any, number: int) -> RawPage:
     from pypdfium2 import raw
 
     def string(getter: Any, *subject: object) -> str:
@@ -48,7 +48,7 @@ def _pdfium_sheet(pdf: Any, number: int) -> Sheet:
         raw.FPDFPage_CloseAnnot(note)
     text = page.get_textpage().get_text_range()
     page.close()
-    return Sheet(text, pdf.get_page_label(number), fields)
+    return RawPage(text, pdf.get_page_label(number), fields)
 
 
 def read_with_pypdf(data: bytes, limits: Limits) -> Document:
@@ -72,10 +72,10 @@ def read_with_pypdf(data: bytes, limits: Limits) -> Document:
     try:
         limits.check("max_pages", len((pdf := pypdf.PdfReader(io.BytesIO(data))).pages))
         pages = zip(pdf.pages, pdf.page_labels, strict=True)
-        sheets = [Sheet(page.extract_text(), label, list(fields(page))) for page, label in pages]
+        raw_pages = [RawPage(page.extract_text(), label, list(fields(page))) for page, label in pages]
     except pypdf.errors.FileNotDecryptedError:
         raise UnreadableError(NEEDS_PASSWORD) from None
     outline: list[Bookmark] = []
     with suppress(Exception):  # a broken outline is no reason to lose the text
         outline += bookmarks(pdf.outline, 1)
-    return assemble(sheets, outline)
+    return assemble(raw_pages, outline)

@@ -19,7 +19,7 @@ _word_end, _word = re.compile(r"\w*\Z"), re.compile(r"\w*")
 _NO_TEXT = "[No text on this page: it is blank, or a picture or scan.]"
 
 
-class Sheet(NamedTuple):
+class RawPage(NamedTuple):
     text: str
     label: str
     fields: list[tuple[str, str]]  # form values and comments, each with its name
@@ -31,16 +31,16 @@ class Bookmark(NamedTuple):
     title: str
 
 
-def assemble(sheets: Sequence[Sheet], outline: Sequence[Bookmark]) -> Document:
-    texts = [_mend_letters("\n".join(sheet.text.splitlines())) for sheet in sheets]
+def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Document:
+    texts = [_mend_letters("\n".join(raw_page.text.splitlines())) for raw_page in raw_pages]
     whole = "\n".join(texts).lower()
     known = set(re.findall(r"\w+", whole)) | set(re.findall(r"\b(?=(\w+-\w+))", whole))
     pages = [[line.rstrip() for line in _mend_words(text, known).strip().splitlines()] for text in texts]
     repeats = set(_running_lines(pages))
-    for lines, sheet in zip(pages, sheets, strict=True):
+    for lines, raw_page in zip(pages, raw_pages, strict=True):
         lines += (
             f"[{flat(name)}: {flat(value)}]"
-            for name, value in dict.fromkeys(sheet.fields)
+            for name, value in dict.fromkeys(raw_page.fields)
             if flat(value) not in ("", "Off")
         )
     if not any(character.isalnum() for lines in pages for line in lines for character in line):
@@ -48,8 +48,8 @@ def assemble(sheets: Sequence[Sheet], outline: Sequence[Bookmark]) -> Document:
     shown: list[str] = []
     searched: list[str] = []
     starts = []
-    for number, (lines, sheet) in enumerate(zip(pages, sheets, strict=True)):
-        starts.append(Page(len(shown) + 1, sheet.label))
+    for number, (lines, raw_page) in enumerate(zip(pages, raw_pages, strict=True)):
+        starts.append(Page(len(shown) + 1, raw_page.label))
         shown += lines or [_NO_TEXT]
         searched += ["" if (number, at) in repeats else line for at, line in enumerate(lines)] or [""]
     headings = []

@@ -7,11 +7,11 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.decoding import decode
-from stackroom.readers.draft import Draft, flat
+from stackroom.readers.draft import Draft, flat, raised
 from stackroom.readers.limits import Limits
 from stackroom.readers.package import Package, beside
 
-_NEVER = {"script", "style", "template", "nav", "svg", "select", "button", "iframe", "noscript", "rt", "-comment"}
+_NEVER = {"script", "style", "template", "nav", "svg", "select", "iframe", "noscript", "rt", "-comment"}
 _ROLES = {"navigation", "menu", "menubar", "search"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = set(
@@ -28,16 +28,24 @@ def _is_furniture(node: LexborNode) -> bool:
     facts = node.attributes
     if node.tag in _NEVER or facts.get("role") in _ROLES or (node.tag == "label" and facts.get("aria-hidden")):
         return True
+    if node.tag == "button":  # unless it is the question that opens an answer
+        return "aria-expanded" not in facts and (node.parent is None or node.parent.tag not in _HEADINGS)
     if node.tag in ("header", "footer", "aside") or _menu_name.search(f"{facts.get('class')} {facts.get('id')}"):
         linked = sum(len(link.text(strip=True)) for link in node.css("a"))
         return linked > 0.7 * len(node.text(strip=True)) and not node.css_first("h1, main, article, p")
     return False
 
 
+def _whole(node: LexborNode, attribute: str, default: int) -> int:
+    text = (node.attributes.get(attribute) or "").strip()
+    return int(text) if text.isdecimal() and len(text) < 10 else default
+
+
 class _Walk:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._pieces: list[str] = []
+        self._mark = ""  # of the list item whose text comes next
 
     def add(self, node: LexborNode, depth: int = 0, inline: bool = False) -> None:
         """With `inline`, as in a heading or a cell, blocks just run on."""
@@ -55,20 +63,42 @@ class _Walk:
             self._draft.heading(_HEADINGS[tag], self._text(node, depth))
         elif not inline and tag == "pre":
             self.end_paragraph()
+            for line_break in node.css("br"):
+                line_break.replace_with("\n")
             self._draft.code(node.text())
         elif not inline and tag == "table" and len(node.css("table, h1, h2, h3, pre")) == 1:  # else it is a layout
             self.end_paragraph()
             self._draft.paragraph(" ".join(self._text(caption, depth) for caption in node.css("caption")))
-            self._draft.table([[self._text(cell, depth) for cell in row.iter()] for row in node.css("tr")])
+            self._draft.table(self._rows(node, depth))
         else:
             boundary = self.end_paragraph if not inline else lambda: self._pieces.append(" ")
             if tag in _BLOCKS or tag in _HEADINGS:
                 boundary()
-            self._pieces += ["- "] if tag == "li" and not inline else []
+            self._pieces += "^" if tag == "sup" and raised(node.text()) != node.text() else ""
+            number = _whole(node, "start", 1) - 1
             for child in node.iter(include_text=True):
+                if child.tag == "li" and not inline:
+                    self.end_paragraph()
+                    self._mark = f"{(number := _whole(child, 'value', number + 1))}. " if tag == "ol" else "- "
                 self.add(child, depth + 1, inline)
             if tag in _BLOCKS or tag in _HEADINGS:
                 boundary()
+            self._mark = "" if tag == "li" else self._mark
+
+    def _rows(self, table: LexborNode, depth: int) -> list[list[str]]:
+        """The columns that a merged cell covers stay empty, so that every value stands under its own header."""
+        rows: list[list[str]] = []
+        covered: dict[int, int] = {}  # for each column, the first row that is free again
+        for number, row in enumerate(table.css("tr")):
+            cells: list[str] = []
+            rows.append(cells)
+            for cell in (cell for cell in row.iter() if cell.tag in ("td", "th")):
+                while covered.get(len(cells), 0) > number:
+                    cells.append("")
+                columns = range(len(cells), len(cells) + min(_whole(cell, "colspan", 1), 100))
+                covered |= dict.fromkeys(columns, number + _whole(cell, "rowspan", 1))
+                cells += [self._text(cell, depth), *[""] * (len(columns) - 1)]
+        return rows
 
     def _text(self, node: LexborNode, depth: int) -> str:
         self.add(node, depth + 1, inline=True)
@@ -77,7 +107,9 @@ class _Walk:
 
     def end_paragraph(self) -> None:
         text, self._pieces = "\n".join(map(flat, "".join(self._pieces).split("\n"))).strip(), []
-        self._draft.paragraph(text if text != "-" else "")
+        if text:
+            self._draft.paragraph(self._mark + text)
+            self._mark = ""
 
 
 def add_html(draft: Draft, text: str) -> str:

@@ -1,6 +1,7 @@
 """The way between a file's path and its source, the name under which it is cited."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,9 +48,13 @@ class Folders:
     def as_source(self, given: str) -> str:
         """People and models also write an absolute path, or a leading `./`, where a source is meant."""
         if "\0" not in given and os.path.isabs(path := os.path.expanduser(given)):
-            found = self.source(os.path.normpath(path))
-            return given if found is None else found
-        return given.removeprefix("./")
+            for spelling in (os.path.normpath(path), os.path.realpath(path)):
+                if (found := self.source(spelling)) is not None:
+                    return found
+        if os.sep == "\\":
+            given = re.sub(r"\\(?!x[0-9a-f]{2})", "/", given)
+        given = re.sub("[\udc80-\udcff]", lambda byte: escape_name(byte[0]), given)  # a name typed as its raw bytes
+        return given.encode(errors="replace").decode().removeprefix("./")
 
 
 def _prefixes(paths: list[Path]) -> dict[Path, str]:

@@ -38,7 +38,7 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
-class Rules:
+class IgnoreRules:
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
         if faulty := [pattern for pattern in (*include, *exclude) if not _is_pattern(pattern)]:
             raise SettingsError(f"{faulty[0]!r} is not a pattern; write `include` and `exclude` as in a .gitignore")

@@ -22,7 +22,7 @@ def _resolved(pattern: str) -> str:
     """Files are known by their real paths, so links in a pattern's fixed part are followed too."""
     written = Path(os.path.expanduser(pattern)).as_posix()
     fixed = fixed_part(written)
-    return _comparable(Path(os.path.realpath(fixed or "/")).as_posix().rstrip("/") + written[len(fixed) :])
+    return _comparable(Path(os.path.realpath(f"{fixed}/")).as_posix().rstrip("/") + written[len(fixed) :])
 
 
 def _any_of(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -46,10 +46,7 @@ class Visibility:
         self.shows = lru_cache(maxsize=500_000)(self._shows) if self.hides_any else lambda source: True
 
     def _shows(self, source: str) -> bool:
-        return self.shows_path(self._folders.path(source))
-
-    def shows_path(self, path: str) -> bool:
-        path = _comparable(path)
+        path = _comparable(self._folders.path(source))
         in_scope = (not self._included or self._included(path)) and not self._excluded(path)
         return not self.fault and in_scope and (self._ours(path) or not self._claimed(path))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stackroom import locations
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.opening import list_folder, open_file, stamp
-from stackroom.sources.rules import IGNORE_FILES, IgnoreFile, Rules
+from stackroom.sources.rules import IGNORE_FILES, IgnoreFile, IgnoreRules
 
 UNAVAILABLE = "folder unavailable"
 _IN_THE_CLOUD = "a cloud placeholder; have it kept on this device"
@@ -38,7 +38,7 @@ def _skip(source: str, reason: str) -> Entry:
 
 class Walker:
     def __init__(
-        self, folders: Folders, rules: Rules, objection: Callable[[str, int], tuple[str, bool] | None]
+        self, folders: Folders, rules: IgnoreRules, objection: Callable[[str, int], tuple[str, bool] | None]
     ) -> None:
         self._rules, self._objection = rules, objection
         self._roots = {str(root.path) for root in folders.roots}
