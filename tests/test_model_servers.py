@@ -36,8 +36,6 @@ def test_llama_server_embeds_as_the_model_does_and_a_long_text_fails_no_batch(ro
     assert min(cosines[:3]) > 0.98 and cosines[3] > 0.8
     with pytest.raises(PartError, match=r"several models.*embed, rerank"):
         assembly.embedder(Settings(embedder_url=router))
-    with pytest.raises(PartError, match="is not a reranker"):
-        assembly.embedder(Settings(embedder="rerank", embedder_url=router)).embed_query("fee")
 
 
 def test_a_sealed_server_uses_one_router_for_every_part(router, notes):
@@ -45,7 +43,7 @@ def test_a_sealed_server_uses_one_router_for_every_part(router, notes):
     flags += ["--chunker", "window", "--tokenizer", "server"]
     assert "4 with vectors" in run("index", notes, *flags).stdout
     with served(notes, *flags) as session:
-        reply = eventually(lambda: "Degraded" not in (reply := session.search("penalty overdue bills")) and reply)
+        reply = eventually(lambda: "Degraded" not in (reply := session.search("penalty overdue payment")) and reply)
     assert sources(reply)[0] == "billing/late.md"
 
 
@@ -63,7 +61,7 @@ def test_a_reranker_scores_the_answer_highest(where, request):
 def test_sentence_transformers_runs_under_the_seal(notes):
     flags = ["--embedder", f"sentence-transformers:{MINILM}"]
     run("index", write(notes, {"long.txt": "字" * 900}), *flags)
-    assert sources(run("search", "penalty overdue bills", notes, *flags).stdout)[0] == "billing/late.md"
+    assert sources(run("search", "penalty overdue payment", notes, *flags).stdout)[0] == "billing/late.md"
 
 
 class Embeddings:
@@ -96,6 +94,9 @@ def test_a_server_gets_the_key_and_prefixes_and_a_second_chance(notes, open_libr
         with pytest.raises(PartError, match="503"):
             embedder.embed_passages(PASSAGES)
         assert len(server.faults) == 1
+        server.faults = [(200, {"data": [{"embedding": [1, 1e-9, 0, 0]}]})]  # as llama-server gives for a reranker
+        with pytest.raises(PartError, match="is not a reranker"):
+            assembly.embedder(Settings(embedder_url=url)).embed_query("fee")
         server.faults, server.embedder = [], HashingEmbedder(32)
         with pytest.raises(PartError, match="model has changed"):
             embedder.embed_passages(PASSAGES)

@@ -46,7 +46,7 @@ def test_text_past_the_token_limit_still_counts(default_model):
 
 def test_the_default_model_finds_meaning_without_shared_words(notes, open_library, default_model):
     library = open_library(notes, embedder=default_model)
-    assert sources(library.search("penalty for overdue bills"))[0] == "billing/late.md"
+    assert sources(library.search("penalty overdue payment"))[0] == "billing/late.md"
     assert sources(library.search("baking loaves"))[0] == "home/bread.md"
 
 

@@ -160,7 +160,7 @@ def test_a_first_serve_answers_by_keyword_while_the_porter_resumes_the_download(
             assert sources(reply := session.search("fee")) == ["billing/late.md"] and "being fetched" in reply
         release.set()
         with served(notes, env=env) as session:
-            eventually(lambda: sources(session.search("penalty overdue bills"))[:1] == ["billing/late.md"], 120)
+            eventually(lambda: sources(session.search("penalty overdue payment"))[:1] == ["billing/late.md"], 120)
     assert ranges[0] is None and len(ranges) >= 3 and ranges[-1] != "bytes=0-"
 
 

@@ -34,7 +34,7 @@ def test_in_manual_mode_only_the_tool_indexes(notes):
 
 def test_the_default_model_serves(notes, default_model):
     with served(notes) as session:
-        eventually(lambda: sources(session.search("penalty overdue bills"))[:1] == ["billing/late.md"])
+        eventually(lambda: sources(session.search("penalty overdue payment"))[:1] == ["billing/late.md"])
 
 
 def test_create_server_indexes_nothing(notes, open_library, home):
