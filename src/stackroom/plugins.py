@@ -4,8 +4,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
 from stackroom import locations, userdata
 from stackroom.errors import SettingsError
 from stackroom.settings import Settings
@@ -55,6 +53,8 @@ def approved(kind: str, name: str) -> Plugin:
 
 
 def set_approved(name: str, is_approved: bool) -> None:
+    from filelock import FileLock  # not at the top, where every handshake would wait for it
+
     origins = sorted({plugin.origin for plugin in offered() if plugin.entry.name == name})
     if is_approved and len(origins) != 1:
         fault = f"is offered by {' and '.join(origins)}; uninstall one" if origins else "is not installed"

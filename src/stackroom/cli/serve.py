@@ -1,8 +1,10 @@
 """The command that runs the MCP server."""
 
+import gc
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -54,15 +56,32 @@ def serve(
     if read_only and allow_corrections:
         raise click.UsageError("--read-only and --allow-corrections contradict each other; drop one")
     run = _over_http(host, port, names) if transport != "stdio" else lambda server: server.run()
+    gc.disable()  # the start makes many objects and no garbage
     with sealed_library(options) as library:
-        from stackroom.server.tools import create_server
-
         if sys.platform == "win32":  # there, a native library that loads while stdin is being read can hang
             library._engine.warm_up()
         sys.setswitchinterval(0.001)  # a request gets the interpreter from background work this soon
-        server = create_server(library, read_only=read_only, allow_corrections=allow_corrections)
+        with _quick_imports():
+            from stackroom.server.tools import create_server
+
+            server = create_server(library, read_only=read_only, allow_corrections=allow_corrections)
+        gc.freeze()
+        gc.enable()
         library._start_soon(mode)
         run(server)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Loading the SDK is most of a handshake. This spares it models that it never uses, and a log handler from rich."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    sys.modules.setdefault("rich.console", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        del BaseModel.model_config["defer_build"], sys.modules["rich.console"]
 
 
 def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], None]:

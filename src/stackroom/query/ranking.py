@@ -23,7 +23,7 @@ from stackroom.models.calibration import Calibration
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
 
-DEPTH = 50  # candidates from each side
+DEPTH = 25  # candidates from each side; twice as many rank no better
 _SPREADS_PER_KEYWORD_SCALE = 6.0  # a cosine this many standard deviations higher is worth all the keyword score
 _NEARNESS = 0.2
 _LITERAL, _NAMED = 2.0, 2.0  # for holding the identifier that is the whole query, and for being called by it
