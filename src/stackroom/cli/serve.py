@@ -5,6 +5,8 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import reload
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 import click
@@ -73,9 +75,17 @@ def serve(
 
 @contextmanager
 def _quick_imports() -> Iterator[None]:
-    """Loading the SDK is most of a handshake. This spares it models that it never uses, and a log handler from rich."""
+    """Loading the SDK is most of a handshake. This spares it its client, unused models and a log handler from rich."""
     from pydantic import BaseModel
 
+    if "mcp" not in sys.modules and (spec := find_spec("mcp")):
+        package = sys.modules["mcp"] = module_from_spec(spec)
+
+        def load_in_full(name: str) -> object:
+            del package.__getattr__
+            return getattr(reload(package), name)
+
+        package.__getattr__ = load_in_full  # type: ignore[method-assign]
     BaseModel.model_config["defer_build"] = True
     sys.modules.setdefault("rich.console", None)  # type: ignore[arg-type]
     try:
