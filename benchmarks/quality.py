@@ -6,9 +6,11 @@ import os
 import statistics
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
-from common import STACKROOM, Server, median_ms, ndcg10, questions, report, report_machine, seconds, sources, unpacked
+from common import STACKROOM, Server, ndcg10, questions, report, report_machine, seconds, sources, unpacked
 
 
 class Stackroom:
@@ -37,7 +39,7 @@ def index(system):
     return seconds(subprocess.run, system.index, env=os.environ | system.env, check=True, capture_output=True)
 
 
-def measure(kind, extra, collection, work):
+def prepared(kind, extra, collection, work):
     # A folder of one note goes first, so that the download of a model is in nobody's indexing time.
     (primer := work / "primer/files").mkdir(parents=True, exist_ok=True)
     (primer / "note.md").write_text("A first note, which is long enough for every system to take it seriously.")
@@ -45,24 +47,41 @@ def measure(kind, extra, collection, work):
 
     home = work / collection.name / kind.__name__.lower()
     is_fresh, system = not home.exists(), kind(unpacked(collection, home.with_name("files")), home, extra)
-    indexing, asked, handshakes = index(system), questions(collection), []
-    for _ in range(4):
+    indexing = index(system)
+    system.indexing, system.handshakes, system.times, system.sizes = indexing if is_fresh else None, [], [], []
+    return system
+
+
+def measure(systems, collection):
+    """Handshakes and searches go by turns, so that a busy spell of the machine slows each system alike."""
+    asked = questions(collection)
+    for system in systems * 9:
         with Server(system.serve, system.env) as server:
-            handshakes.append(server.handshake)
-    with Server(system.serve, system.env) as server:
-        scores = [ndcg10(system.search(server, q["query"], 20)[0], q["relevant"]) for q in asked]
-        replies = []
-        latency = median_ms(lambda q: replies.append(system.search(server, f"{q['query']} ?", 5)[1]), asked[:100])
-        report(
-            collection=collection.name,
-            system=kind.__name__,
-            ndcg10=statistics.fmean(scores),
-            index_s=indexing if is_fresh else None,
-            handshake_s=statistics.median([*handshakes, server.handshake]),
-            search_ms=latency,
-            longest_reply=max(map(len, replies)),
-            peak_mb=server.peak_mb(),
-        )
+            system.handshakes.append(server.handshake)
+    with ExitStack() as stack:
+        servers = {system: stack.enter_context(Server(system.serve, system.env)) for system in systems}
+        scores = {
+            system: [ndcg10(system.search(server, q["query"], 20)[0], q["relevant"]) for q in asked]
+            for system, server in servers.items()
+        }
+        for start in range(0, 100, 10):
+            for system, server in servers.items():
+                time.sleep(0.3)  # for the other's threads to come to rest
+                for question in asked[start : start + 10]:
+                    started = time.perf_counter()
+                    system.sizes.append(len(system.search(server, f"{question['query']} ?", 5)[1]))
+                    system.times.append(time.perf_counter() - started)
+        for system, server in servers.items():
+            report(
+                collection=collection.name,
+                system=type(system).__name__,
+                ndcg10=statistics.fmean(scores[system]),
+                index_s=system.indexing,
+                handshake_s=statistics.median(system.handshakes),
+                search_ms=round(1000 * statistics.median(system.times), 1),
+                longest_reply=max(system.sizes),
+                peak_mb=server.peak_mb(),
+            )
 
 
 if __name__ == "__main__":
@@ -74,6 +93,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args(sys.argv[1:split])
     report_machine()
     for collection in arguments.collections:
-        measure(Stackroom, sys.argv[split + 1 :], collection, arguments.work.resolve())
-        if arguments.rival:
-            measure(Rival, arguments.rival, collection, arguments.work.resolve())
+        kinds = {Stackroom: sys.argv[split + 1 :]} | ({Rival: arguments.rival} if arguments.rival else {})
+        measure([prepared(*kind, collection, arguments.work.resolve()) for kind in kinds.items()], collection)

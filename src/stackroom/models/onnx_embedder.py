@@ -33,7 +33,8 @@ class OnnxEmbedder:
         return np.stack(vectors)[np.argsort(order)]
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        return self._embed(self._query_prefix, text, min(self._encoder.threads, 4))
+        # One core is left to the keyword search that runs meanwhile: the runtime's threads spin while they wait.
+        return self._embed(self._query_prefix, text, min(max(self._encoder.threads - 1, 1), 4))
 
     def _embed(self, prefix: str, text: str, threads: int) -> NDArray[np.float32]:
         """A text over the model's limit is embedded in equal windows, which are averaged."""
