@@ -6,7 +6,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import pdf, sources, write
+from support import CountingEmbedder, pdf, sources, write
 
 from stackroom import RequestError
 
@@ -206,3 +206,12 @@ def test_a_search_admits_that_nothing_matches_well(notes, open_library, default_
         assert (found := library.search(query)) and "Nothing matches well" in found.notes[0]
     for query in ("OPS-0417", "starter", "what is the fee on an unpaid invoice", "how often do I water tomatoes"):
         assert not library.search(query).notes, query
+
+
+def test_a_code_of_letters_and_digits_beats_vectors_that_point_elsewhere(folder, open_library):
+    class Misleading(CountingEmbedder):
+        def embed_query(self, text):
+            return super().embed_query("alpha beta gamma delta" if text == "kq199x24" else text)
+
+    write(folder, {"holder.md": "Order kq199x24 was shipped on Monday.", "other.md": "alpha beta"})
+    assert open_library(folder, parts={"embedder": Misleading()}).search("kq199x24")[0].source == "holder.md"

@@ -18,6 +18,7 @@ from stackroom.index.terms import Role, analyse, fold, forms, split
 from stackroom.query.spelling import meant
 
 _quoted = re.compile(r'(?<![^\s(])["“„]([^"“”„]+)["”“](?!\w)')
+_letters_and_digits = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
 _MOST_WORDS = 100
 _MOST_GUESSES = 2  # at misspelt words; each takes a few milliseconds
 _NEAR = 6  # words apart
@@ -65,7 +66,8 @@ class Question:
             words.setdefault(tuple(held) or word, Word(word, tuple(held), role, rarity, frozenset({*spellings, *held})))
         phrases = [(Occur.Must, q) for found in _quoted.findall(text)[:10] if (q := _verbatim(found, snapshot))]
         quoted = Query.boolean_query(phrases) if phrases else None
-        is_identifier = len(text.split()) == 1 and any(role is Role.WHOLE for _, role in found)
+        is_code = bool(_letters_and_digits.search(text))
+        is_identifier = len(text.split()) == 1 and (is_code or any(role is Role.WHOLE for _, role in found))
         literal = _verbatim(text, snapshot) if is_identifier else None
         return cls(text, list(words.values()), snapshot.languages, quoted, literal, spoken)
 
