@@ -42,8 +42,13 @@ def unpacked(collection, folder, every=1):
 
 
 def ndcg10(ranking, grades):
-    ideal = sum(grade / math.log2(rank) for rank, grade in enumerate(sorted(grades.values())[::-1][:10], 2))
-    return sum(grades.get(source, 0) / math.log2(rank) for rank, source in enumerate(ranking[:10], 2)) / ideal
+    ideal = sum(
+        grade / math.log2(rank) for rank, grade in enumerate(sorted(grades.values())[::-1][:10], 2)
+    )
+    return (
+        sum(grades.get(source, 0) / math.log2(rank) for rank, source in enumerate(ranking[:10], 2))
+        / ideal
+    )
 
 
 def seconds(work, *arguments, **options):
@@ -67,13 +72,23 @@ def until(check, limit=600, pause=0.01):
 
 
 def report(**figures):
-    print(json.dumps({name: round(v, 3) if isinstance(v, float) else v for name, v in figures.items()}), flush=True)
+    print(
+        json.dumps(
+            {name: round(v, 3) if isinstance(v, float) else v for name, v in figures.items()}
+        ),
+        flush=True,
+    )
 
 
 def report_machine():
     facts = Path("/proc/cpuinfo").read_text()
     name = re.search(r"model name\s*: (.*)", facts)
-    report(cpu=name and name[1], cores=os.cpu_count(), vnni="vnni" in facts, python=platform.python_version())
+    report(
+        cpu=name and name[1],
+        cores=os.cpu_count(),
+        vnni="vnni" in facts,
+        python=platform.python_version(),
+    )
 
 
 class Server:
@@ -82,7 +97,9 @@ class Server:
     def __init__(self, command, env=None):
         started = time.perf_counter()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self.process = subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), **pipes)
+        self.process = subprocess.Popen(
+            list(map(str, command)), env=os.environ | (env or {}), **pipes
+        )
         client = {"name": "benchmark", "version": "1"}
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         self._write(method="notifications/initialized")
@@ -112,7 +129,12 @@ class Server:
         for task in Path(f"/proc/{pids[0]}/task").glob("*/children"):
             pids += _read(task).split()
         return (
-            sum(int(kb) for pid in pids for kb in re.findall(r"VmHWM:\s*(\d+)", _read(f"/proc/{pid}/status"))) // 1024
+            sum(
+                int(kb)
+                for pid in pids
+                for kb in re.findall(r"VmHWM:\s*(\d+)", _read(f"/proc/{pid}/status"))
+            )
+            // 1024
         )
 
     def cpu_seconds(self):
@@ -146,9 +168,15 @@ def backend_recall(library, queries):
     side = library._engine.meaning.open(store := library._engine.stores.get())
     ids, keys = zip(*store.database.rows("SELECT id, key FROM passages"), strict=True)
     stored = side.vectors.get(keys)
-    matrix, row_of, found = np.stack([stored[key] for key in keys]), {id: row for row, id in enumerate(ids)}, []
+    matrix, row_of, found = (
+        np.stack([stored[key] for key in keys]),
+        {id: row for row, id in enumerate(ids)},
+        [],
+    )
     for vector in map(side.embedder.embed_query, queries):
         exact = matrix @ vector
         tenth = np.partition(exact, -10)[-10] - 1e-6  # equal texts tie
-        found.append(sum(exact[row_of[id]] >= tenth for id, _ in side.backend.query(vector, 10)) / 10)
+        found.append(
+            sum(exact[row_of[id]] >= tenth for id, _ in side.backend.query(vector, 10)) / 10
+        )
     return float(np.mean(found))

@@ -20,7 +20,9 @@ def book(pdf, reference):
         parse, data = library._engine.loader.parse, pdf.read_bytes()
         document = parse(pdf.name, data)
         took = statistics.median(seconds(parse, pdf.name, data) for _ in range(5))
-    expected, found = (re.findall(r"\w+", text.lower()) for text in (reference.read_text("utf-8"), document.text))
+    expected, found = (
+        re.findall(r"\w+", text.lower()) for text in (reference.read_text("utf-8"), document.text)
+    )
     missing = set(expected) - set(found)
     report(
         pages_per_s=len(document.pages) / took,
@@ -41,11 +43,18 @@ def large_files(work):
                 file.write("okapi")
             started = time.perf_counter()
             with subprocess.Popen(
-                [*STACKROOM, "search", "okapi", folder, "--embedder=hashing", "--wait=0"], stdout=subprocess.PIPE
+                [*STACKROOM, "search", "okapi", folder, "--embedder=hashing", "--wait=0"],
+                stdout=subprocess.PIPE,
             ) as child:
                 found, usage = b"okapi" in child.stdout.read(), os.wait4(child.pid, 0)[2]
             took = time.perf_counter() - started
-            report(shape=shape, megabytes=megabytes, seconds=took, peak_mb=usage.ru_maxrss // 1024, last_word=found)
+            report(
+                shape=shape,
+                megabytes=megabytes,
+                seconds=took,
+                peak_mb=usage.ru_maxrss // 1024,
+                last_word=found,
+            )
 
 
 if __name__ == "__main__":

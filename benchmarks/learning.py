@@ -19,7 +19,9 @@ REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_bytes()
 
 
 def indexed(collection, work, **settings):
-    library = Library(Settings(folders=[unpacked(collection, work / collection.name / "files")], **settings))
+    library = Library(
+        Settings(folders=[unpacked(collection, work / collection.name / "files")], **settings)
+    )
     library.reindex()
     return library
 
@@ -50,7 +52,9 @@ def sides(collections, work):
                 row["keywords"] = ndcg(keywords, asked)
             library._engine.retriever.fuse = ranking.fuse_by_rank
             row["rrf"] = ndcg(library, asked)
-            library._engine.retriever.fuse = lambda candidates, _: candidates.sort(key=lambda c: -c.cosine)
+            library._engine.retriever.fuse = lambda candidates, _: candidates.sort(
+                key=lambda c: -c.cosine
+            )
             row["vectors"] = ndcg(library, asked)
         report(collection=collection.name, **row)
 
@@ -64,20 +68,36 @@ def nearness(collections, work):
                 scores[collection, ranking._NEARNESS] = ndcg(library, questions(collection))
     ranking._NEARNESS = chosen
     for collection in collections:
-        best = max(weights, key=lambda weight: sum(scores[c, weight] for c in collections if c != collection))
-        report(collection=collection.name, weight=best, gain=scores[collection, best] - scores[collection, 0])
+        best = max(
+            weights,
+            key=lambda weight: sum(scores[c, weight] for c in collections if c != collection),
+        )
+        report(
+            collection=collection.name,
+            weight=best,
+            gain=scores[collection, best] - scores[collection, 0],
+        )
 
 
 def corrections(collections, work):
-    for collection, embedder in [*((c, DEFAULT_EMBEDDER) for c in collections), (collections[0], OTHER_EMBEDDER)]:
+    for collection, embedder in [
+        *((c, DEFAULT_EMBEDDER) for c in collections),
+        (collections[0], OTHER_EMBEDDER),
+    ]:
         shutil.rmtree(locations.data() / "corrections", ignore_errors=True)
         asked = questions(collection)
         with indexed(collection, work, embedder=embedder) as library:
             half, rest, fixed = asked[::2], asked[1::2], []
             before, recall = ndcg(library, rest), fmean(in_top_3(library, q) for q in half)
             for question in [q for q in half if not in_top_3(library, q)]:
-                library.correct(question["query"], source := max(question["relevant"], key=question["relevant"].get))
-                fixed += [(text, source) for text in REWORDINGS.get(collection.name, {}).get(str(question["id"]), ())]
+                library.correct(
+                    question["query"],
+                    source := max(question["relevant"], key=question["relevant"].get),
+                )
+                fixed += [
+                    (text, source)
+                    for text in REWORDINGS.get(collection.name, {}).get(str(question["id"]), ())
+                ]
             report(
                 collection=collection.name,
                 embedder=embedder,
@@ -86,7 +106,9 @@ def corrections(collections, work):
                 other_half_change=ndcg(library, rest) - before,
                 rewordings=len(fixed),
                 pinned=sum(
-                    hit.pinned and hit.source == source for text, source in fixed for hit in library.search(text)
+                    hit.pinned and hit.source == source
+                    for text, source in fixed
+                    for hit in library.search(text)
                 ),
             )
     shutil.rmtree(locations.data() / "corrections")
@@ -94,7 +116,10 @@ def corrections(collections, work):
 
 def doubt(collections, work):
     """Translations of one another, which share the start of their names, do not count as unrelated."""
-    for collection, embedder in [*((c, DEFAULT_EMBEDDER) for c in collections), (collections[0], OTHER_EMBEDDER)]:
+    for collection, embedder in [
+        *((c, DEFAULT_EMBEDDER) for c in collections),
+        (collections[0], OTHER_EMBEDDER),
+    ]:
         others = [c for c in collections if c.name.split("-")[0] != collection.name.split("-")[0]]
         with indexed(collection, work, embedder=embedder) as library:
             own, *foreign = (
@@ -104,7 +129,13 @@ def doubt(collections, work):
                 )
                 for c in (collection, *others)
             )
-        report(collection=collection.name, embedder=embedder, own=own, unrelated=fmean(foreign), worst=min(foreign))
+        report(
+            collection=collection.name,
+            embedder=embedder,
+            own=own,
+            unrelated=fmean(foreign),
+            worst=min(foreign),
+        )
 
 
 def known_notes(collections, work):
@@ -113,7 +144,9 @@ def known_notes(collections, work):
     with indexed(collections[-1], work) as library:
         files = library._engine.stores.get().catalog.searchable()
     titles = [file.title.casefold() for file in files]
-    known = rng.sample([f for f in files if len(f.title) > 4 and titles.count(f.title.casefold()) == 1], 200)
+    known = rng.sample(
+        [f for f in files if len(f.title) > 4 and titles.count(f.title.casefold()) == 1], 200
+    )
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(library.settings.folders[0], folder)
     aliases = {file: " ".join(reversed(file.names()[-1].split())) + " notes" for file in known}
@@ -123,7 +156,10 @@ def known_notes(collections, work):
         )
 
     def with_typo(title):
-        at, letter = rng.choice([n for n, c in enumerate(title[:-1]) if c.isalpha()]), rng.choice("aeinorst")
+        at, letter = (
+            rng.choice([n for n, c in enumerate(title[:-1]) if c.isalpha()]),
+            rng.choice("aeinorst"),
+        )
         slips = (
             title[at + 1 :],
             letter + title[at:],
@@ -134,13 +170,25 @@ def known_notes(collections, work):
 
     with Library(folder) as library:
         library.reindex()
-        ways = {"title": lambda f: f.title, "alias": aliases.get, "typo": lambda f: with_typo(f.title)}
-        report(**{way: fmean(library.search(ask(f))[0].source == f.source for f in known) for way, ask in ways.items()})
+        ways = {
+            "title": lambda f: f.title,
+            "alias": aliases.get,
+            "typo": lambda f: with_typo(f.title),
+        }
+        report(
+            **{
+                way: fmean(library.search(ask(f))[0].source == f.source for f in known)
+                for way, ask in ways.items()
+            }
+        )
 
 
 def across_languages(collections, work):
     """The second collection's questions on the first's documents, which it must be a translation of."""
-    for embedder in (DEFAULT_EMBEDDER, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"):
+    for embedder in (
+        DEFAULT_EMBEDDER,
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    ):
         with indexed(collections[0], work, embedder=embedder) as library:
             across, within = (ndcg(library, questions(collections[at])) for at in (1, 0))
         report(embedder=embedder, across=across, within=within)
@@ -148,18 +196,28 @@ def across_languages(collections, work):
 
 def recall(collections, work):
     with indexed(collections[-1], work) as library:
-        report(recall_at_10=backend_recall(library, [question["query"] for question in questions(collections[-1])]))
+        report(
+            recall_at_10=backend_recall(
+                library, [question["query"] for question in questions(collections[-1])]
+            )
+        )
 
 
 if __name__ == "__main__":
     steps = {
-        step.__name__: step for step in (sides, nearness, corrections, doubt, known_notes, across_languages, recall)
+        step.__name__: step
+        for step in (sides, nearness, corrections, doubt, known_notes, across_languages, recall)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "collections", nargs="+", type=Path, help="first a small one and its translation; last, titled notes"
+        "collections",
+        nargs="+",
+        type=Path,
+        help="first a small one and its translation; last, titled notes",
     )
-    parser.add_argument("--work", type=Path, required=True, help="keeps files and vectors, for later runs to reuse")
+    parser.add_argument(
+        "--work", type=Path, required=True, help="keeps files and vectors, for later runs to reuse"
+    )
     parser.add_argument("--only", nargs="+", choices=steps, default=list(steps))
     arguments = parser.parse_args()
     os.environ["STACKROOM_HOME"] = str(arguments.work.resolve() / "home")

@@ -27,7 +27,9 @@ MEASURES = {
 
 
 def search_picture(query="how do I connect Cursor"):
-    console = Console(record=True, width=100, file=io.StringIO(), markup=False, emoji=False, highlight=False)
+    console = Console(
+        record=True, width=100, file=io.StringIO(), markup=False, emoji=False, highlight=False
+    )
     console.print(f'$ stackroom search "{query}" docs --limit 2')
     with Library(Settings(folders=[DOCS], backend="memory")) as library:
         library.reindex()
@@ -38,14 +40,18 @@ def search_picture(query="how do I connect Cursor"):
 
 def chart(rows, collection="pira-en"):
     ours, theirs = (
-        {r["system"]: r for r in rows if r.get("collection") == collection}[n] for n in ("Stackroom", "Rival")
+        {r["system"]: r for r in rows if r.get("collection") == collection}[n]
+        for n in ("Stackroom", "Rival")
     )
     shapes = [
         f'<text x="12" y="22" font-weight="bold">Stackroom (blue) and mcp-local-rag (grey) on {collection}</text>'
     ]
     for number, (key, label) in enumerate(MEASURES.items()):
         shapes.append(f'<text x="12" y="{64 + 48 * number}">{label}</text>')
-        for row, colour, top in ((ours, "#2563eb", 40 + 48 * number), (theirs, "#9ca3af", 60 + 48 * number)):
+        for row, colour, top in (
+            (ours, "#2563eb", 40 + 48 * number),
+            (theirs, "#9ca3af", 60 + 48 * number),
+        ):
             width = round(420 * row[key] / max(ours[key], theirs[key]))
             shapes.append(f'<rect x="220" y="{top}" width="{width}" height="18" fill="{colour}"/>')
             shapes.append(f'<text x="{226 + width}" y="{top + 14}">{row[key]:.3g}</text>')

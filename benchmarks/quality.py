@@ -10,7 +10,17 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from common import STACKROOM, Server, ndcg10, questions, report, report_machine, seconds, sources, unpacked
+from common import (
+    STACKROOM,
+    Server,
+    ndcg10,
+    questions,
+    report,
+    report_machine,
+    seconds,
+    sources,
+    unpacked,
+)
 
 
 class Stackroom:
@@ -25,30 +35,49 @@ class Stackroom:
 class Rival:
     def __init__(self, folder, home, program):
         models = str(home.parents[1] / "rival-models")
-        self.env = {"BASE_DIR": str(folder), "DB_PATH": str(home), "CACHE_DIR": models, "ORT_DISABLE_TELEMETRY": "1"}
+        self.env = {
+            "BASE_DIR": str(folder),
+            "DB_PATH": str(home),
+            "CACHE_DIR": models,
+            "ORT_DISABLE_TELEMETRY": "1",
+        }
         self.folder, self.index, self.serve = folder, [program, "sync", folder], [program]
 
     def search(self, server, query, limit):
         reply = server.call("query_documents", query=query, limit=limit)
         found = json.JSONDecoder().raw_decode(reply)[0]
-        paths = (hit["filePath"] for hit in (found["results"] if isinstance(found, dict) else found))
+        paths = (
+            hit["filePath"] for hit in (found["results"] if isinstance(found, dict) else found)
+        )
         return [os.path.relpath(path, self.folder) for path in dict.fromkeys(paths)], reply
 
 
 def index(system):
-    return seconds(subprocess.run, system.index, env=os.environ | system.env, check=True, capture_output=True)
+    return seconds(
+        subprocess.run, system.index, env=os.environ | system.env, check=True, capture_output=True
+    )
 
 
 def prepared(kind, extra, collection, work):
     # A folder of one note goes first, so that the download of a model is in nobody's indexing time.
     (primer := work / "primer/files").mkdir(parents=True, exist_ok=True)
-    (primer / "note.md").write_text("A first note, which is long enough for every system to take it seriously.")
+    (primer / "note.md").write_text(
+        "A first note, which is long enough for every system to take it seriously."
+    )
     index(kind(primer, work / "primer" / kind.__name__.lower(), extra))
 
     home = work / collection.name / kind.__name__.lower()
-    is_fresh, system = not home.exists(), kind(unpacked(collection, home.with_name("files")), home, extra)
+    is_fresh, system = (
+        not home.exists(),
+        kind(unpacked(collection, home.with_name("files")), home, extra),
+    )
     indexing = index(system)
-    system.indexing, system.handshakes, system.times, system.sizes = indexing if is_fresh else None, [], [], []
+    system.indexing, system.handshakes, system.times, system.sizes = (
+        indexing if is_fresh else None,
+        [],
+        [],
+        [],
+    )
     return system
 
 
@@ -59,7 +88,9 @@ def measure(systems, collection):
         with Server(system.serve, system.env) as server:
             system.handshakes.append(server.handshake)
     with ExitStack() as stack:
-        servers = {system: stack.enter_context(Server(system.serve, system.env)) for system in systems}
+        servers = {
+            system: stack.enter_context(Server(system.serve, system.env)) for system in systems
+        }
         scores = {
             system: [ndcg10(system.search(server, q["query"], 20)[0], q["relevant"]) for q in asked]
             for system, server in servers.items()
@@ -87,11 +118,18 @@ def measure(systems, collection):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", nargs="+", type=Path)
-    parser.add_argument("--work", type=Path, required=True, help="keeps files and indexes, for later runs to reuse")
+    parser.add_argument(
+        "--work", type=Path, required=True, help="keeps files and indexes, for later runs to reuse"
+    )
     parser.add_argument("--rival", help="the path of the mcp-local-rag program")
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     arguments = parser.parse_args(sys.argv[1:split])
     report_machine()
     for collection in arguments.collections:
-        kinds = {Stackroom: sys.argv[split + 1 :]} | ({Rival: arguments.rival} if arguments.rival else {})
-        measure([prepared(*kind, collection, arguments.work.resolve()) for kind in kinds.items()], collection)
+        kinds = {Stackroom: sys.argv[split + 1 :]} | (
+            {Rival: arguments.rival} if arguments.rival else {}
+        )
+        measure(
+            [prepared(*kind, collection, arguments.work.resolve()) for kind in kinds.items()],
+            collection,
+        )

@@ -48,19 +48,27 @@ def first_scan(folder, queries):
         until(lambda: lacks("have vectors so far"), pause=0.5)
         vectors = time.perf_counter() - started
         latency = median_ms(server.search, queries)
-        report(handshake_s=server.handshake, keywords_s=keywords, vectors_s=vectors, search_ms=latency)
+        report(
+            handshake_s=server.handshake, keywords_s=keywords, vectors_s=vectors, search_ms=latency
+        )
         report(peak_mb=max(*peaks, server.peak_mb()))
 
 
 def steady_state(folder, queries):
     probe, command = folder / "probe.md", [*STACKROOM, "serve", folder, *HASHING]
-    report(restart_s=seconds(subprocess.run, [*STACKROOM, "index", folder, *HASHING], check=True, capture_output=True))
+    report(
+        restart_s=seconds(
+            subprocess.run, [*STACKROOM, "index", folder, *HASHING], check=True, capture_output=True
+        )
+    )
     with Server(command) as first, Server(command) as second:
         time.sleep(6)
         delays = []
         for word in (f"zq{random.getrandbits(40):x}" for _ in range(10)):
             probe.write_text(f"A saved edit about {word}.")
-            delays.append(until(lambda w=word: all(f"{w}." in server.search(w) for server in (first, second))))
+            delays.append(
+                until(lambda w=word: all(f"{w}." in server.search(w) for server in (first, second)))
+            )
             probe.unlink()  # or the next edit would be found by the check against the disk, not by the watcher
             time.sleep(1)
         report(edit_found_s=statistics.median(delays), slowest_edit_s=max(delays))
@@ -69,20 +77,37 @@ def steady_state(folder, queries):
         time.sleep(60)
         report(
             idle_cpu_percent=[
-                round((s.cpu_seconds() - b) / 0.6, 2) for s, b in zip((first, second), before, strict=True)
+                round((s.cpu_seconds() - b) / 0.6, 2)
+                for s, b in zip((first, second), before, strict=True)
             ]
         )
-    with Server([*STACKROOM, "serve", folder]) as server:  # the default model, with hours of work ahead of it
-        until(lambda: "have vectors so far" in (reply := server.search("ready")) and "Note: 0 of" not in reply, pause=1)
-        report(search_while_embedding_ms=median_ms(server.search, queries), peak_while_embedding_mb=server.peak_mb())
+    with Server(
+        [*STACKROOM, "serve", folder]
+    ) as server:  # the default model, with hours of work ahead of it
+        until(
+            lambda: (
+                "have vectors so far" in (reply := server.search("ready"))
+                and "Note: 0 of" not in reply
+            ),
+            pause=1,
+        )
+        report(
+            search_while_embedding_ms=median_ms(server.search, queries),
+            peak_while_embedding_mb=server.peak_mb(),
+        )
 
 
 def seal_cost(folder, queries):
     """Setting the seal, with its helper, in a new process; and searches by turns with it and without."""
-    timing = "import sys, time; from stackroom import Settings, sealing; settings = Settings(folders=sys.argv[1:], "
-    timing += "embedder='hashing'); t = time.perf_counter(); sealing.seal([settings]); print(time.perf_counter() - t)"
-    setting = [float(subprocess.check_output([sys.executable, "-c", timing, folder])) for _ in range(9)]
-    command, flags = [*STACKROOM, "serve", folder, *HASHING, "--index", "manual"], ([], ["--no-seal"])
+    timing = "import sys, time; from stackroom import Settings; from stackroom.seal import policy; settings = Settings(folders=sys.argv[1:], "
+    timing += "embedder='hashing'); t = time.perf_counter(); policy.seal([settings]); print(time.perf_counter() - t)"
+    setting = [
+        float(subprocess.check_output([sys.executable, "-c", timing, folder])) for _ in range(9)
+    ]
+    command, flags = (
+        [*STACKROOM, "serve", folder, *HASHING, "--index", "manual"],
+        ([], ["--no-seal"]),
+    )
 
     def handshake(extra):
         with Server(command + extra) as server:
@@ -90,7 +115,10 @@ def seal_cost(folder, queries):
 
     starts = np.median([[handshake(extra) for extra in flags] for _ in range(15)], axis=0)
     with Server(command) as sealed, Server(command + flags[1]) as unsealed:
-        times = np.median([[seconds(s.search, query) for s in (sealed, unsealed)] for query in queries * 3], axis=0)
+        times = np.median(
+            [[seconds(s.search, query) for s in (sealed, unsealed)] for query in queries * 3],
+            axis=0,
+        )
     report(
         seal_ms=1000 * statistics.median(setting),
         handshake_s=starts.round(3).tolist(),
@@ -101,7 +129,11 @@ def seal_cost(folder, queries):
 def recall(folder, queries):
     with hashing_library(folder) as library:
         status = library.reindex()
-        report(files=status.files, passages=status.chunks, recall_at_10=backend_recall(library, queries))
+        report(
+            files=status.files,
+            passages=status.chunks,
+            recall_at_10=backend_recall(library, queries),
+        )
 
 
 def vector_search_alone(work):
@@ -113,8 +145,14 @@ def vector_search_alone(work):
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             backend.upsert(range(start, start + 2000), range(start, start + 2000), vectors)
         held = size
-        edit = median_ms(lambda n, v=vectors: (backend.delete([n]), backend.upsert([n], [n], v[:1])), range(10))
-        report(vectors=size, query_ms=median_ms(lambda vector: backend.query(vector, 50), vectors[:30]), edit_ms=edit)
+        edit = median_ms(
+            lambda n, v=vectors: (backend.delete([n]), backend.upsert([n], [n], v[:1])), range(10)
+        )
+        report(
+            vectors=size,
+            query_ms=median_ms(lambda vector: backend.query(vector, 50), vectors[:30]),
+            edit_ms=edit,
+        )
     backend.delete_all()
 
 
@@ -136,14 +174,24 @@ def kills(folder, count):
             for edit in range(rng.randrange(1, 40)):
                 name = f"{rng.randrange(200)}.md"
                 expected[name] = f"kq{number}x{edit}"
-                (scratch / name).write_bytes(f"{expected[name]}\n\n".encode() + rng.choice(files).read_bytes())
+                (scratch / name).write_bytes(
+                    f"{expected[name]}\n\n".encode() + rng.choice(files).read_bytes()
+                )
                 time.sleep(rng.random() / 20)
             child.kill()
     with hashing_library(folder) as library:
         status = library.reindex()
-        lost = sum(sources(str(library.search(word)))[:1] != [f"kills/{name}"] for name, word in expected.items())
+        lost = sum(
+            sources(str(library.search(word)))[:1] != [f"kills/{name}"]
+            for name, word in expected.items()
+        )
         rebuilt = library._engine.stores.get().database.id != build
-    report(kills=count, edits_lost=lost, vectors_missing=status.chunks - status.embedded, needed_a_rebuild=rebuilt)
+    report(
+        kills=count,
+        edits_lost=lost,
+        vectors_missing=status.chunks - status.embedded,
+        needed_a_rebuild=rebuilt,
+    )
     shutil.rmtree(scratch)
 
 
@@ -153,7 +201,9 @@ if __name__ == "__main__":
     parser.add_argument("questions", type=Path, help="a folder with queries.jsonl[.xz]")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--every", type=int, default=1, help="take every Nth file")
-    parser.add_argument("--only", nargs="+", default=["scan", "steady", "seal", "recall", "vectors", "kills"])
+    parser.add_argument(
+        "--only", nargs="+", default=["scan", "steady", "seal", "recall", "vectors", "kills"]
+    )
     arguments = parser.parse_args()
     work = arguments.work.resolve()
     folder = unpacked(arguments.corpus, work / f"every-{arguments.every}", arguments.every)

@@ -22,7 +22,9 @@ NOTES = {
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the user's settings or indexes. The model cache is the real one, so models download once."""
-    for name in [name for name in os.environ if name.startswith("STACKROOM_") and "_TEST_" not in name]:
+    for name in [
+        name for name in os.environ if name.startswith("STACKROOM_") and "_TEST_" not in name
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("STACKROOM_HOME", str(tmp_path / "home"))
     for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_APPDATA"):
@@ -52,7 +54,11 @@ def open_library():
     opened = []
 
     def open_one(*folders, index=True, parts=None, **settings):
-        opened.append(Library(Settings(folders=folders, **{"embedder": "hashing", **settings}), **(parts or {})))
+        opened.append(
+            Library(
+                Settings(folders=folders, **{"embedder": "hashing", **settings}), **(parts or {})
+            )
+        )
         if index:
             opened[-1].reindex()
         return opened[-1]

@@ -23,7 +23,8 @@ def zipped(parts):
 
 def links(**targets):
     rows = (
-        f'<Relationship Id="{id}" Type="{RELATIONS}/{id.rstrip("12")}" Target="{to}"/>' for id, to in targets.items()
+        f'<Relationship Id="{id}" Type="{RELATIONS}/{id.rstrip("12")}" Target="{to}"/>'
+        for id, to in targets.items()
     )
     return f"<Relationships>{''.join(rows)}</Relationships>"
 
@@ -34,7 +35,8 @@ def run(text, prefix="w"):
 
 def docx(body=None):
     rows = "".join(
-        f"<w:tr><w:tc>{run(a)}</w:tc><w:tc>{run(b)}</w:tc></w:tr>" for a, b in [("Room", "Rent"), ("okapi", 9)]
+        f"<w:tr><w:tc>{run(a)}</w:tc><w:tc>{run(b)}</w:tc></w:tr>"
+        for a, b in [("Room", "Rent"), ("okapi", 9)]
     )
     body = body or (
         '<w:p><w:pPr><w:pStyle w:val="berschrift1"/></w:pPr><w:r><w:t>Lease</w:t></w:r></w:p>'
@@ -82,7 +84,11 @@ def xlsx():
     book = openpyxl.Workbook()
     book.active.append(["nothing much"])
     (sheet := book.create_sheet("Costs")).append(["Zoo budget"])
-    for row in [[], ["Animal", "Share", "Due", "Code"], *([f"goat {n}", n, None, 1] for n in range(200))]:
+    for row in [
+        [],
+        ["Animal", "Share", "Due", "Code"],
+        *([f"goat {n}", n, None, 1] for n in range(200)),
+    ]:
         sheet.append(row)
     sheet.append(["okapi", 0.15, datetime.date(2026, 3, 14), 417])
     sheet["B204"].number_format, sheet["D204"].number_format = "0%", "00000"
@@ -96,7 +102,9 @@ def odt():
     comment = "<annotation><creator>Author</creator><p>Sure?</p></annotation>"
     table = "<table><table-row><table-cell><p>a</p></table-cell><table-cell><p>b</p></table-cell></table-row></table>"
     body = f'<h outline-level="2">Zoo</h><p>One<s/><span>okapi</span>{note}{comment} on <date>1 May</date></p>{table}'
-    return zipped({"content.xml": f"<document-content><body><text>{body}</text></body></document-content>"})
+    return zipped(
+        {"content.xml": f"<document-content><body><text>{body}</text></body></document-content>"}
+    )
 
 
 def epub():
@@ -116,7 +124,9 @@ def mail():
     message = EmailMessage()
     message["Subject"], message["From"] = "Grüße", "keeper@example.org"
     message.set_content("See the HTML part.")
-    message.add_alternative("<p>Das <b>okapi</b> ist müde.</p>", subtype="html", charset="iso-8859-1")
+    message.add_alternative(
+        "<p>Das <b>okapi</b> ist müde.</p>", subtype="html", charset="iso-8859-1"
+    )
     message.add_attachment(pdf("Feeding plan"), "application", "pdf", filename="plan.pdf")
     message.add_attachment(b"junk", "application", "pdf", filename="bad.pdf")
     return bytes(message)
@@ -127,7 +137,11 @@ HTML = """<html><head><meta charset="iso-8859-1"><title>Zoo</title><script>var s
 a goat.</p><table><tr><th>Name<th>Age<tr><td>Bo<td>3</table></main><footer>struck</footer></body></html>"""
 CELLS = [
     {"cell_type": "markdown", "source": ["# Counts"]},
-    {"cell_type": "code", "source": "# okapi", "outputs": [{"data": {"text/plain": ["42"], "image/png": "struck"}}]},
+    {
+        "cell_type": "code",
+        "source": "# okapi",
+        "outputs": [{"data": {"text/plain": ["42"], "image/png": "struck"}}],
+    },
 ]
 # Each holds the word okapi once, and the word struck only where a reader must not look.
 SAMPLES = {
@@ -139,7 +153,9 @@ SAMPLES = {
     "a.eml": mail(),
     "a.html": HTML.encode("latin-1"),
     "a.ipynb": json.dumps({"cells": CELLS}).encode(),
-    "a.csv": ("Zoo budget\r\n\r\nAnimal;Share\r\n" + "goat;1,5\r\n" * 300 + "okapi;2\r\n").encode("utf-16"),
+    "a.csv": ("Zoo budget\r\n\r\nAnimal;Share\r\n" + "goat;1,5\r\n" * 300 + "okapi;2\r\n").encode(
+        "utf-16"
+    ),
     "a.pdf": pdf("Cover", "The okapi page"),
     "a.md": b"---\ntags: [a]\n---\n# Zoo\n\n|a|b|\n|-|-|\n|[[okapi]]|`c`|\n\n```\ncode\n```\n> [!note] [x](y)\n",
     "a.rs": b"fn okapi() {}\n",

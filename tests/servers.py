@@ -18,7 +18,9 @@ from stackroom.models.graph import load_weights
 
 def program(name):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    return shutil.which(name, path=path) or pytest.skip(f"needs the program {name}; .ci/run installs it")
+    return shutil.which(name, path=path) or pytest.skip(
+        f"needs the program {name}; .ci/run installs it"
+    )
 
 
 def free_port():
@@ -60,14 +62,19 @@ def qdrant(folder, key=None):
 
 
 def llama(*arguments, port=None):
-    return running([program("llama-server"), "--offline", "--threads", "1", *arguments], "/health", port)
+    return running(
+        [program("llama-server"), "--offline", "--threads", "1", *arguments], "/health", port
+    )
 
 
 def make_gguf(model, file):
     """Converts a BERT embedder or cross-encoder from the hub."""
     gguf = pytest.importorskip("gguf", reason="needs gguf; .ci/run installs it")
     source = download(model, offline=False)
-    config, weights = json.loads((source / "config.json").read_bytes()), load_weights(source / "model.safetensors")
+    config, weights = (
+        json.loads((source / "config.json").read_bytes()),
+        load_weights(source / "model.safetensors"),
+    )
     reranks, writer = "classifier.weight" in weights, gguf.GGUFWriter(file, "bert")
     sizes = {
         "context_length": "max_position_embeddings",
@@ -79,13 +86,23 @@ def make_gguf(model, file):
     }
     vocabulary = json.loads((source / "tokenizer.json").read_bytes())["model"]["vocab"]
     tokens = [
-        token if token[0] + token[-1] == "[]" else token[2:] if token.startswith("##") else f"\u2581{token}"
+        token
+        if token[0] + token[-1] == "[]"
+        else token[2:]
+        if token.startswith("##")
+        else f"\u2581{token}"
         for token in sorted(vocabulary, key=vocabulary.get)
     ]
     facts = {name: config[key] for name, key in sizes.items()}
-    facts |= {"causal_attention": False, "pooling_type": gguf.PoolingType.RANK if reranks else gguf.PoolingType.MEAN}
+    facts |= {
+        "causal_attention": False,
+        "pooling_type": gguf.PoolingType.RANK if reranks else gguf.PoolingType.MEAN,
+    }
     facts |= {"tokenizer_model": "bert", "token_type_count": 2, "token_list": tokens}
-    facts |= {f"{name}_token_id": id for name, id in {"unk": 100, "bos": 101, "eos": 102, "sep": 102, "pad": 0}.items()}
+    facts |= {
+        f"{name}_token_id": id
+        for name, id in {"unk": 100, "bos": 101, "eos": 102, "sep": 102, "pad": 0}.items()
+    }
     for name, value in facts.items():
         getattr(writer, f"add_{name}")(value)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])

@@ -53,7 +53,12 @@ def eventually(check, seconds=30):
 def run(*arguments, code=0, env=None, **options):
     command = [*STACKROOM, *map(str, arguments)]
     done = subprocess.run(
-        command, capture_output=True, encoding="utf-8", env={**os.environ, **(env or {})}, timeout=300, **options
+        command,
+        capture_output=True,
+        encoding="utf-8",
+        env={**os.environ, **(env or {})},
+        timeout=300,
+        **options,
     )
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -74,7 +79,9 @@ class Session:
         return {tool.name: tool for tool in self.portal.call(self.client.list_tools).tools}
 
     def result(self, tool, progress=None, **arguments):
-        return self.portal.call(partial(self.client.call_tool, tool, arguments, progress_callback=progress))
+        return self.portal.call(
+            partial(self.client.call_tool, tool, arguments, progress_callback=progress)
+        )
 
     def call(self, tool, fails=False, **arguments):
         result = self.result(f"vectordb_{tool}", **arguments)
@@ -87,13 +94,18 @@ class Session:
 
 @contextmanager
 def connected(target, **options):
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(mcp.Client(target, **options)) as client:
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(mcp.Client(target, **options)) as client,
+    ):
         yield Session(portal, client)
 
 
 def served(*arguments, env=None, **options):
     arguments = [*STACKROOM[1:], "serve", *map(str, arguments)]
-    server = mcp.StdioServerParameters(command=sys.executable, args=arguments, env={**os.environ, **(env or {})})
+    server = mcp.StdioServerParameters(
+        command=sys.executable, args=arguments, env={**os.environ, **(env or {})}
+    )
     return connected(server, **options)
 
 

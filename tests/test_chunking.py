@@ -38,7 +38,10 @@ def test_every_word_is_in_a_passage_that_cites_its_line(text, size):
         for word in re.findall(r"w\d+q", line):
             cited = any(word in p.text and p.first_line <= number <= p.last_line for p in passages)
             assert cited or any(word in heading for p in passages for heading in p.headings)
-    assert all(0 < len(p.text) <= size * 1.6 and 1 <= p.first_line <= p.last_line <= len(lines) for p in passages)
+    assert all(
+        0 < len(p.text) <= size * 1.6 and 1 <= p.first_line <= p.last_line <= len(lines)
+        for p in passages
+    )
 
 
 @given(st.text(max_size=600))
@@ -77,7 +80,9 @@ def test_a_comment_in_a_fence_is_no_heading_and_the_fence_stays_whole():
 
 
 def test_a_long_table_repeats_its_header():
-    passages = chunk("| part | price |\n|---|---|\n" + "".join(f"| bolt {n} | {n} |\n" for n in range(300)))
+    passages = chunk(
+        "| part | price |\n|---|---|\n" + "".join(f"| bolt {n} | {n} |\n" for n in range(300))
+    )
     assert len(passages) > 3
     assert all(passage.text.startswith("| part | price |\n|") for passage in passages)
 
@@ -104,7 +109,10 @@ def test_markup_is_not_searched(written, searched):
 
 @given(st.text("ab \n字.", max_size=3000), st.integers(16, 80), st.integers(0, 8))
 def test_windows_fit_their_size_and_lose_nothing(text, size, overlap):
-    covered, starts = set(), [0, *(at + 1 for at, character in enumerate(text) if character == "\n")]
+    covered, starts = (
+        set(),
+        [0, *(at + 1 for at, character in enumerate(text) if character == "\n")],
+    )
     for passage in WindowChunker(CharacterTokenizer(), size, overlap).chunk(Document(text)):
         start = starts[passage.first_line - 1] + passage.column - 1
         assert text[start:].startswith(passage.text) and len(passage.text) <= 4 * size
@@ -114,6 +122,8 @@ def test_windows_fit_their_size_and_lose_nothing(text, size, overlap):
 
 def test_windows_are_measured_in_the_models_own_tokens(default_model):
     tokenizer = ModelTokenizer(default_model, lambda: None)
-    first, second, *_ = WindowChunker(tokenizer).chunk(Document(" ".join(f"word{n}" for n in range(2000))))
+    first, second, *_ = WindowChunker(tokenizer).chunk(
+        Document(" ".join(f"word{n}" for n in range(2000)))
+    )
     shared = " ".join(word for word in first.text.split() if word in second.text.split())
     assert 490 <= tokenizer.count(first.text) <= 512 and 40 <= tokenizer.count(shared) <= 52

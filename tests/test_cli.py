@@ -9,8 +9,13 @@ from stackroom import Settings
 def test_search_then_read(notes):
     before = sorted(notes.rglob("*"))
     assert sources(run("search", "late fee", notes, *HASHING).stdout)[0] == "billing/late.md"
-    assert json.loads(run("search", "fee", notes, *HASHING, "--json").stdout)["hits"][0]["place"] == "lines 3-5"
-    assert run("read", "billing/late.md", notes, *HASHING, "--offset", 5).stdout.endswith("2% a month.\n")
+    assert (
+        json.loads(run("search", "fee", notes, *HASHING, "--json").stdout)["hits"][0]["place"]
+        == "lines 3-5"
+    )
+    assert run("read", "billing/late.md", notes, *HASHING, "--offset", 5).stdout.endswith(
+        "2% a month.\n"
+    )
     assert sorted(notes.rglob("*")) == before
 
 
@@ -49,7 +54,9 @@ def test_index_without_its_model_fails_but_keywords_work(notes):
 
 
 def test_a_flag_beats_a_variable_and_that_beats_the_file(tmp_path, monkeypatch):
-    write(tmp_path, {"my.toml": 'folders = ["notes"]\nthreads = 1\ndimensions = 64\nchunk_size = 300'})
+    write(
+        tmp_path, {"my.toml": 'folders = ["notes"]\nthreads = 1\ndimensions = 64\nchunk_size = 300'}
+    )
     monkeypatch.setenv("STACKROOM_THREADS", "2")
     monkeypatch.setenv("STACKROOM_DIMENSIONS", "128")
     settings = Settings.load(tmp_path / "my.toml", threads=3)
@@ -58,10 +65,19 @@ def test_a_flag_beats_a_variable_and_that_beats_the_file(tmp_path, monkeypatch):
 
 
 def test_settings_never_come_from_the_folder(notes):
-    write(notes, dict.fromkeys(["settings.toml", "stackroom.toml"], "threads = 0") | {".env": "STACKROOM_THREADS=0"})
-    assert sources(run("search", "invoice", ".", *HASHING, cwd=notes).stdout)[0] == "billing/late.md"
+    write(
+        notes,
+        dict.fromkeys(["settings.toml", "stackroom.toml"], "threads = 0")
+        | {".env": "STACKROOM_THREADS=0"},
+    )
+    assert (
+        sources(run("search", "invoice", ".", *HASHING, cwd=notes).stdout)[0] == "billing/late.md"
+    )
 
 
 def test_a_misspelt_setting_gets_a_suggestion(notes, tmp_path):
     write(tmp_path, {"my.toml": 'embeder = "hashing"'})
-    assert "did you mean 'embedder'" in run("index", notes, "--config", tmp_path / "my.toml", code=2).stderr
+    assert (
+        "did you mean 'embedder'"
+        in run("index", notes, "--config", tmp_path / "my.toml", code=2).stderr
+    )

@@ -34,7 +34,11 @@ def test_a_correction_outlives_rebuilds_other_parts_and_any_reranker(notes, home
 
     run("correct", ASKED, "billing/late.md", notes, *HASHING)
     before = ledger(home).read_bytes()
-    shutil.rmtree(home / "indexes"), run("index", notes, *HASHING, "--full"), run("clean", "--vectors")
+    (
+        shutil.rmtree(home / "indexes"),
+        run("index", notes, *HASHING, "--full"),
+        run("clean", "--vectors"),
+    )
     for settings in (
         {},
         {"dimensions": 32, "backend": "memory", "min_similarity": 0.99},
@@ -42,12 +46,17 @@ def test_a_correction_outlives_rebuilds_other_parts_and_any_reranker(notes, home
     ):
         first = str(open_library(notes, **settings).search(f" {ASKED.upper()}?")).splitlines()[0]
         assert first.startswith("1. billing/late.md") and first.endswith("pinned by a correction")
-    assert pinned(open_library(notes / "billing"), ASKED) == ["late.md"] and ledger(home).read_bytes() == before
+    assert (
+        pinned(open_library(notes / "billing"), ASKED) == ["late.md"]
+        and ledger(home).read_bytes() == before
+    )
 
 
 @pytest.mark.parametrize("model", ["default", "hashing"])
 def test_rewordings_pin_and_near_misses_do_not(folder, open_library, default_model, model):
-    library = open_library(write(folder, OFFICE), embedder=default_model if model == "default" else model)
+    library = open_library(
+        write(folder, OFFICE), embedder=default_model if model == "default" else model
+    )
     library.correct("how do I reset the router password", "it/tip7.md")
     library.correct("how do I book room 12 for a meeting", "hr/leave.md")
     for rewording in (
@@ -63,7 +72,11 @@ def test_rewordings_pin_and_near_misses_do_not(folder, open_library, default_mod
         "router password",
         "how do I ask for leave",
     )
-    for near_miss in (*near_misses, "how do I book room 14 for a meeting", "how do I book room 99 for a meeting"):
+    for near_miss in (
+        *near_misses,
+        "how do I book room 14 for a meeting",
+        "how do I book room 99 for a meeting",
+    ):
         assert not pinned(library, near_miss), near_miss
 
 
@@ -72,9 +85,15 @@ def test_a_correction_follows_its_file_through_edits_and_renames(notes, home, op
     for old, new in (("billing/late.md", "moved.md"), ("moved.md", "home/again.md")):
         write(notes, {old: f"Edited while it was {old}."}), library.reindex()
         (notes / old).rename(notes / new), library.reindex()
-        assert pinned(library, ASKED) == [new] and f"{notes.as_posix()}/{new}" in ledger(home).read_text()
+        assert (
+            pinned(library, ASKED) == [new]
+            and f"{notes.as_posix()}/{new}" in ledger(home).read_text()
+        )
     (notes / new).unlink()
-    assert not pinned(library, ASKED) and "GONE: home/again.md" in run("audit", notes, *HASHING, code=1).stdout
+    assert (
+        not pinned(library, ASKED)
+        and "GONE: home/again.md" in run("audit", notes, *HASHING, code=1).stdout
+    )
 
 
 def test_an_old_copy_is_not_taken_for_the_renamed_file(folder, open_library):
@@ -97,13 +116,18 @@ def test_an_old_copy_is_not_taken_for_the_renamed_file(folder, open_library):
         ("when is my sister's birthday", "when is my birthday"),
     ],
 )
-def test_small_words_and_their_order_can_make_another_question(notes, open_library, default_model, corrected, other):
+def test_small_words_and_their_order_can_make_another_question(
+    notes, open_library, default_model, corrected, other
+):
     (library := open_library(notes, embedder=default_model)).correct(corrected, "ops/incident.md")
     assert pinned(library, f"so {corrected}") and not pinned(library, other)
 
 
 def test_accepting_keeps_the_questions_that_were_not_replayed(notes, tmp_path):
-    asked = ["--questions", write(tmp_path, {"q": '{"query": "fee", "relevant": ["./billing/late.md"]}'}) / "q"]
+    asked = [
+        "--questions",
+        write(tmp_path, {"q": '{"query": "fee", "relevant": ["./billing/late.md"]}'}) / "q",
+    ]
     run("correct", ASKED, "ops/incident.md", notes, *HASHING)
     run("audit", notes, *HASHING, *asked, "--accept"), run("audit", notes, *HASHING, "--accept")
     (notes / "billing/late.md").unlink()
@@ -124,14 +148,22 @@ def test_several_processes_correct_at_once_and_a_running_server_sees_it(notes):
     with served(notes, *HASHING) as session:
         assert "vectordb_correct" not in session.tools()
         writers = [
-            subprocess.Popen([*STACKROOM, "correct", f"q{n}", "ops/incident.md", notes, *HASHING]) for n in range(5)
+            subprocess.Popen([*STACKROOM, "correct", f"q{n}", "ops/incident.md", notes, *HASHING])
+            for n in range(5)
         ]
         assert [writer.wait() for writer in writers] == [0] * 5
         assert all("pinned" in session.search(f"q{n}") for n in range(5))
         run("correct", "Q0", "home/bread.md", notes, *HASHING)
         listed = json.loads(run("corrections", notes, *HASHING, "--remove", "q1", "--json").stdout)
-        assert len(listed) == 4 and listed[0] == {"query": "Q0", "source": "home/bread.md", "gone": False}
-        assert "pinned" not in session.search("q1") and sources(session.search("q0"))[0] == "home/bread.md"
+        assert len(listed) == 4 and listed[0] == {
+            "query": "Q0",
+            "source": "home/bread.md",
+            "gone": False,
+        }
+        assert (
+            "pinned" not in session.search("q1")
+            and sources(session.search("q0"))[0] == "home/bread.md"
+        )
     run("corrections", notes, *HASHING, "--remove", "never asked", code=2)
 
 
@@ -159,7 +191,10 @@ def test_a_file_that_cannot_be_understood_is_left_alone(notes, home, open_librar
 def questions(notes, tmp_path, default_model):
     write(
         notes,
-        {f"filler/{n}.md": f"The penalty shot of match {n}, overdue library books, and duck bills." for n in range(5)},
+        {
+            f"filler/{n}.md": f"The penalty shot of match {n}, overdue library books, and duck bills."
+            for n in range(5)
+        },
     )
     rows = [
         ("charge for paying slowly", "billing/late.md"),
@@ -167,7 +202,14 @@ def questions(notes, tmp_path, default_model):
         ("vegetables", "home/garden.txt"),
     ]
     lines = [json.dumps({"query": query, "relevant": [source]}) for query, source in rows]
-    write(tmp_path, {"q.jsonl": "\n".join(lines), "good.toml": "", "bad.toml": "embedder = 'hashing'\ndimensions = 8"})
+    write(
+        tmp_path,
+        {
+            "q.jsonl": "\n".join(lines),
+            "good.toml": "",
+            "bad.toml": "embedder = 'hashing'\ndimensions = 8",
+        },
+    )
     return ["--questions", tmp_path / "q.jsonl"]
 
 
@@ -176,7 +218,10 @@ def test_an_audit_fails_under_a_worse_setting(notes, questions, tmp_path):
     report = run("audit", notes, *questions, "--accept").stdout
     assert "4 questions" in report and "Recall@3" in report and "miss with rules" not in report
     run("audit", notes, *questions)
-    assert "FELL with rules" in run("audit", notes, *questions, "--config", tmp_path / "bad.toml", code=1).stdout
+    assert (
+        "FELL with rules"
+        in run("audit", notes, *questions, "--config", tmp_path / "bad.toml", code=1).stdout
+    )
     assert "line 1" in run("audit", notes, "--questions", tmp_path / "bad.toml", code=2).stderr
 
 
@@ -189,8 +234,15 @@ def test_compare_names_what_was_lost_and_leaves_the_index_alone(notes, questions
         }
 
     run("index", notes), write(notes, {"later.md": "Not indexed yet."})
-    before, report = stored(), run("compare", tmp_path / "good.toml", tmp_path / "bad.toml", notes, *questions).stdout
-    assert "B minus A: -" in report and re.search("lost '.*': rank 1 ->", report) and stored() == before
+    before, report = (
+        stored(),
+        run("compare", tmp_path / "good.toml", tmp_path / "bad.toml", notes, *questions).stdout,
+    )
+    assert (
+        "B minus A: -" in report
+        and re.search("lost '.*': rank 1 ->", report)
+        and stored() == before
+    )
 
 
 def test_why_tells_each_cause_apart(notes, tmp_path):
@@ -206,7 +258,9 @@ def test_why_tells_each_cause_apart(notes, tmp_path):
         "ops/incident.md": "out of scope",
         "no.md": "not in these",
     }
-    for source, cause in (causes | {"home/garden.txt": "not yet embedded", os.devnull: "not in these"}).items():
+    for source, cause in (
+        causes | {"home/garden.txt": "not yet embedded", os.devnull: "not in these"}
+    ).items():
         assert cause in why(source)
     run("index", notes, *HASHING)
     assert "comes first" in why("billing/late.md")

@@ -6,7 +6,17 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import servers
-from support import HASHING, CountingEmbedder, audit_events, eventually, http_server, run, served, sources, write
+from support import (
+    HASHING,
+    CountingEmbedder,
+    audit_events,
+    eventually,
+    http_server,
+    run,
+    served,
+    sources,
+    write,
+)
 
 from stackroom import PartError, Settings, assembly
 from stackroom.backends.memory import MemoryBackend
@@ -14,16 +24,25 @@ from stackroom.models.hashing import HashingEmbedder
 from stackroom.models.prepare import prepare
 
 MINILM, RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
-PASSAGES = ["Bananas are yellow.", "Berlin has 3.5 million inhabitants.", "Berlin is known for its museums."]
+PASSAGES = [
+    "Bananas are yellow.",
+    "Berlin has 3.5 million inhabitants.",
+    "Berlin is known for its museums.",
+]
 
 
 @pytest.fixture(scope="module")
 def router(tmp_path_factory):
     servers.program("llama-server")
     folder = tmp_path_factory.mktemp("gguf")
-    embed, rerank = servers.make_gguf(MINILM, folder / "e.gguf"), servers.make_gguf(RERANKER, folder / "r.gguf")
+    embed, rerank = (
+        servers.make_gguf(MINILM, folder / "e.gguf"),
+        servers.make_gguf(RERANKER, folder / "r.gguf"),
+    )
     presets = f"[embed]\nmodel = {embed}\nembeddings = true\n[rerank]\nmodel = {rerank}\nreranking = true\n"
-    with servers.llama("--models-preset", write(folder, {"models.ini": presets}) / "models.ini") as url:
+    with servers.llama(
+        "--models-preset", write(folder, {"models.ini": presets}) / "models.ini"
+    ) as url:
         yield url
 
 
@@ -31,7 +50,9 @@ def test_llama_server_embeds_as_the_model_does_and_a_long_text_fails_no_batch(ro
     prepare(MINILM)
     texts = [*PASSAGES, "The harbour is full of ships. " * 300]
     ours = assembly.embedder(Settings(embedder=MINILM)).embed_passages(texts)
-    theirs = assembly.embedder(Settings(embedder="embed", embedder_url=f"{router}/v1")).embed_passages(texts)
+    theirs = assembly.embedder(
+        Settings(embedder="embed", embedder_url=f"{router}/v1")
+    ).embed_passages(texts)
     cosines = (ours * theirs).sum(axis=1) / np.linalg.norm(theirs, axis=1)
     assert min(cosines[:3]) > 0.98 and cosines[3] > 0.8
     with pytest.raises(PartError, match=r"several models.*embed, rerank"):
@@ -39,29 +60,49 @@ def test_llama_server_embeds_as_the_model_does_and_a_long_text_fails_no_batch(ro
 
 
 def test_a_sealed_server_uses_one_router_for_every_part(router, notes):
-    flags = ["--embedder-url", router, "--embedder", "embed", "--reranker-url", router, "--reranker", "rerank"]
+    flags = [
+        "--embedder-url",
+        router,
+        "--embedder",
+        "embed",
+        "--reranker-url",
+        router,
+        "--reranker",
+        "rerank",
+    ]
     flags += ["--chunker", "window", "--tokenizer", "server"]
     assert "4 with vectors" in run("index", notes, *flags).stdout
     with served(notes, *flags) as session:
-        reply = eventually(lambda: "Degraded" not in (reply := session.search("penalty overdue payment")) and reply)
+        reply = eventually(
+            lambda: "Degraded" not in (reply := session.search("penalty overdue payment")) and reply
+        )
     assert sources(reply)[0] == "billing/late.md"
 
 
 @pytest.mark.parametrize("where", ["in process", "on a server"])
 def test_a_reranker_scores_the_answer_highest(where, request):
     prepare(RERANKER)
-    served_by = {"reranker": "rerank", "reranker_url": request.getfixturevalue("router")} if "server" in where else {}
+    served_by = (
+        {"reranker": "rerank", "reranker_url": request.getfixturevalue("router")}
+        if "server" in where
+        else {}
+    )
     reranker = assembly.reranker(Settings(**{"reranker": RERANKER} | served_by))
     scores = reranker.rerank("How many people live in Berlin?", [*PASSAGES, "word " * 2000])
     assert np.argmax(scores[:3]) == 1 and len(scores) == 4
     assert served_by or (scores[1] > 5 and scores[0] < -8)
 
 
-@pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs the extra sentence-transformers")
+@pytest.mark.skipif(
+    not find_spec("sentence_transformers"), reason="needs the extra sentence-transformers"
+)
 def test_sentence_transformers_runs_under_the_seal(notes):
     flags = ["--embedder", f"sentence-transformers:{MINILM}"]
     run("index", write(notes, {"long.txt": "字" * 900}), *flags)
-    assert sources(run("search", "penalty overdue payment", notes, *flags).stdout)[0] == "billing/late.md"
+    assert (
+        sources(run("search", "penalty overdue payment", notes, *flags).stdout)[0]
+        == "billing/late.md"
+    )
 
 
 class Embeddings:
@@ -85,16 +126,22 @@ def test_a_server_gets_the_key_and_prefixes_and_a_second_chance(notes, open_libr
         settings = {"embedder_api_key": "sesame", "query_prefix": "Q: ", "passage_prefix": "P: "}
         server.faults = [(503, b""), (429, b"too many requests")]
         embedder = assembly.embedder(Settings(embedder_url=url, **settings))
-        assert np.allclose(embedder.embed_passages(PASSAGES), server.embedder.embed_passages(PASSAGES))
+        assert np.allclose(
+            embedder.embed_passages(PASSAGES), server.embedder.embed_passages(PASSAGES)
+        )
         assert server.requests[0].body["input"][0] == "P: Bananas are yellow."
         embedder.embed_query("fee")
         assert server.requests[-1].body["input"] == ["Q: fee"]
-        assert {request.headers["authorization"] for request in server.requests} == {"Bearer sesame"}
+        assert {request.headers["authorization"] for request in server.requests} == {
+            "Bearer sesame"
+        }
         server.faults = [(503, b"")] * 4
         with pytest.raises(PartError, match="503"):
             embedder.embed_passages(PASSAGES)
         assert len(server.faults) == 1
-        server.faults = [(200, {"data": [{"embedding": [1, 1e-9, 0, 0]}]})]  # as llama-server gives for a reranker
+        server.faults = [
+            (200, {"data": [{"embedding": [1, 1e-9, 0, 0]}]})
+        ]  # as llama-server gives for a reranker
         with pytest.raises(PartError, match="is not a reranker"):
             assembly.embedder(Settings(embedder_url=url)).embed_query("fee")
         server.faults, server.embedder = [], HashingEmbedder(32)
@@ -104,25 +151,46 @@ def test_a_server_gets_the_key_and_prefixes_and_a_second_chance(notes, open_libr
 
 def test_a_passage_that_the_server_rejects_holds_up_no_other(notes, open_library):
     server = Embeddings()
-    with http_server(lambda request: (400, b"bad") if "☃" in str(request.body) else server(request)) as url:
-        library = open_library(write(notes, {"odd.md": "A note about a ☃ that stood in the garden."}), embedder_url=url)
+    with http_server(
+        lambda request: (400, b"bad") if "☃" in str(request.body) else server(request)
+    ) as url:
+        library = open_library(
+            write(notes, {"odd.md": "A note about a ☃ that stood in the garden."}), embedder_url=url
+        )
         assert library.status().embedded == 5
 
 
-NONSENSE = [b"<html>", [], {}, {"data": []}, {"data": [{"embedding": "x"}]}, {"data": [{"embedding": [None, 1]}]}]
+NONSENSE = [
+    b"<html>",
+    [],
+    {},
+    {"data": []},
+    {"data": [{"embedding": "x"}]},
+    {"data": [{"embedding": [None, 1]}]},
+]
 
 
 def test_nonsense_from_a_server_degrades_a_search(notes, home, open_library):
     with http_server(server := Embeddings()) as url:
         library = open_library(notes, embedder_url=url, time_budget=60)
-        for reply in [*NONSENSE, {"data": [{"embedding": [0] * 64}]}, {"data": [{"embedding": [1, 2]}]}]:
+        for reply in [
+            *NONSENSE,
+            {"data": [{"embedding": [0] * 64}]},
+            {"data": [{"embedding": [1, 2]}]},
+        ]:
             server.faults = [(200, reply)]
-            assert sources(found := library.search("fee")) == ["billing/late.md"] and "embedder" in found.notes[0]
+            assert (
+                sources(found := library.search("fee")) == ["billing/late.md"]
+                and "embedder" in found.notes[0]
+            )
         assert not library.search("late fee").notes
         reranked = open_library(notes, reranker_url=url, time_budget=60)
         for reply in [*NONSENSE, {"results": [{"index": 9, "relevance_score": 1}] * 4}]:
             server.faults = [(200, reply)]
-            assert sources(found := reranked.search("fee"))[0] == "billing/late.md" and "reranker" in found.notes[0]
+            assert (
+                sources(found := reranked.search("fee"))[0] == "billing/late.md"
+                and "reranker" in found.notes[0]
+            )
     assert [event["event"] for event in audit_events(home)].count("degraded_search") == 15
 
 
@@ -131,7 +199,10 @@ def test_a_dead_server_leaves_keywords_and_says_so(notes):
     reply = run("search", "fee", notes, *flags).stdout
     assert sources(reply) == ["billing/late.md"] and "embedder" in reply and "refused" in reply
     assert "refused" in run("index", notes, *flags, code=1).stdout
-    assert "not on this machine" in run("search", "fee", notes, *HASHING, "--reranker", "a/b", "--offline").stdout
+    assert (
+        "not on this machine"
+        in run("search", "fee", notes, *HASHING, "--reranker", "a/b", "--offline").stdout
+    )
 
 
 @pytest.mark.parametrize("part", ["embedder", "backend", "reranker"])
@@ -186,12 +257,27 @@ def test_a_reranker_decides_close_calls_only(folder, open_library):
             return [2 if "zebra" in text else -2 for text in texts]
 
     rule = "Pay within thirty days of receipt."
-    write(folder, {"a.md": f"Late fee. {rule}", "b.md": f"Late fee, zebra. {rule}", "c.md": "A zebra grazes."})
+    write(
+        folder,
+        {
+            "a.md": f"Late fee. {rule}",
+            "b.md": f"Late fee, zebra. {rule}",
+            "c.md": "A zebra grazes.",
+        },
+    )
     assert sources(open_library(folder).search("late fee")) == ["a.md", "b.md", "c.md"]
-    assert sources(open_library(folder, parts={"reranker": Prefers()}).search("late fee")) == ["b.md", "a.md", "c.md"]
+    assert sources(open_library(folder, parts={"reranker": Prefers()}).search("late fee")) == [
+        "b.md",
+        "a.md",
+        "c.md",
+    ]
 
 
 def test_rank_fusion_and_a_least_similarity(notes, open_library):
-    by_sum, by_rank = (open_library(notes, fusion=fusion).search("water invoice fee") for fusion in ("sum", "rrf"))
+    by_sum, by_rank = (
+        open_library(notes, fusion=fusion).search("water invoice fee") for fusion in ("sum", "rrf")
+    )
     assert by_rank[0].source == by_sum[0].source and by_rank[1].score > by_sum[1].score
-    assert sources(open_library(notes, min_similarity=0.3).search("unpaid invoice fee")) == ["billing/late.md"]
+    assert sources(open_library(notes, min_similarity=0.3).search("unpaid invoice fee")) == [
+        "billing/late.md"
+    ]

@@ -33,12 +33,19 @@ def test_the_graph_agrees_with_sentence_transformers(model):
     ours = np.vstack([embedder.embed_query(QUERY), embedder.embed_passages(PASSAGES)])
     # All of a model's vectors share a large mean, which would hide an error.
     ours, expected = ours - expected.mean(axis=0), expected - expected.mean(axis=0)
-    cosines = (ours * expected).sum(axis=1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(expected, axis=1)
+    cosines = (
+        (ours * expected).sum(axis=1)
+        / np.linalg.norm(ours, axis=1)
+        / np.linalg.norm(expected, axis=1)
+    )
     assert cosines.min() > 0.96 and cosines.mean() > 0.985
 
 
 def test_text_past_the_token_limit_still_counts(default_model):
-    embedder, filler = OnnxEmbedder(default_model, 2), "The committee met again on a grey day. " * 60
+    embedder, filler = (
+        OnnxEmbedder(default_model, 2),
+        "The committee met again on a grey day. " * 60,
+    )
     plain, ending = embedder.embed_passages([filler, filler + "Volcanoes erupt molten lava. " * 30])
     query = embedder.embed_query("volcanic eruptions")
     assert ending @ query > plain @ query + 0.03
@@ -51,10 +58,14 @@ def test_the_default_model_finds_meaning_without_shared_words(notes, open_librar
 
 
 def test_a_folder_loads_like_the_hub_and_its_prompt_is_honoured(model_folder, own_model_cache):
-    (model_folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": {"query": "ask: "}}))
+    (model_folder / "config_sentence_transformers.json").write_text(
+        json.dumps({"prompts": {"query": "ask: "}})
+    )
     prepare(str(model_folder))
     embedder = OnnxEmbedder(str(model_folder), 1)
-    assert np.allclose(embedder.embed_query("tides"), embedder.embed_passages(["ask: tides"])[0], atol=1e-4)
+    assert np.allclose(
+        embedder.embed_query("tides"), embedder.embed_passages(["ask: tides"])[0], atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,8 +76,12 @@ def test_a_folder_loads_like_the_hub_and_its_prompt_is_honoured(model_folder, ow
         ("1_Pooling/config.json", {"pooling_mode_max_tokens": True}, "pooling"),
     ],
 )
-def test_a_model_that_the_graph_does_not_cover_is_refused(model_folder, own_model_cache, file, change, message):
-    (model_folder / file).write_text(json.dumps(json.loads((model_folder / file).read_text()) | change))
+def test_a_model_that_the_graph_does_not_cover_is_refused(
+    model_folder, own_model_cache, file, change, message
+):
+    (model_folder / file).write_text(
+        json.dumps(json.loads((model_folder / file).read_text()) | change)
+    )
     with pytest.raises(PartError, match=message):
         prepare(str(model_folder))
 

@@ -25,7 +25,10 @@ class Parts(MemoryBackend):
 def embedder(settings):
     return HashingEmbedder(settings.dimensions)
 """
-ENTRIES = "".join(f"[stackroom.{kind}s]\ndemo = demo:Parts\n" for kind in ("reader", "chunker", "reranker", "backend"))
+ENTRIES = "".join(
+    f"[stackroom.{kind}s]\ndemo = demo:Parts\n"
+    for kind in ("reader", "chunker", "reranker", "backend")
+)
 
 
 @pytest.fixture
@@ -41,17 +44,28 @@ def install(tmp_path, monkeypatch):
 
 
 def test_a_plugin_is_imported_only_once_that_version_is_approved(install, notes):
-    flags = [word for kind in ("chunker", "embedder", "reranker", "backend") for word in (f"--{kind}", "demo")]
+    flags = [
+        word
+        for kind in ("chunker", "embedder", "reranker", "backend")
+        for word in (f"--{kind}", "demo")
+    ]
     write(notes, {"secret.rev": "ipako na\ntsrif"})
 
     def search(code):
         return run("search", "okapi", notes, *flags, env={"STACKROOM_READERS": "demo"}, code=code)
 
-    assert "stackroom plugins approve demo" in (refused := search(2).stderr) and "imported" not in refused
+    assert (
+        "stackroom plugins approve demo" in (refused := search(2).stderr)
+        and "imported" not in refused
+    )
     assert "demo (backend, from demo-parts 1.0): not approved" in run("plugins").stdout
     assert "imported" not in run("plugins", "approve", "demo").stderr
     reply = search(0).stdout
-    assert sources(reply)[0] == "secret.rev" and "lines 2-2" in reply and "the plugin's reranker ran" in reply
+    assert (
+        sources(reply)[0] == "secret.rev"
+        and "lines 2-2" in reply
+        and "the plugin's reranker ran" in reply
+    )
     install("1.1")
     assert "demo-parts 1.1, is not approved" in search(2).stderr
     run("plugins", "approve", "demo")

@@ -10,7 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from support import HASHING, STACKROOM, CountingEmbedder, eventually, posix_only, run, served, sources, status, write
+from support import (
+    HASHING,
+    STACKROOM,
+    CountingEmbedder,
+    eventually,
+    posix_only,
+    run,
+    served,
+    sources,
+    status,
+    write,
+)
 
 from stackroom import StorageError
 from stackroom.index import housekeeping
@@ -22,7 +33,11 @@ def contents(library):
     store = library._engine.stores.get()
     side, snapshot = library._engine.meaning.open(store), store.keywords.snapshot()
     files = {file.id: file for file in store.catalog.searchable()}
-    passages = {id: (files[f].source, *record) for f in files for id, record in store.catalog.passages_of(f).items()}
+    passages = {
+        id: (files[f].source, *record)
+        for f in files
+        for id, record in store.catalog.passages_of(f).items()
+    }
     by_keyword = snapshot.passages.best(Query.all_query(), 100_000)
     by_vector = side.backend.query(side.embedder.embed_query("lorem word1"), 100_000)
     return (
@@ -41,7 +56,9 @@ def test_four_servers_on_one_new_index(notes):
     write(notes, {f"more/{n}.md": f"filler {n}" for n in range(300)})
     flags = [[], ["--dimensions", "64"], ["--index", "boot"], ["--index", "manual"]]
     with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
-        sessions = list(pool.map(lambda extra: stack.enter_context(served(notes, *HASHING, *extra)), flags))
+        sessions = list(
+            pool.map(lambda extra: stack.enter_context(served(notes, *HASHING, *extra)), flags)
+        )
         write(notes, {"new.md": "okapi sighting"})
         for session in sessions:
             eventually(lambda s=session: sources(s.search("okapi"))[:1] == ["new.md"], 60)
@@ -54,7 +71,9 @@ def test_four_servers_on_one_new_index(notes):
 def test_no_work_is_done_twice(folder, open_library):
     write(folder, {f"{n}.md": f"unique text {n}" for n in range(400)})
     embedders = [CountingEmbedder() for _ in range(3)]
-    libraries = [open_library(folder, index=False, parts={"embedder": embedder}) for embedder in embedders]
+    libraries = [
+        open_library(folder, index=False, parts={"embedder": embedder}) for embedder in embedders
+    ]
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(lambda library: library.reindex(), libraries))
     assert sum(result.updated for result in results) == 400
@@ -84,12 +103,20 @@ def test_the_server_exits_when_its_client_goes_in_mid_index(folder, open_library
 
 def change_something(folder, rng):
     files, name = sorted(folder.rglob("*.md")), f"d{rng.randrange(4)}/n{rng.randrange(60)}.md"
-    text = "\n\n".join(f"lorem word{rng.randrange(50)} " * rng.randrange(1, 60) for _ in range(rng.randrange(1, 6)))
-    match rng.choice(["create", "create", "edit", "rename", "delete", "move folder"]) if files else "create":
+    text = "\n\n".join(
+        f"lorem word{rng.randrange(50)} " * rng.randrange(1, 60) for _ in range(rng.randrange(1, 6))
+    )
+    match (
+        rng.choice(["create", "create", "edit", "rename", "delete", "move folder"])
+        if files
+        else "create"
+    ):
         case "create":
             write(folder, {name: f"# Title\n\n{text}"})
         case "edit":
-            (file := rng.choice(files)).write_text(f"{file.read_text()[: rng.randrange(9, 900)]}\n\n{text}")
+            (file := rng.choice(files)).write_text(
+                f"{file.read_text()[: rng.randrange(9, 900)]}\n\n{text}"
+            )
         case "rename":
             (folder / name).parent.mkdir(exist_ok=True)
             rng.choice(files).replace(folder / name)
@@ -100,12 +127,16 @@ def change_something(folder, rng):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_after_random_changes_and_kills_the_index_equals_a_fresh_one(folder, open_library, monkeypatch, seed):
+def test_after_random_changes_and_kills_the_index_equals_a_fresh_one(
+    folder, open_library, monkeypatch, seed
+):
     rng = random.Random(seed)
     watching = "import sys, time, stackroom as s; l = s.Library(s.Settings(folders=sys.argv[1:], embedder='hashing'))"
     watching += "; l.watch(); print(flush=True); time.sleep(60)"
     for _ in range(8):
-        with subprocess.Popen([sys.executable, "-c", watching, folder], stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            [sys.executable, "-c", watching, folder], stdout=subprocess.PIPE
+        ) as process:
             for number in range(rng.randrange(25, 60)):
                 change_something(folder, rng)
                 if number >= 20:
@@ -118,14 +149,22 @@ def test_after_random_changes_and_kills_the_index_equals_a_fresh_one(folder, ope
 
 def overwrite_the_middle(file):
     data = file.read_bytes()
-    file.write_bytes(data[: len(data) // 4] + b"\xa5" * (len(data) // 2) + data[len(data) // 4 + len(data) // 2 :])
+    file.write_bytes(
+        data[: len(data) // 4]
+        + b"\xa5" * (len(data) // 2)
+        + data[len(data) // 4 + len(data) // 2 :]
+    )
 
 
-@pytest.mark.parametrize("damage", [os.remove, lambda file: file.write_bytes(b""), overwrite_the_middle])
+@pytest.mark.parametrize(
+    "damage", [os.remove, lambda file: file.write_bytes(b""), overwrite_the_middle]
+)
 @pytest.mark.parametrize(
     "pattern", ["data.sqlite", "*/meta.json", "*/*.idx", "*/*.term", "*/slots", "*/*.f16", "*/*.i8"]
 )
-def test_a_damaged_file_is_repaired_without_embedding_again(notes, open_library, embedder, home, damage, pattern):
+def test_a_damaged_file_is_repaired_without_embedding_again(
+    notes, open_library, embedder, home, damage, pattern
+):
     with open_library(notes, parts={"embedder": embedder}) as library:
         before = contents(library)
     embedder.texts.clear()
@@ -148,7 +187,12 @@ def test_deleting_the_index_under_a_running_server(notes, home, what):
         eventually(lambda: sources(session.search("fee")))
         shutil.rmtree(home / what, ignore_errors=True)
         write(notes, {"new.md": "okapi"})
-        eventually(lambda: sources(reply := session.search("okapi"))[:1] == ["new.md"] and "vectors" not in reply)
+        eventually(
+            lambda: (
+                sources(reply := session.search("okapi"))[:1] == ["new.md"]
+                and "vectors" not in reply
+            )
+        )
         assert sources(session.search("late fee"))[0] == "billing/late.md"
 
 
@@ -179,7 +223,9 @@ def test_a_rebuild_keeps_answering(folder, open_library):
 def test_replaced_passages_give_their_space_back(folder, open_library, home):
     def size_after(version, files):
         shutil.rmtree(folder)
-        with open_library(write(folder, {f"{n}.md": f"v{version} text{n} " * 400 for n in range(files)})):
+        with open_library(
+            write(folder, {f"{n}.md": f"v{version} text{n} " * 400 for n in range(files)})
+        ):
             housekeeping.drop_unused_vectors(grace=0)
         return sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
 
@@ -193,7 +239,10 @@ def test_clean_removes_only_what_is_no_longer_used(notes, tmp_path, home):
     for folder in (notes, old):
         run("index", folder, *HASHING)
     shutil.rmtree(old)
-    assert f"would remove: {old}" in run("clean", "--dry-run").stdout and len(list(home.glob("indexes/*"))) == 2
+    assert (
+        f"would remove: {old}" in run("clean", "--dry-run").stdout
+        and len(list(home.glob("indexes/*"))) == 2
+    )
     assert "Dropped 0 vectors" in run("clean").stdout and len(list(home.glob("indexes/*"))) == 1
     assert "Dropped 1 vector " in run("clean", "--vectors").stdout
     assert status(notes, *HASHING)["embedded"] == 4

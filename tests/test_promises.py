@@ -30,18 +30,28 @@ def text_of(page):
 
 def signature(function):
     parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
+    return str(
+        inspect.Signature(
+            [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+        )
+    )
 
 
 def members(thing):
     if inspect.isfunction(thing):
         return signature(thing)
     own = vars(thing) if inspect.isclass(thing) and thing is not Settings else {}
-    names = [field.name for field in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
+    names = (
+        [field.name for field in dataclasses.fields(thing)]
+        if dataclasses.is_dataclass(thing)
+        else []
+    )
     names += [name for name in own if name[0] != "_" and name not in names]
     if thing in (stackroom.Library, stackroom.BackendServer):
         names.append("__init__")
-    return [name + signature(own[name]) if inspect.isfunction(own.get(name)) else name for name in names]
+    return [
+        name + signature(own[name]) if inspect.isfunction(own.get(name)) else name for name in names
+    ]
 
 
 def flags(command):
@@ -51,7 +61,10 @@ def flags(command):
 def test_the_public_surface_is_as_released(notes):
     """Additions are welcome: STACKROOM_TEST_UPDATE=1 records them. Nothing may leave the snapshot."""
     with served(notes, *HASHING, "--allow-corrections") as session:
-        tools = {name: tool.model_dump(by_alias=True, exclude_none=True) for name, tool in session.tools().items()}
+        tools = {
+            name: tool.model_dump(by_alias=True, exclude_none=True)
+            for name, tool in session.tools().items()
+        }
         instructions = session.client.instructions
     surface = {
         "exports": {name: members(getattr(stackroom, name)) for name in stackroom.__all__},
@@ -66,18 +79,24 @@ def test_the_public_surface_is_as_released(notes):
 
 
 def test_what_was_stored_in_each_format_still_opens(notes, home, tmp_path):
-    stored = {file.name: file.read_text().replace("FOLDER", notes.as_posix()) for file in STORED.iterdir()}
+    stored = {
+        file.name: file.read_text().replace("FOLDER", notes.as_posix()) for file in STORED.iterdir()
+    }
     write(locations.config(), {name: stored[name] for name in ("settings.toml", "plugins.json")})
     write(home / "corrections", {"corrections.json": stored["corrections.json"]})
     assert plugins._approvals() == {"demo": ["demo-parts 1.0"]}
     assert re.match("1. home/bread.md.*pinned", run("search", "What do I owe?").stdout)
-    assert "4 questions" in run("audit", "--questions", STORED / "questions.jsonl", "--accept").stdout
+    assert (
+        "4 questions" in run("audit", "--questions", STORED / "questions.jsonl", "--accept").stdout
+    )
     next((home / "corrections").glob("accepted-*.json")).write_text(stored["accepted.json"])
     write(notes, {f"{n}.md": "What do I owe?" for n in range(3)})
     assert "FELL without rules" in run("audit", code=1).stdout
 
 
-def test_an_index_of_another_format_is_rebuilt_without_embedding_again(notes, open_library, embedder, monkeypatch):
+def test_an_index_of_another_format_is_rebuilt_without_embedding_again(
+    notes, open_library, embedder, monkeypatch
+):
     first, embedded = open_library(notes, parts={"embedder": embedder}), len(embedder.texts)
     monkeypatch.setattr(store, "FORMAT", store.FORMAT + 1)
     second = open_library(notes, index=False, parts={"embedder": embedder})
@@ -88,10 +107,16 @@ def test_an_index_of_another_format_is_rebuilt_without_embedding_again(notes, op
 def test_every_command_flag_setting_and_export_is_documented():
     commands, settings = text_of("docs/commands.md"), text_of("docs/settings.md")
     missing = [name for name in cli.commands if f"`{name}" not in commands]
-    options = {flag for command in cli.commands.values() for flag in flags(command) if flag[0] == "-"}
+    options = {
+        flag for command in cli.commands.values() for flag in flags(command) if flag[0] == "-"
+    }
     missing += [flag for flag in options if not re.search(rf"{flag}(?![\w-])", commands + settings)]
     missing += [name for name in Settings.model_fields if f"`{name}`" not in settings]
-    missing += [name for name in stackroom.__all__ if not re.search(rf"`{name}\b", text_of("docs/python.md"))]
+    missing += [
+        name
+        for name in stackroom.__all__
+        if not re.search(rf"`{name}\b", text_of("docs/python.md"))
+    ]
     assert missing == []
     assert [name for name, command in cli.commands.items() if "Example" not in command.epilog] == []
 
@@ -111,16 +136,28 @@ def test_the_readmes_commands_and_the_python_example_run(tmp_path, default_model
     write(tmp_path / "user/notes", {"lease.md": "The rent is due on the first."})
     cache = {"XDG_CACHE_HOME": str(locations.models().parent), "HOME": str(tmp_path / "user")}
     env = os.environ | cache | {"PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
-    commands = re.findall(r"^(?:uvx --from . )?(stackroom .*?)(?: +#.*)?$", text_of("README.md"), re.M)
+    commands = re.findall(
+        r"^(?:uvx --from . )?(stackroom .*?)(?: +#.*)?$", text_of("README.md"), re.M
+    )
     example = re.search(r"```python\n(.*?)```", text_of("docs/python.md"), re.S)[1]
     replies = [
-        subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True, check=True).stdout
+        subprocess.run(
+            command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True, check=True
+        ).stdout
         for command in [*commands, shlex.join([sys.executable, "-c", example])]
     ]
-    assert len(commands) >= 3 and replies[0].startswith("1. clients.md") and "lease.md" in replies[-1]
+    assert (
+        len(commands) >= 3 and replies[0].startswith("1. clients.md") and "lease.md" in replies[-1]
+    )
 
 
 def test_the_bundle_and_the_example_entry_match_the_package():
     manifest = json.loads(text_of("packaging/manifest.json"))
-    assert manifest["version"] == stackroom.__version__ and manifest["user_config"]["folders"]["type"] == "directory"
-    assert json.loads(text_of("mcp.json.example"))["mcpServers"]["stackroom"]["args"][0] in cli.commands
+    assert (
+        manifest["version"] == stackroom.__version__
+        and manifest["user_config"]["folders"]["type"] == "directory"
+    )
+    assert (
+        json.loads(text_of("mcp.json.example"))["mcpServers"]["stackroom"]["args"][0]
+        in cli.commands
+    )

@@ -16,7 +16,9 @@ FILLER = "Nothing of note happened on this ordinary day. "
 def test_a_reply_has_the_documented_form(notes, open_library):
     first, snippet = str(open_library(notes).search("late fee", 1)).split("\n")
     today = datetime.date.today().isoformat()
-    assert re.fullmatch(rf"1\. billing/late\.md \(score=0\.\d\d\) lines 3-5 · Invoices > Late fees · {today}", first)
+    assert re.fullmatch(
+        rf"1\. billing/late\.md \(score=0\.\d\d\) lines 3-5 · Invoices > Late fees · {today}", first
+    )
     assert snippet == "   An unpaid invoice gains a fee of 2% a month."
 
 
@@ -52,7 +54,9 @@ def test_the_note_that_holds_a_term_comes_first(folder, open_library, query, hol
         "c",
     ]
     write(folder, {"holder.md": holder, **{f"decoy{n}.md": text for n, text in enumerate(decoys)}})
-    library = open_library(folder, index=False, embedder="no/such-model", offline=True)  # keywords alone
+    library = open_library(
+        folder, index=False, embedder="no/such-model", offline=True
+    )  # keywords alone
     library.reindex()
     assert sources(library.search(query))[0] == "holder.md"
 
@@ -61,7 +65,9 @@ def test_no_query_is_a_syntax_error(notes, open_library):
     library = open_library(notes)
 
     @settings(suppress_health_check=list(HealthCheck))
-    @given(st.text(st.sampled_from("\"'()[]{}*:^~-+!\\/%_ aOR\0\ud800") | st.characters(), max_size=30))
+    @given(
+        st.text(st.sampled_from("\"'()[]{}*:^~-+!\\/%_ aOR\0\ud800") | st.characters(), max_size=30)
+    )
     def check(noise):
         assert "billing/late.md" in sources(library.search(f"unpaid invoice {noise}"))
 
@@ -73,18 +79,26 @@ def test_filters_apply_before_the_cut(notes, open_library):
     os.utime(notes / "home/garden.txt", (0, datetime.datetime(2020, 5, 1).timestamp()))
     library = open_library(notes)
     for path in ("home", "home/", "./home/*", str(notes / "home")):
-        assert set(sources(library.search("water", path=path))) == {"home/bread.md", "home/garden.txt"}
+        assert set(sources(library.search("water", path=path))) == {
+            "home/bread.md",
+            "home/garden.txt",
+        }
     assert sources(library.search("water", path="*.txt")) == ["home/garden.txt"]
     assert sources(library.search("water", tag="#Recipe")) == ["home/bread.md"]
     assert sources(library.search("water", path="home", since="2020-05-02")) == ["home/bread.md"]
-    assert sources(library.search(path="home", since="2020-05")) == ["home/bread.md", "home/garden.txt"]
+    assert sources(library.search(path="home", since="2020-05")) == [
+        "home/bread.md",
+        "home/garden.txt",
+    ]
     assert str(library.search("water", path="hom")) == "Note: No indexed file matches path hom."
 
 
 def test_hits_come_from_different_files_unless_one_is_named(folder, open_library):
     book = "".join(f"# Part {n}\n\nThe walrus walrus walrus, take {n}.\n\n" for n in range(150))
     library = open_library(
-        write(folder, {"book.md": book, "b.md": FILLER * 9 + "walrus", "c.md": FILLER * 9 + "walrus"})
+        write(
+            folder, {"book.md": book, "b.md": FILLER * 9 + "walrus", "c.md": FILLER * 9 + "walrus"}
+        )
     )
     hits = library.search("walrus")
     assert sorted(sources(hits)) == ["b.md", "book.md", "c.md"]
@@ -95,7 +109,9 @@ def test_hits_come_from_different_files_unless_one_is_named(folder, open_library
 
 def test_five_hits_are_short_and_show_the_answer(folder, open_library):
     text = f"# {'A long heading ' * 20}\n\n{FILLER * 14}The vault code is 4471. {FILLER * 8}"
-    library = open_library(write(folder, {f"{'deep folder/' * 6}note {n}.md": text for n in range(6)}))
+    library = open_library(
+        write(folder, {f"{'deep folder/' * 6}note {n}.md": text for n in range(6)})
+    )
     hits = library.search("vault code")
     assert len(hits) == 5 and len(str(hits)) <= 2500
     assert all("The vault code is 4471." in hit.snippet for hit in hits)
@@ -103,7 +119,12 @@ def test_five_hits_are_short_and_show_the_answer(folder, open_library):
 
 def test_the_best_of_bad_hits_scores_low(notes, open_library):
     library = open_library(notes)
-    assert library.search("unpaid invoice fee")[0].score > 0.7 > 0.3 > library.search("quantum chromodynamics")[0].score
+    assert (
+        library.search("unpaid invoice fee")[0].score
+        > 0.7
+        > 0.3
+        > library.search("quantum chromodynamics")[0].score
+    )
 
 
 def test_a_pdf_is_cited_by_page(folder, open_library):
@@ -118,14 +139,22 @@ def test_a_pdf_is_cited_by_page(folder, open_library):
 
 
 def test_one_bad_file_stops_nothing(notes, open_library):
-    status = open_library(write(notes, {"junk.pdf": b"%PDF-1.4 junk", "blob.txt": bytes(range(256)) * 9})).status()
+    status = open_library(
+        write(notes, {"junk.pdf": b"%PDF-1.4 junk", "blob.txt": bytes(range(256)) * 9})
+    ).status()
     assert status.files == 4
-    assert status.skipped["junk.pdf"].startswith("damaged") and status.skipped["blob.txt"].startswith("binary")
+    assert status.skipped["junk.pdf"].startswith("damaged") and status.skipped[
+        "blob.txt"
+    ].startswith("binary")
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"query": " \u200b"}, "blank"), ({"query": "a", "limit": 21}, "1 to 20"), ({"since": "May"}, "such as 2026")],
+    [
+        ({"query": " \u200b"}, "blank"),
+        ({"query": "a", "limit": 21}, "1 to 20"),
+        ({"since": "May"}, "such as 2026"),
+    ],
 )
 def test_bad_requests_say_what_would_work(notes, open_library, arguments, message):
     with pytest.raises(RequestError, match=message):
@@ -146,7 +175,9 @@ def test_only_new_text_is_embedded(notes, open_library, embedder, home):
     assert library.reindex(full=True).updated == 5
     shutil.rmtree(home / "indexes")
     assert library.reindex().embedded == status.chunks
-    added = open_library(notes, write(notes.parent / "more", {"a.md": "# C\n\nThird."}), parts={"embedder": embedder})
+    added = open_library(
+        notes, write(notes.parent / "more", {"a.md": "# C\n\nThird."}), parts={"embedder": embedder}
+    )
     assert sources(added.search("tomatoes"))[0] == "notes/plants.txt"
     assert embedder.texts[1:] == ["C\nThird."]
 
@@ -166,10 +197,19 @@ def test_without_the_model_keywords_answer_and_the_reply_says_so(notes, open_lib
 
 
 def test_a_note_comes_first_for_its_title_alias_and_name_even_with_a_slip(folder, open_library):
-    write(folder, {f"{n}.md": "Harbour plans, harbour plans: see Project Kestrel and the ferry log." for n in range(9)})
     write(
         folder,
-        {"a.md": "---\naliases: [Project Kestrel]\n---\n# Harbour plans\n\nDredge in May.", "ferry_log.md": "Ice."},
+        {
+            f"{n}.md": "Harbour plans, harbour plans: see Project Kestrel and the ferry log."
+            for n in range(9)
+        },
+    )
+    write(
+        folder,
+        {
+            "a.md": "---\naliases: [Project Kestrel]\n---\n# Harbour plans\n\nDredge in May.",
+            "ferry_log.md": "Ice.",
+        },
     )
     library = open_library(folder)
     for query in (
@@ -186,10 +226,17 @@ def test_a_note_comes_first_for_its_title_alias_and_name_even_with_a_slip(folder
 
 def test_a_misspelt_word_is_found_but_a_number_is_never_guessed_at(folder, open_library):
     write(
-        folder, {"a.md": "# Week 12\n\nThe dishwasher leaks.", "b.md": "In week 13 it rained.", "c.md": "Other things."}
+        folder,
+        {
+            "a.md": "# Week 12\n\nThe dishwasher leaks.",
+            "b.md": "In week 13 it rained.",
+            "c.md": "Other things.",
+        },
     )
     library = open_library(folder)
-    assert library.search("dishwsaher")[0].source == "a.md" and not library.search("dishwsaher").notes
+    assert (
+        library.search("dishwsaher")[0].source == "a.md" and not library.search("dishwsaher").notes
+    )
     assert library.search("week 13")[0].source == "b.md"
 
 
@@ -204,7 +251,12 @@ def test_a_search_admits_that_nothing_matches_well(notes, open_library, default_
     library = open_library(notes, embedder=default_model if model == "default" else model)
     for query in ("which planet has the most moons", "symptoms of a vitamin deficiency in winter"):
         assert (found := library.search(query)) and "Nothing matches well" in found.notes[0]
-    for query in ("OPS-0417", "starter", "what is the fee on an unpaid invoice", "how often do I water tomatoes"):
+    for query in (
+        "OPS-0417",
+        "starter",
+        "what is the fee on an unpaid invoice",
+        "how often do I water tomatoes",
+    ):
         assert not library.search(query).notes, query
 
 
@@ -214,4 +266,7 @@ def test_a_code_of_letters_and_digits_beats_vectors_that_point_elsewhere(folder,
             return super().embed_query("alpha beta gamma delta" if text == "kq199x24" else text)
 
     write(folder, {"holder.md": "Order kq199x24 was shipped on Monday.", "other.md": "alpha beta"})
-    assert open_library(folder, parts={"embedder": Misleading()}).search("kq199x24")[0].source == "holder.md"
+    assert (
+        open_library(folder, parts={"embedder": Misleading()}).search("kq199x24")[0].source
+        == "holder.md"
+    )

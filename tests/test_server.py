@@ -6,7 +6,9 @@ from stackroom import create_server
 
 @pytest.mark.parametrize("options", [{}, {"mode": "legacy"}])
 def test_an_assistant_searches_and_reads(notes, options):
-    with served(notes, *HASHING, "--index", "boot", "--description", "household papers", **options) as session:
+    with served(
+        notes, *HASHING, "--index", "boot", "--description", "household papers", **options
+    ) as session:
         tools = session.tools()
         assert list(tools) == ["vectordb_search", "vectordb_read", "vectordb_reindex"]
         assert [tool.annotations.read_only_hint for tool in tools.values()] == [True, True, False]
@@ -27,14 +29,18 @@ def test_in_manual_mode_only_the_tool_indexes(notes):
 
     with served(notes, *HASHING, "--index", "manual") as session:
         assert "vectordb_reindex" in session.search("fee")
-        assert session.call("reindex", progress=progress).startswith("4 files searchable (4 updated, 0 removed)")
+        assert session.call("reindex", progress=progress).startswith(
+            "4 files searchable (4 updated, 0 removed)"
+        )
         assert sources(session.search("fee"))[0] == "billing/late.md"
     assert steps == sorted(set(steps)) and steps[-1] == 100
 
 
 def test_the_default_model_serves(notes, default_model):
     with served(notes) as session:
-        eventually(lambda: sources(session.search("penalty overdue payment"))[:1] == ["billing/late.md"])
+        eventually(
+            lambda: sources(session.search("penalty overdue payment"))[:1] == ["billing/late.md"]
+        )
 
 
 def test_create_server_indexes_nothing(notes, open_library, home):

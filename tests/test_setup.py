@@ -9,7 +9,12 @@ import pytest
 import servers
 from support import HASHING, STACKROOM, connected, eventually, posix_only, run, sources, write
 
-CLIENTS = {"claude-desktop": "mcpServers", "claude-code": "mcpServers", "cursor": "mcpServers", "vscode": "servers"}
+CLIENTS = {
+    "claude-desktop": "mcpServers",
+    "claude-code": "mcpServers",
+    "cursor": "mcpServers",
+    "vscode": "servers",
+}
 SECTIONS = CLIENTS | {"codex": "mcp_servers"}
 
 
@@ -20,9 +25,9 @@ def parsed(client, text):
 @pytest.mark.parametrize("client", SECTIONS)
 def test_an_entry_works_in_a_bare_environment(client, tmp_path):
     folder = write(tmp_path / "my nötes", {"a.md": "An okapi."})
-    entry = parsed(client, run("config", client, folder.name, *HASHING, cwd=tmp_path).stdout)[SECTIONS[client]][
-        "stackroom"
-    ]
+    entry = parsed(client, run("config", client, folder.name, *HASHING, cwd=tmp_path).stdout)[
+        SECTIONS[client]
+    ]["stackroom"]
     server = mcp.StdioServerParameters(
         command=entry["command"], args=entry["args"], env=entry["env"] | {"PATH": ""}, cwd="/"
     )
@@ -31,11 +36,15 @@ def test_an_entry_works_in_a_bare_environment(client, tmp_path):
 
 
 def test_an_http_entry_carries_the_token(tmp_path):
-    entry = json.loads(run("config", "vscode", "--transport", "sse", "--port", 9).stdout)["servers"]["stackroom"]
+    entry = json.loads(run("config", "vscode", "--transport", "sse", "--port", 9).stdout)[
+        "servers"
+    ]["stackroom"]
     headers = {"Authorization": f"Bearer {(tmp_path / 'config/stackroom/token').read_text()}"}
     assert entry == {"type": "sse", "url": "http://127.0.0.1:9/sse", "headers": headers}
     assert (
-        tomllib.loads(run("config", "codex", "--transport", "http").stdout)["mcp_servers"]["stackroom"]["http_headers"]
+        tomllib.loads(run("config", "codex", "--transport", "http").stdout)["mcp_servers"][
+            "stackroom"
+        ]["http_headers"]
         == headers
     )
     run("config", "claude-desktop", "--transport", "http", code=2)
@@ -62,7 +71,9 @@ def test_writing_keeps_all_else_and_a_backup(client, notes, tmp_path):
     assert [backup.read_text("utf-8") for backup in file.parent.glob("*.bak")] == [EARLIER[client]]
 
 
-@pytest.mark.parametrize("content", ['{"a": 1} // mine', '{"a": 1, "a": 2}', "[]", '{"a": 0.12345678901234567890123}'])
+@pytest.mark.parametrize(
+    "content", ['{"a": 1} // mine', '{"a": 1, "a": 2}', "[]", '{"a": 0.12345678901234567890123}']
+)
 def test_a_file_that_would_lose_something_is_not_written(content, notes, tmp_path):
     file = write(tmp_path, {"file": content}) / "file"
     done = run("config", "vscode", notes, "--write", "--file", file, code=1)
@@ -76,7 +87,12 @@ def test_doctor_passes_a_sound_set_up_and_gives_the_fix_for_each_fault(notes, tm
     faults = {
         "Check the path": [tmp_path / "missing"],
         "stackroom models fetch a/b": [notes, "--embedder", "a/b"],
-        "Check that its server runs": [notes, *HASHING, "--reranker-url", f"http://127.0.0.1:{servers.free_port()}"],
+        "Check that its server runs": [
+            notes,
+            *HASHING,
+            "--reranker-url",
+            f"http://127.0.0.1:{servers.free_port()}",
+        ],
         "correct --scope": [notes, *HASHING, "--scope", "nope"],
     }
     for fix, arguments in faults.items():
@@ -111,5 +127,9 @@ def test_a_terminal_gets_highlights_links_and_lines_that_fit(notes):
 
 
 def test_shell_completion():
-    asking = {"_STACKROOM_COMPLETE": "bash_complete", "COMP_WORDS": "stackroom config cl", "COMP_CWORD": "2"}
+    asking = {
+        "_STACKROOM_COMPLETE": "bash_complete",
+        "COMP_WORDS": "stackroom config cl",
+        "COMP_CWORD": "2",
+    }
     assert run(env=asking).stdout.split() == ["plain,claude-desktop", "plain,claude-code"]

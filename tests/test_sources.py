@@ -15,10 +15,26 @@ def indexed(library):
 
 
 def test_what_is_left_out_is_listed_with_its_reason(folder, open_library):
-    names = ["a.md", ".secret.md", ".git/x.md", "node_modules/p/x.md", "id_rsa", "tls.pem", "build/x.md", "x.log"]
+    names = [
+        "a.md",
+        ".secret.md",
+        ".git/x.md",
+        "node_modules/p/x.md",
+        "id_rsa",
+        "tls.pem",
+        "build/x.md",
+        "x.log",
+    ]
     names += ["keep.log", "sub/draft.md", "draft.md", "photo.jpg", "env/pyvenv.cfg", "~$lock.docx"]
     write(folder, dict.fromkeys(names, "text"))
-    write(folder, {".gitignore": "build/\n*.log\n!keep.log\n!\n", "sub/.stackroomignore": "draft.md", "none.md": ""})
+    write(
+        folder,
+        {
+            ".gitignore": "build/\n*.log\n!keep.log\n!\n",
+            "sub/.stackroomignore": "draft.md",
+            "none.md": "",
+        },
+    )
     library = open_library(folder)
     assert indexed(library) == {"a.md", "keep.log", "draft.md"}
     assert library.status().skipped == {
@@ -45,7 +61,15 @@ def test_an_ignore_file_above_the_folder_does_not_count(notes, open_library):
 
 
 def test_include_and_exclude_override_the_ignore_files(folder, open_library):
-    names = ["build/a.md", "build/b.txt", ".plans/c.md", ".git/d.md", "e.md", "old/f.md", "build/id_rsa"]
+    names = [
+        "build/a.md",
+        "build/b.txt",
+        ".plans/c.md",
+        ".git/d.md",
+        "e.md",
+        "old/f.md",
+        "build/id_rsa",
+    ]
     write(folder, {**dict.fromkeys(names, "text"), ".gitignore": "build/\n!old/"})
     library = open_library(folder, include=["*.md", ".plans", "id_rsa"], exclude=["old/"])
     assert indexed(library) == {"build/a.md", ".plans/c.md", "e.md"}
@@ -60,12 +84,17 @@ def test_links_pipes_and_loops_are_never_followed(notes, open_library):
     os.mkfifo(notes / "pipe.md")
     status = open_library(notes).status()
     assert status.files == 4
-    assert status.skipped["out.md"] == status.skipped["outdir"] == "link that leads outside the folder"
+    assert (
+        status.skipped["out.md"] == status.skipped["outdir"] == "link that leads outside the folder"
+    )
     assert status.skipped["pipe.md"] == "pipe, socket or device"
 
 
 def test_several_folders_give_distinct_sources(tmp_path, open_library):
-    folders = [write(tmp_path / name, {"a.md": f"pelican in {name}"}) for name in ("x/docs", "y/docs", "x/docs/in")]
+    folders = [
+        write(tmp_path / name, {"a.md": f"pelican in {name}"})
+        for name in ("x/docs", "y/docs", "x/docs/in")
+    ]
     library = open_library(*folders)
     assert indexed(library) == {"x-docs/a.md", "y-docs/a.md", "in/a.md"}
     assert library.read("y-docs/a.md").endswith("pelican in y/docs")
@@ -75,7 +104,9 @@ def test_several_folders_give_distinct_sources(tmp_path, open_library):
 def test_similar_names_are_three_documents(folder, open_library):
     names = ["trip plan.md", "trip-plan.md", "trip_plan.md"]
     library = open_library(write(folder, {name: f"I am {name}" for name in names}))
-    assert {library.read(hit.source).split("\n")[1] for hit in library.search("trip")} == {f"I am {n}" for n in names}
+    assert {library.read(hit.source).split("\n")[1] for hit in library.search("trip")} == {
+        f"I am {n}" for n in names
+    }
 
 
 def test_a_missing_folder_is_named(tmp_path, open_library):
@@ -84,12 +115,21 @@ def test_a_missing_folder_is_named(tmp_path, open_library):
 
 
 @posix_only
-@given(st.lists(st.sampled_from([b"\\", b"x", b"0a", b"\n", b"(score=", b"\xe2\x80\xae"]) | st.binary(max_size=2)))
+@given(
+    st.lists(
+        st.sampled_from([b"\\", b"x", b"0a", b"\n", b"(score=", b"\xe2\x80\xae"])
+        | st.binary(max_size=2)
+    )
+)
 def test_any_name_prints_on_one_line_and_leads_back(parts):
     name = os.fsdecode(b"".join(parts))
     printed = escape_name(name)
     assert unescape_name(printed) == name
-    assert len(f"{printed}.".splitlines()) == 1 and "(score=" not in printed and printed == visible(printed)
+    assert (
+        len(f"{printed}.".splitlines()) == 1
+        and "(score=" not in printed
+        and printed == visible(printed)
+    )
 
 
 @pytest.mark.parametrize(

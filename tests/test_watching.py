@@ -4,7 +4,17 @@ import threading
 import time
 
 import pytest
-from support import HASHING, CountingEmbedder, eventually, linux_only, posix_only, served, sources, status, write
+from support import (
+    HASHING,
+    CountingEmbedder,
+    eventually,
+    linux_only,
+    posix_only,
+    served,
+    sources,
+    status,
+    write,
+)
 
 from stackroom import RequestError
 
@@ -52,7 +62,9 @@ def keeping_size_and_time(file, text):
 def test_every_way_of_saving_is_seen(watched, notes):
     for number, save in enumerate([in_place, by_rename, with_backup, keeping_size_and_time]):
         save(notes / "home/garden.txt", f"aardvark{'z' * number} grows")
-        assert eventually(lambda n=number: found(watched, f"aardvark{'z' * n}")) == ["home/garden.txt"]
+        assert eventually(lambda n=number: found(watched, f"aardvark{'z' * n}")) == [
+            "home/garden.txt"
+        ]
     assert watched.status().files == 4
 
 
@@ -83,7 +95,9 @@ def test_a_checkout_of_thousands_of_files(notes, open_library):
     eventually(lambda: library.status().files == 4)
 
 
-def test_a_root_that_vanishes_keeps_its_index_and_is_watched_on_return(watched, notes, open_library):
+def test_a_root_that_vanishes_keeps_its_index_and_is_watched_on_return(
+    watched, notes, open_library
+):
     away = notes.rename(notes.parent / "away")
     eventually(lambda: "/" in watched.status().skipped)
     assert "unavailable" in str(hits := watched.search("fee")) and not hits
@@ -129,7 +143,13 @@ def test_reading_files_causes_no_work(watched, notes):
 def test_old_text_is_never_served_even_with_no_indexing(notes, open_library):
     write(notes, {"big.txt": "mammoth " * 100_000, "moved.md": "ibex herd"})
     library = open_library(notes)
-    write(notes, {"billing/late.md": "An unpaid invoice gains a fee of 9% a week.", "home/bread.md": "Gone."})
+    write(
+        notes,
+        {
+            "billing/late.md": "An unpaid invoice gains a fee of 9% a week.",
+            "home/bread.md": "Gone.",
+        },
+    )
     write(notes, {"big.txt": "mastodon " * 100_000, "moved.md": "\n\n\nibex herd"})
     (notes / "ops/incident.md").unlink()
     assert "9% a week" in library.search("unpaid invoice")[0].snippet
@@ -158,9 +178,14 @@ class Gated(CountingEmbedder):
 @linux_only
 def test_keywords_come_first_and_an_edit_goes_ahead_of_the_backlog(folder, open_library):
     write(folder, {f"{n}.md": f"backlog item{n}" for n in range(300)})
-    (library := open_library(folder, index=False, parts={"embedder": (embedder := Gated())})).watch()
+    (
+        library := open_library(folder, index=False, parts={"embedder": (embedder := Gated())})
+    ).watch()
     eventually(lambda: embedder.priorities)
-    assert "0 of 300 passages have vectors" in str(hits := library.search("item7")) and sources(hits)[0] == "7.md"
+    assert (
+        "0 of 300 passages have vectors" in str(hits := library.search("item7"))
+        and sources(hits)[0] == "7.md"
+    )
     write(folder, {"fresh.md": "urgent"})
     os.utime(folder / "fresh.md", (1, 1))
     eventually(lambda: found(library, "urgent"))

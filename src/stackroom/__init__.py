@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from stackroom.backends.supervisor import BackendServer
     from stackroom.document import Block, Document, Heading, Page, Passage
-    from stackroom.errors import PartError, RequestError, SettingsError, StackroomError, StorageError, UnreadableError
+    from stackroom.errors import (
+        PartError,
+        RequestError,
+        SettingsError,
+        StackroomError,
+        StorageError,
+        UnreadableError,
+    )
     from stackroom.library import Library
     from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader, Reranker, Tokenizer
     from stackroom.results import Hit, Results, Status

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from stackroom import locations, plugins, sealing
+from stackroom import locations, plugins
 from stackroom.backends.chroma import ChromaBackend
 from stackroom.backends.embedded import EmbeddedBackend
 from stackroom.backends.memory import MemoryBackend
@@ -14,17 +14,18 @@ from stackroom.chunking.structure import StructureChunker
 from stackroom.chunking.window import WindowChunker
 from stackroom.errors import PartError
 from stackroom.index.store import Store
-from stackroom.models import shelf
+from stackroom.models import model_cache
 from stackroom.models.cross_encoder import CrossEncoder
 from stackroom.models.hashing import HashingEmbedder
 from stackroom.models.onnx_embedder import OnnxEmbedder
 from stackroom.models.served import ServedEmbedder, ServedReranker, ServedTokenizer
 from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
 from stackroom.models.torch_embedder import TorchEmbedder
+from stackroom.net.endpoint import Endpoint, bearer, openai_base
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
-from stackroom.seal import porter
-from stackroom.seal.endpoint import Endpoint, bearer, connecting, openai_base
-from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings
+from stackroom.seal import policy, porter
+from stackroom.seal.connections import connecting
+from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, named_plugins
 
 
 def _threads(settings: Settings) -> int:
@@ -34,7 +35,14 @@ def _threads(settings: Settings) -> int:
 
 def plugin(kind: str, settings: Settings) -> Any:
     """The part of this kind, if the settings take it from a plugin."""
-    return next((plugins.approved(kind, name).make(settings) for k, name in settings._plugins if k == kind), None)
+    return next(
+        (
+            plugins.approved(kind, name).make(settings)
+            for k, name in named_plugins(settings)
+            if k == kind
+        ),
+        None,
+    )
 
 
 def readers(settings: Settings) -> list[Reader]:
@@ -43,14 +51,20 @@ def readers(settings: Settings) -> list[Reader]:
 
 def chunker(settings: Settings, tokenizer: Tokenizer | None) -> Chunker:
     if settings.chunker == "window":
-        return WindowChunker(tokenizer or _tokenizer(settings), settings.window_tokens, settings.window_overlap)
+        return WindowChunker(
+            tokenizer or _tokenizer(settings), settings.window_tokens, settings.window_overlap
+        )
     return plugin("chunker", settings) or StructureChunker(settings.chunk_size)
 
 
 def _tokenizer(settings: Settings) -> Tokenizer:
     if settings.tokenizer != "characters" and settings.embedder_url:
         return ServedTokenizer(*_embedding_server(settings))
-    if settings.tokenizer == "model" and (model := settings._local("embedder")) and not model.startswith(TORCH):
+    if (
+        settings.tokenizer == "model"
+        and (model := local_model(settings, "embedder"))
+        and not model.startswith(TORCH)
+    ):
         return ModelTokenizer(model, lambda: _fetch(model, settings))
     return CharacterTokenizer()
 
@@ -68,7 +82,7 @@ def embedder(settings: Settings) -> Embedder:
     prefixes = settings.query_prefix, settings.passage_prefix
     if settings.embedder_url:
         return ServedEmbedder(*_embedding_server(settings), *prefixes)
-    if not (model := settings._local("embedder")):
+    if not (model := local_model(settings, "embedder")):
         return plugin("embedder", settings) or HashingEmbedder(settings.dimensions)
     return (
         TorchEmbedder(model, *prefixes)
@@ -88,8 +102,10 @@ def backend(settings: Settings, index: str, store: Store, embedder: str) -> tupl
     """The backend, and a name for the place where it keeps its vectors. `index` and `embedder` are their keys."""
     if not store.database.folder and settings.backend in ("embedded", "memory"):
         return "memory", MemoryBackend()
-    if not (errand := sealing.reaching_backend(settings)):
-        return f"vectors-{embedder}", EmbeddedBackend(Path(store.database.folder or "", f"vectors-{embedder}"))
+    if not (errand := policy.reaching_backend(settings)):
+        return f"vectors-{embedder}", EmbeddedBackend(
+            Path(store.database.folder or "", f"vectors-{embedder}")
+        )
     owner = locations.key(_machine(), locations.cache(), index)
     mark = settings.collection or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
     url, key = settings.backend_url or "http://localhost", settings.backend_api_key
@@ -108,13 +124,15 @@ def _machine() -> str:
 
 
 def fetch_models(settings: Settings, with_embedder: bool) -> None:
-    if with_embedder and (model := settings._local("embedder")):
+    if with_embedder and (model := local_model(settings, "embedder")):
         _fetch(model, settings)
-    if model := settings._local("reranker"):
-        with suppress(PartError):  # searches will say that it is missing, and vectors need not wait for it
+    if model := local_model(settings, "reranker"):
+        with suppress(
+            PartError
+        ):  # searches will say that it is missing, and vectors need not wait for it
             _fetch(model, settings)
 
 
 def _fetch(model: str, settings: Settings) -> None:
-    if not shelf.is_prepared(model):
-        porter.run(sealing.fetching(model, settings))
+    if not model_cache.is_prepared(model):
+        porter.run(policy.fetching(model, settings))

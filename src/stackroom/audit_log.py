@@ -19,7 +19,9 @@ def record(event: str, **facts: object) -> None:
     line = json.dumps({"time": now, "pid": os.getpid(), "event": event, **known}, default=str)
     try:
         file = locations.private_folder(locations.data() / "logs") / "audit.jsonl"
-        with open(file, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+        with open(
+            file, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)
+        ) as stream:
             stream.write(f"{line}\n".encode())
             is_full = stream.tell() > _LARGEST
         if is_full and file.stat().st_size > _LARGEST:

@@ -58,7 +58,9 @@ def to_json(document: Document) -> bytes:
 def from_json(data: bytes) -> Document:
     fields = json.loads(data)
     kinds = {"headings": Heading, "blocks": Block, "pages": Page}
-    return Document(**fields | {name: [kind(*row) for row in fields[name]] for name, kind in kinds.items()})
+    return Document(
+        **fields | {name: [kind(*row) for row in fields[name]] for name, kind in kinds.items()}
+    )
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,12 @@ class Place(NamedTuple):
         return cls(first, last, passage.column, number, document.page_kind, page.label)
 
     def __str__(self) -> str:
-        lines = f"{'rows' if self.page_kind == 'sheet' else 'lines'} {self.first_line}-{self.last_line}"
-        if self.column > 2000:  # worth saying only where a read from the line's start might not get that far
+        lines = (
+            f"{'rows' if self.page_kind == 'sheet' else 'lines'} {self.first_line}-{self.last_line}"
+        )
+        if (
+            self.column > 2000
+        ):  # worth saying only where a read from the line's start might not get that far
             lines += f" column {self.column}"
         if not self.page:
             return lines

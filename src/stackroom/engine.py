@@ -24,9 +24,8 @@ from stackroom.index.keeper import Courtesy, Keeper, Progress
 from stackroom.index.locks import Lease, Turns
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store, index_folder, open_store
-from stackroom.models import shelf
-from stackroom.models.checked import blaming
-from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
+from stackroom.models import model_cache
+from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
 from stackroom.plugins import approved
 from stackroom.printable import counted, one_line
 from stackroom.query.filters import Filters, Selector
@@ -39,7 +38,7 @@ from stackroom.query.search import Search
 from stackroom.readers.limits import Limits
 from stackroom.readers.loader import Loader
 from stackroom.results import Results, Status
-from stackroom.settings import Settings
+from stackroom.settings import Settings, local_model
 from stackroom.sources.folders import Folders
 from stackroom.sources.rules import IgnoreRules
 from stackroom.sources.visibility import Visibility
@@ -72,15 +71,25 @@ class Engine:
         self.corrections = Corrections(self.folders, self.visibility)
         chunker = given.chunker or assembly.chunker(settings, given.tokenizer)
         limits = Limits(*(getattr(settings, name) for name in Limits._fields))
-        self.loader = Loader(self.folders, [*assembly.readers(settings), *given.readers], limits, settings.pdf_engine)
-        self.walker = Walker(self.folders, IgnoreRules(settings.include, settings.exclude), self.loader.objection)
+        self.loader = Loader(
+            self.folders, [*assembly.readers(settings), *given.readers], limits, settings.pdf_engine
+        )
+        self.walker = Walker(
+            self.folders, IgnoreRules(settings.include, settings.exclude), self.loader.objection
+        )
 
-        readers = [type(r).__name__ for r in given.readers], [approved("reader", r).origin for r in settings.readers]
+        readers = (
+            [type(r).__name__ for r in given.readers],
+            [approved("reader", r).origin for r in settings.readers],
+        )
         reading = settings.include, settings.exclude, settings.pdf_engine, limits, readers
         identity = locations.key(sorted(settings.folders), reading, chunker.name)
         self.folder, on_disk = index_folder(identity), settings.backend != "memory" and not scratch
         self.stores = open_store(self.folder if on_disk else None, settings.folders)
-        locks = {what: f"{self.folder.name}.{what}" if on_disk else None for what in ("catalog", "keywords", "watch")}
+        locks = {
+            what: f"{self.folder.name}.{what}" if on_disk else None
+            for what in ("catalog", "keywords", "watch")
+        }
         turns = Turns(locks["catalog"], self.closed), Turns(locks["keywords"], self.closed)
         self.indexer = Indexer(
             self.stores,
@@ -94,24 +103,34 @@ class Engine:
             (lambda _: None) if scratch else self.corrections.follow_files,
         )
 
-        self._foreign_backend = assembly.plugin("backend", settings) if given.backend is None else given.backend
+        self._foreign_backend = (
+            assembly.plugin("backend", settings) if given.backend is None else given.backend
+        )
         self._identity, self._run = identity, f"run-{secrets.token_hex(6)}"
         self.meaning = Meaning(self._embedder, self._backend, on_disk, self.closed)
         fetch = partial(assembly.fetch_models, settings, with_embedder=not given.embedder)
         self.keeper = Keeper(self.indexer, self.meaning, fetch, self._count_vectors, self.closed)
-        self._follower = Follower(self.keeper, self.indexer, Lease(locks["watch"]), self.closed, settings.poll)
+        self._follower = Follower(
+            self.keeper, self.indexer, Lease(locks["watch"]), self.closed, settings.poll
+        )
         self._patient_until = 0.0
 
         self.selector = Selector(self.visibility)
         self.retriever = self._retriever()
         self.searcher = Search(
-            self.selector, self.retriever, Freshness(self.loader, chunker), settings.min_similarity, self.corrections
+            self.selector,
+            self.retriever,
+            Freshness(self.loader, chunker),
+            settings.min_similarity,
+            self.corrections,
         )
 
     def _retriever(self) -> Retriever:
         """Our own embedders and backends have no time budget: when they are slow, so is the whole machine."""
         settings, given, seconds = self.settings, self._given, self.settings.time_budget
-        own_embedder = not given.embedder and (settings._local("embedder") or settings.embedder == "hashing")
+        own_embedder = not given.embedder and (
+            local_model(settings, "embedder") or settings.embedder == "hashing"
+        )
         own_backend = self._foreign_backend is None and settings.backend in ("embedded", "memory")
         reranks = given.reranker or settings.reranker_url or settings.reranker != "none"
         return Retriever(
@@ -119,24 +138,36 @@ class Engine:
             Budget("embedder", None if own_embedder and not settings.embedder_url else seconds),
             Budget("backend", None if own_backend else seconds),
             fuse if settings.fusion == "sum" else fuse_by_rank,
-            Reranking(lambda: given.reranker or assembly.reranker(settings), seconds) if reranks else None,
+            Reranking(lambda: given.reranker or assembly.reranker(settings), seconds)
+            if reranks
+            else None,
         )
 
     def _backend(self, store: Store, embedder: str) -> tuple[str, Backend]:
-        if self._foreign_backend is not None:  # nothing says that it outlives this run, so it is filled afresh
+        if (
+            self._foreign_backend is not None
+        ):  # nothing says that it outlives this run, so it is filled afresh
             return self._run, self._foreign_backend
         if self._scratch:
-            return assembly.backend(self.settings.model_copy(update={"collection": None}), self._run, store, embedder)
+            return assembly.backend(
+                self.settings.model_copy(update={"collection": None}), self._run, store, embedder
+            )
         return assembly.backend(self.settings, self._identity, store, embedder)
 
     def _embedder(self) -> Embedder:
         try:
             return self._given.embedder or assembly.embedder(self.settings)
         except PartError as error:  # whoever is fetching the model knows better why it is not here
-            if not (model := self.settings._local("embedder")) or shelf.is_prepared(model):
+            if not (model := local_model(self.settings, "embedder")) or model_cache.is_prepared(
+                model
+            ):
                 raise
-            fetching = self.keeper.filling() and "its model is being fetched, and vectors will follow"
-            raise PartError(self.keeper.problems.get("vectors") or fetching or str(error)) from error
+            fetching = (
+                self.keeper.filling() and "its model is being fetched, and vectors will follow"
+            )
+            raise PartError(
+                self.keeper.problems.get("vectors") or fetching or str(error)
+            ) from error
 
     def follow(self, watching: bool) -> None:
         self._follower.start(watching)
@@ -152,10 +183,10 @@ class Engine:
     def warm_up(self) -> None:
         """Loads the models now, so that the first search need not."""
         with suppress(StackroomError):
-            if self.settings._local("embedder"):
+            if local_model(self.settings, "embedder"):
                 self.meaning.open(self.stores.get()).embedder.embed_query("ready")
         with suppress(StackroomError):
-            if self.retriever.reranking and self.settings._local("reranker"):
+            if self.retriever.reranking and local_model(self.settings, "reranker"):
                 self.retriever.reranking.logits("ready", ["ready"])
 
     def settle_in(self) -> None:
@@ -169,7 +200,9 @@ class Engine:
         """Just after the start, a small folder is worth the moment that it takes to read."""
         if (left := self._patient_until - time.monotonic()) > 0:
             futures.wait(self.keeper.sweeping(), left)
-            if not self.meaning.on_disk:  # an index in memory has no vectors until they are copied in
+            if (
+                not self.meaning.on_disk
+            ):  # an index in memory has no vectors until they are copied in
                 futures.wait([self.keeper.fill()], max(self._patient_until - time.monotonic(), 0))
         return self.stores.get()
 
@@ -177,11 +210,15 @@ class Engine:
     def search(self, query: str, limit: int, filters: Filters) -> tuple[Results, Question]:
         store = self._store()
         with self.courtesy.searching():
-            results, found = self.searcher.run(store, query, limit, filters, lambda: self._notes(store))
+            results, found = self.searcher.run(
+                store, query, limit, filters, lambda: self._notes(store)
+            )
         logged = query if self.settings.log_queries else None
         causes = found.faults or list(self.keeper.problems.values())
         if causes or logged:
-            audit_log.record("degraded_search" if causes else "search", causes=causes or None, query=logged)
+            audit_log.record(
+                "degraded_search" if causes else "search", causes=causes or None, query=logged
+            )
         return results, found.question
 
     def look_up(self, source: str) -> File | None:
@@ -195,7 +232,9 @@ class Engine:
     def find(self, source: str) -> File:
         """The searchable file of this name. A hidden one is treated as one that is not there."""
         if not (file := self.look_up(source)) or not self.visibility.shows(file.source):
-            audit_log.record("refusal", cause="hidden" if file else "not indexed", source=file and file.source)
+            audit_log.record(
+                "refusal", cause="hidden" if file else "not indexed", source=file and file.source
+            )
             advice = self.visibility.fault or "Search first, and pass a source as printed"
             raise RequestError(f"{one_line(source)!r} is not in the index. {advice.rstrip('.')}")
         if file.reason:
@@ -210,7 +249,11 @@ class Engine:
             if kept and self.loader.stamp(file.source) == file.stamp:
                 return kept
             content = self.loader.content(file.source)
-            return kept if kept and content.digest == file.digest else self.loader.parse(file.source, content.data)
+            return (
+                kept
+                if kept and content.digest == file.digest
+                else self.loader.parse(file.source, content.data)
+            )
         except (OSError, UnreadableError) as error:
             cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
             raise RequestError(
@@ -229,7 +272,11 @@ class Engine:
             files=self.selector.select(store).files,
             chunks=passages,
             embedded=embedded,
-            skipped={f.source: f.reason or "" for f in store.catalog.skipped() if self.visibility.shows(f.source)},
+            skipped={
+                f.source: f.reason or ""
+                for f in store.catalog.skipped()
+                if self.visibility.shows(f.source)
+            },
             notes=(*self._notes(store), *faults),
         )
 
@@ -238,7 +285,9 @@ class Engine:
         """How many visible passages have vectors, and how many there are."""
         visible = self.selector.select(store := self.stores.get())
         side = self.meaning.opened  # opening it might wait for a server
-        return side.embedded(visible.passages, visible.where) if side and side.store is store else 0, visible.passages
+        return side.embedded(
+            visible.passages, visible.where
+        ) if side and side.store is store else 0, visible.passages
 
     def _notes(self, store: Store) -> list[str]:
         """What a reader should know about the state of the index."""
@@ -249,7 +298,8 @@ class Engine:
             f"The folder {root.prefix or one_line(root.path.name)} is unavailable; its index is kept for its return."
             for root in self.folders.roots
             if not os.access(root.path, os.R_OK | os.X_OK) or store.catalog.file(root.prefix or "/")
-            if not root.prefix or any(map(self.visibility.shows, store.catalog.stamps(root.prefix[:-1])))
+            if not root.prefix
+            or any(map(self.visibility.shows, store.catalog.stamps(root.prefix[:-1])))
         ]
         if "text" in problems:
             notes.append(f"The index may be out of date: {problems['text']}.")
@@ -259,12 +309,18 @@ class Engine:
                 if self.keeper.sweeping()
                 else "Run vectordb_reindex or `stackroom index` to fill it"
             )
-            notes.append(f"The index is unfinished: {counted(files, 'file')} searchable so far. {how}.")
+            notes.append(
+                f"The index is unfinished: {counted(files, 'file')} searchable so far. {how}."
+            )
         elif not files and not notes:
-            notes.append("There are no searchable files; `stackroom status` lists what was skipped.")
+            notes.append(
+                "There are no searchable files; `stackroom status` lists what was skipped."
+            )
         embedded, passages = self._count_vectors()
         if embedded < passages and self.meaning.opened:
-            held_up = f" Embedding is held up: {problems['vectors']}." if "vectors" in problems else ""
+            held_up = (
+                f" Embedding is held up: {problems['vectors']}." if "vectors" in problems else ""
+            )
             so_far = f"{embedded:,} of {passages:,} passages have vectors so far"
             notes.append(f"{so_far}; the rest are searched by keyword.{held_up}")
         return notes
@@ -274,7 +330,9 @@ class Engine:
         catalog = self.stores.get().catalog
         if self.visibility.hides_any and catalog.totals().finished:
             for pattern in self.visibility.idle_patterns(list(catalog.stamps(""))):
-                logging.getLogger("stackroom").warning("warning: the pattern %r matches no file", pattern)
+                logging.getLogger("stackroom").warning(
+                    "warning: the pattern %r matches no file", pattern
+                )
 
     def close(self) -> None:
         self.closed.set()
@@ -282,7 +340,7 @@ class Engine:
             with suppress(StackroomError):
                 self.meaning.opened.backlog.end()
         if self._scratch and self.meaning.opened:
-            with suppress(StackroomError), blaming("backend"):
+            with suppress(StackroomError), part_errors("backend"):
                 self.meaning.opened.backend.delete_all()
         self.loader.workers.close()
         self.meaning.close()

@@ -14,7 +14,7 @@ from stackroom.errors import RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
 from stackroom.results import Results, Status
-from stackroom.settings import Settings, settings_file
+from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
 
 if TYPE_CHECKING:
@@ -46,13 +46,15 @@ class Library:
     ) -> None:
         """Folders in place of `settings` mean the default settings. Parts given here go before those named there."""
         if not isinstance(settings, Settings):
-            settings = Settings(folders=[settings] if isinstance(settings, str | os.PathLike) else settings)
+            settings = Settings(
+                folders=[settings] if isinstance(settings, str | os.PathLike) else settings
+            )
         self.settings = settings
         self._parts = readers, chunker, embedder, backend, tokenizer, reranker
         self._loaded: Engine | None = None
         self._mode = "manual"
         self._loading = threading.Lock()
-        for kind, name in settings._plugins:
+        for kind, name in named_plugins(settings):
             plugins.approved(kind, name)
         folders = Folders(settings.folders)
         # A folder that was indexed before may just be unmounted: that is reported, and its index is kept.
@@ -85,7 +87,12 @@ class Library:
         return self._engine.search(*self._request(query, limit, path, tag, since))[0]
 
     def _request(
-        self, query: str, limit: int, path: str | None, tag: str | None, since: str | datetime.date | None
+        self,
+        query: str,
+        limit: int,
+        path: str | None,
+        tag: str | None,
+        since: str | datetime.date | None,
     ) -> tuple[str, int, Filters]:
         from stackroom.query.filters import Filters, parse_since
 
@@ -93,11 +100,17 @@ class Library:
             raise RequestError(f"limit is {limit}; use 1 to {MOST_HITS}")
         if max(len(query), len(path or ""), len(tag or "")) > LONGEST_QUERY:
             audit_log.record("refusal", cause="query too long")
-            raise RequestError(f"the query or a filter is over {LONGEST_QUERY:,} characters; use just the key words")
+            raise RequestError(
+                f"the query or a filter is over {LONGEST_QUERY:,} characters; use just the key words"
+            )
         if path:
             path = self._engine.folders.as_source(path).rstrip("/")
             path = "**" if path in ("", ".") else path
-        filters = Filters(path or None, (tag or "").strip().lstrip("#") or None, parse_since(since) if since else None)
+        filters = Filters(
+            path or None,
+            (tag or "").strip().lstrip("#") or None,
+            parse_since(since) if since else None,
+        )
         if not (query := visible(query).strip()) and not any(filters):
             raise RequestError(
                 "the query is blank; give some words to search for, or a path, tag or since to list files"
@@ -105,7 +118,13 @@ class Library:
         return query, limit, filters
 
     def read(
-        self, source: str, offset: int = 1, limit: int | None = None, *, page: int | None = None, column: int = 1
+        self,
+        source: str,
+        offset: int = 1,
+        limit: int | None = None,
+        *,
+        page: int | None = None,
+        column: int = 1,
     ) -> str:
         """A stretch of an indexed file as it is now, under a line that says which."""
         from stackroom.query.reading import excerpt
@@ -122,21 +141,35 @@ class Library:
             raise RequestError("the query is blank; give the question that missed")
         query, engine = self._request(query, 1, None, None, None)[0], self._engine
         engine.corrections.add(engine.stores.get(), query, file := engine.find(source))
-        audit_log.record("correction", source=file.source, query=query if self.settings.log_queries else None)
+        audit_log.record(
+            "correction", source=file.source, query=query if self.settings.log_queries else None
+        )
         return f"{file.source} is now pinned for {one_line(query)!r}."
 
-    def reindex(self, full: bool = False, *, wait: float | None = None, progress: Progress | None = None) -> Status:
+    def reindex(
+        self, full: bool = False, *, wait: float | None = None, progress: Progress | None = None
+    ) -> Status:
         """Catches up with the disk or, with `full`, reads every file again while the index keeps answering.
 
         Returns when every vector is stored or, after `wait` seconds, leaves the rest to the background. A part that
         fails is named in the notes. `progress` is called with "files" or "passages", the number done and the total.
         """
         keeper = self._engine.keeper
-        sweep = keeper.reindex(full, float("inf") if wait is None else wait, progress or (lambda *_: None))
+        sweep = keeper.reindex(
+            full, float("inf") if wait is None else wait, progress or (lambda *_: None)
+        )
         status = replace(self.status(), updated=sweep.updated, removed=sweep.removed)
-        audit_log.record("reindex", full=full, files=status.files, updated=sweep.updated, removed=sweep.removed)
+        audit_log.record(
+            "reindex", full=full, files=status.files, updated=sweep.updated, removed=sweep.removed
+        )
         if keeper.sweeping() or (keeper.filling() and status.embedded < status.chunks):
-            return replace(status, notes=(*status.notes, "Indexing goes on in the background; search works meanwhile."))
+            return replace(
+                status,
+                notes=(
+                    *status.notes,
+                    "Indexing goes on in the background; search works meanwhile.",
+                ),
+            )
         return status
 
     def watch(self) -> None:
@@ -148,10 +181,10 @@ class Library:
 
         Call it early, before threads start. Returns the level in force: "kernel", or "hook" where there is no other.
         """
-        from stackroom import sealing
+        from stackroom.seal import policy
 
-        sealing.seal([self.settings], inputs=[settings_file()])
-        return sealing.current_level().name
+        policy.seal([self.settings], inputs=[settings_file()])
+        return policy.current_level().name
 
     def _start_soon(self, mode: str) -> None:
         """For a server: loading waits until the handshake is over, or until a request needs it."""

@@ -5,11 +5,14 @@ An embedder, reranker or backend that raises, whatever it raises, degrades a sea
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from stackroom.document import Document, Passage
+from stackroom.errors import PartError, StackroomError
+from stackroom.printable import one_line
 
 if TYPE_CHECKING:
     import numpy as np
@@ -76,7 +79,9 @@ class Backend(Protocol):
     def upsert(self, passages: Sequence[int], files: Sequence[int], vectors: Vectors) -> None:
         """Stores a unit vector for each passage, with the file that it belongs to."""
 
-    def query(self, vector: Vectors, limit: int, where: FileFilter | None = None) -> list[tuple[int, float]]:
+    def query(
+        self, vector: Vectors, limit: int, where: FileFilter | None = None
+    ) -> list[tuple[int, float]]:
         """Passages and their cosines, best first. The filter applies before the limit."""
 
     def delete(self, files: Sequence[int]) -> None:
@@ -85,3 +90,17 @@ class Backend(Protocol):
     def delete_all(self) -> None: ...
 
     def count(self) -> int: ...
+
+
+@contextmanager
+def part_errors(part: str) -> Iterator[None]:
+    try:
+        yield
+    except PartError as error:
+        raise PartError(f"the {part} is unavailable: {error}") from error
+    except StackroomError:
+        raise
+    except Exception as error:  # a part is someone else's code
+        raise PartError(
+            f"the {part} failed: {type(error).__name__}: {one_line(str(error))}"
+        ) from error

@@ -27,7 +27,9 @@ class Plugin(NamedTuple):
         try:
             return self.entry.load()(settings)
         except Exception as error:  # it is someone else's code
-            raise SettingsError(f"the plugin {self.entry.name} failed to load: {error!r}. Mend or drop it") from error
+            raise SettingsError(
+                f"the plugin {self.entry.name} failed to load: {error!r}. Mend or drop it"
+            ) from error
 
 
 def approvals_file() -> Path:
@@ -36,14 +38,24 @@ def approvals_file() -> Path:
 
 def offered() -> list[Plugin]:
     entries = metadata.entry_points()
-    return [Plugin(kind, entry) for kind in KINDS for entry in entries.select(group=f"stackroom.{kind}s")]
+    return [
+        Plugin(kind, entry)
+        for kind in KINDS
+        for entry in entries.select(group=f"stackroom.{kind}s")
+    ]
 
 
 def approved(kind: str, name: str) -> Plugin:
     named = [plugin for plugin in offered() if plugin.kind == kind and plugin.entry.name == name]
     if not named:
-        hub = "A hub id is like owner/model, a folder starts with / or ./, and " if kind in KINDS[2:4] else ""
-        raise SettingsError(f"there is no {kind} named {name!r}. {hub}`stackroom plugins` lists the plugins")
+        hub = (
+            "A hub id is like owner/model, a folder starts with / or ./, and "
+            if kind in KINDS[2:4]
+            else ""
+        )
+        raise SettingsError(
+            f"there is no {kind} named {name!r}. {hub}`stackroom plugins` lists the plugins"
+        )
     if plugin := next(filter(Plugin.is_approved, named), None):
         return plugin
     raise SettingsError(
@@ -57,7 +69,11 @@ def set_approved(name: str, is_approved: bool) -> None:
 
     origins = sorted({plugin.origin for plugin in offered() if plugin.entry.name == name})
     if is_approved and len(origins) != 1:
-        fault = f"is offered by {' and '.join(origins)}; uninstall one" if origins else "is not installed"
+        fault = (
+            f"is offered by {' and '.join(origins)}; uninstall one"
+            if origins
+            else "is not installed"
+        )
         raise SettingsError(f"the plugin {name!r} {fault}. `stackroom plugins` lists the plugins")
     with FileLock(locations.private_folder(locations.config()) / "plugins.lock"):
         approvals = {key: value for key, value in _approvals().items() if key != name}

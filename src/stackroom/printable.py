@@ -11,13 +11,17 @@ _INVISIBLE = (
 )
 _OTHER_BREAKS = "\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
 _invisible, _other_break = re.compile(f"[{_INVISIBLE}]"), re.compile(f"[{_OTHER_BREAKS}]")
-_unsafe_in_name = re.compile(rf"[{_INVISIBLE}{_OTHER_BREAKS}\t\n]|\\(?=x[0-9a-f]{{2}})|\((?=score=)")
+_unsafe_in_name = re.compile(
+    rf"[{_INVISIBLE}{_OTHER_BREAKS}\t\n]|\\(?=x[0-9a-f]{{2}})|\((?=score=)"
+)
 _escaped_bytes = re.compile(r"(?:\\x[0-9a-f]{2})+")
 
 
 def visible(text: str) -> str:
     """The same lines, with nothing in them that a person could not see. Only a line feed ends a line."""
-    if text.isascii() and text.replace("\n", "").isprintable():  # the usual case, and far quicker to tell
+    if (
+        text.isascii() and text.replace("\n", "").isprintable()
+    ):  # the usual case, and far quicker to tell
         return text
     return _other_break.sub(" ", _invisible.sub("", text))
 
@@ -29,11 +33,15 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def escape_name(name: str) -> str:
     r"""A file name as it is printed: what cannot be shown safely becomes `\xNN`. No two names print alike."""
-    return _unsafe_in_name.sub(lambda found: "".join(f"\\x{byte:02x}" for byte in os.fsencode(found[0])), name)
+    return _unsafe_in_name.sub(
+        lambda found: "".join(f"\\x{byte:02x}" for byte in os.fsencode(found[0])), name
+    )
 
 
 def unescape_name(printed: str) -> str:
-    return _escaped_bytes.sub(lambda found: os.fsdecode(bytes.fromhex(found[0].replace("\\x", ""))), printed)
+    return _escaped_bytes.sub(
+        lambda found: os.fsdecode(bytes.fromhex(found[0].replace("\\x", ""))), printed
+    )
 
 
 def counted(number: int, noun: str) -> str:

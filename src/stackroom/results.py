@@ -31,7 +31,13 @@ class Hit:
         )
         headings = self.headings if len(self.headings) <= 90 else " > ".join(ends)
         also = self.also and f"also {', '.join(self.also)}"
-        facts = self.place, headings, self.date.isoformat(), also, "pinned by a correction" * self.pinned
+        facts = (
+            self.place,
+            headings,
+            self.date.isoformat(),
+            also,
+            "pinned by a correction" * self.pinned,
+        )
         return f"(score={self.score:.2f}) {' · '.join(fact for fact in facts if fact)}"
 
 
@@ -43,7 +49,10 @@ class Results(list[Hit]):
         self.notes = [one_line(note, 400) for note in notes]
 
     def __str__(self) -> str:
-        hits = (f"{number}. {hit.source} {hit.details()}\n   {hit.snippet}" for number, hit in enumerate(self, 1))
+        hits = (
+            f"{number}. {hit.source} {hit.details()}\n   {hit.snippet}"
+            for number, hit in enumerate(self, 1)
+        )
         return "\n".join([*hits, *(f"Note: {note}" for note in self.notes)])
 
 

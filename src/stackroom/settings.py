@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from stackroom import locations
 from stackroom.errors import SettingsError
@@ -36,7 +44,12 @@ def _absolute(pattern: str) -> str:
 
 def _url(url: str) -> str:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not url.isprintable():
+    if (
+        parts.scheme not in ("http", "https")
+        or not parts.hostname
+        or parts.port == 0
+        or not url.isprintable()
+    ):
         raise ValueError("it should be like http://127.0.0.1:8080")
     return url.rstrip("/")
 
@@ -49,7 +62,9 @@ def _key(key: str) -> str:
 
 def _collection(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,200}[A-Za-z0-9]", name, re.ASCII) or ".." in name:
-        raise ValueError("it needs three or more letters and digits, with nothing but - _ . between them")
+        raise ValueError(
+            "it needs three or more letters and digits, with nothing but - _ . between them"
+        )
     return name
 
 
@@ -150,23 +165,6 @@ class Settings(BaseModel):
         given = {name: value for name, value in overrides.items() if value is not None}
         return cls(**{**_from_file(config), **_from_environment(), **given})
 
-    @property
-    def _plugins(self) -> list[tuple[str, str]]:
-        """The kind and name of each part that is not built in. A model has a slash in its name, or a server."""
-        named = [(kind, name) for kind, own in _BUILT_IN.items() if (name := getattr(self, kind)) not in own]
-        is_model = {kind: getattr(self, f"{kind}_url") or self._local(kind) for kind in _MODELS}
-        return [(kind, name) for kind, name in named if not is_model.get(kind)] + [("reader", n) for n in self.readers]
-
-    def _local(self, kind: str) -> str | None:
-        """The embedder's or reranker's model, if it runs in this process and so must be fetched."""
-        name: str = getattr(self, kind)
-        is_model = "/" in name or os.path.isabs(name) or name.startswith(TORCH)
-        return name if is_model and not getattr(self, f"{kind}_url") else None
-
-    @property
-    def _local_models(self) -> list[str]:
-        return list(filter(None, map(self._local, _MODELS)))
-
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         for name, url in self:
@@ -190,12 +188,40 @@ class Settings(BaseModel):
     @field_validator("folders")
     @classmethod
     def _resolve_folders(cls, folders: tuple[Path, ...]) -> tuple[Path, ...]:
-        return tuple(dict.fromkeys(Path(os.path.realpath(os.path.expanduser(folder))) for folder in folders))
+        return tuple(
+            dict.fromkeys(Path(os.path.realpath(os.path.expanduser(folder))) for folder in folders)
+        )
 
     @field_validator(*_MODELS, mode="before")
     @classmethod
     def _resolve_model(cls, model: object) -> object:
         return resolve_model(os.fspath(model)) if isinstance(model, str | Path) else model
+
+
+def local_model(settings: Settings, kind: str) -> str | None:
+    """The embedder's or reranker's model, if it runs in this process and so must be fetched."""
+    name: str = getattr(settings, kind)
+    is_model = "/" in name or os.path.isabs(name) or name.startswith(TORCH)
+    return name if is_model and not getattr(settings, f"{kind}_url") else None
+
+
+def local_models(settings: Settings) -> list[str]:
+    return [model for kind in _MODELS if (model := local_model(settings, kind))]
+
+
+def named_plugins(settings: Settings) -> list[tuple[str, str]]:
+    """The kind and name of each part that is not built in."""
+    named = [
+        (kind, name)
+        for kind, own in _BUILT_IN.items()
+        if (name := getattr(settings, kind)) not in own
+    ]
+    is_model = {
+        kind: getattr(settings, f"{kind}_url") or local_model(settings, kind) for kind in _MODELS
+    }
+    return [(kind, name) for kind, name in named if not is_model.get(kind)] + [
+        ("reader", n) for n in settings.readers
+    ]
 
 
 def resolve_model(model: str, base: Path = Path()) -> str:
@@ -208,7 +234,9 @@ def resolve_model(model: str, base: Path = Path()) -> str:
 
 def settings_file(config: str | Path | None = None) -> Path:
     named = config or os.environ.get("STACKROOM_CONFIG")
-    return Path(os.path.expanduser(named)).resolve() if named else locations.config() / "settings.toml"
+    return (
+        Path(os.path.expanduser(named)).resolve() if named else locations.config() / "settings.toml"
+    )
 
 
 def _from_file(config: str | Path | None) -> dict[str, Any]:
@@ -218,14 +246,20 @@ def _from_file(config: str | Path | None) -> dict[str, Any]:
     try:
         values = tomllib.loads(file.read_text("utf-8-sig"))
     except OSError as error:
-        raise SettingsError(f"cannot read the settings file {file}: {error.strerror}. Check --config") from None
+        raise SettingsError(
+            f"cannot read the settings file {file}: {error.strerror}. Check --config"
+        ) from None
     except ValueError as error:
-        raise SettingsError(f"the settings file {file} is not valid TOML in UTF-8: {error}") from None
+        raise SettingsError(
+            f"the settings file {file} is not valid TOML in UTF-8: {error}"
+        ) from None
     # Paths in the file are relative to the file, since a desktop app starts its servers anywhere.
     if isinstance(folders := values.get("folders"), list):
         values["folders"] = [file.parent / os.path.expanduser(str(folder)) for folder in folders]
     return values | {
-        name: resolve_model(values[name], file.parent) for name in _MODELS if isinstance(values.get(name), str)
+        name: resolve_model(values[name], file.parent)
+        for name in _MODELS
+        if isinstance(values.get(name), str)
     }
 
 
@@ -248,7 +282,14 @@ def _explain(fault: Any) -> str:
     name = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, Settings.model_fields, 1)
-        return f"there is no setting {name!r}; " + (f"did you mean {close[0]!r}?" if close else "see docs/settings.md")
-    message = fault["msg"].removeprefix("Value error, ").replace("valid tuple", "list").replace("Input", "it")
+        return f"there is no setting {name!r}; " + (
+            f"did you mean {close[0]!r}?" if close else "see docs/settings.md"
+        )
+    message = (
+        fault["msg"]
+        .removeprefix("Value error, ")
+        .replace("valid tuple", "list")
+        .replace("Input", "it")
+    )
     given = "set" if name.endswith("_key") else repr(fault["input"])
     return f"the setting {name} is {given}, but {message}" if name else str(message)

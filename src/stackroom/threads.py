@@ -22,7 +22,9 @@ def in_thread(work: Callable[[], _Result], low_priority: bool = False) -> Future
     future: Future[_Result] = Future()
 
     def run() -> None:
-        if low_priority and sys.platform == "linux":  # elsewhere, priority belongs to the whole process
+        if (
+            low_priority and sys.platform == "linux"
+        ):  # elsewhere, priority belongs to the whole process
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
         try:
@@ -41,7 +43,9 @@ class Budget:
         """Without `seconds`, calls take as long as they take."""
         self._part, self._seconds = part, seconds
         self._is_slow = False
-        self._late: dict[Future[Any], float] = {}  # calls that were given up on, and when they began
+        self._late: dict[
+            Future[Any], float
+        ] = {}  # calls that were given up on, and when they began
 
     def call(self, work: Callable[[], _Result]) -> _Result:
         if (seconds := self._seconds) is None:
@@ -66,4 +70,6 @@ class Budget:
     def _is_worth_a_try(self, now: float) -> bool:
         """Not for every search while earlier tries still hang, or their threads would pile up."""
         began = list(self._late.values())
-        return not (self._is_slow and began) or (now > max(began) + _BETWEEN_TRIES and len(began) < _MOST_STUCK)
+        return not (self._is_slow and began) or (
+            now > max(began) + _BETWEEN_TRIES and len(began) < _MOST_STUCK
+        )

@@ -21,7 +21,9 @@ def load(file: Path, field: str, parse: Callable[[Any], _Content]) -> _Content |
     except FileNotFoundError:
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise StorageError(f"cannot read {file} ({error}). It is left as it is; mend or move it") from error
+        raise StorageError(
+            f"cannot read {file} ({error}). It is left as it is; mend or move it"
+        ) from error
 
 
 def save(file: Path, field: str, content: object) -> None:
@@ -30,7 +32,9 @@ def save(file: Path, field: str, content: object) -> None:
         # A name that is no valid text is written as JSON escapes, and so read back as it was.
         locations.write_atomically(file, f"{text}\n".encode(errors="backslashreplace"))
     except OSError as error:
-        raise StorageError(f"cannot write {file}: {error.strerror}. Check its space and permissions") from error
+        raise StorageError(
+            f"cannot write {file}: {error.strerror}. Check its space and permissions"
+        ) from error
 
 
 def lists(content: Any) -> dict[str, list[str]]:

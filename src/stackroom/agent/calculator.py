@@ -24,8 +24,17 @@ def calculate(expression: str) -> str:
         if len(expression) > 500:
             raise ValueError("it is too long")
         return f"{_value(ast.parse(expression.strip().replace('^', '**'), mode='eval').body):.15g}"
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError) as error:
-        raise RequestError(f"cannot calculate that ({error}); use numbers, brackets and + - * / // % **") from None
+    except (
+        SyntaxError,
+        ValueError,
+        TypeError,
+        ArithmeticError,
+        RecursionError,
+        MemoryError,
+    ) as error:
+        raise RequestError(
+            f"cannot calculate that ({error}); use numbers, brackets and + - * / // % **"
+        ) from None
 
 
 def _value(node: ast.AST) -> float:

@@ -20,7 +20,9 @@ from stackroom.backends.scan import best
 from stackroom.parts import FileFilter
 
 _FREE = -1
-_RESCORED = 200  # at least; a code moves a cosine by about 0.002, which is far less than so many places
+_RESCORED = (
+    200  # at least; a code moves a cosine by about 0.002, which is far less than so many places
+)
 _FILES = {".f16": np.float16, ".i8": np.int8}
 
 
@@ -42,14 +44,19 @@ class EmbeddedBackend:
         self._folder, self._slots = folder, folder / "slots"
         self._mapped: tuple[object, _Mapped] | None = None
 
-    def upsert(self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]) -> None:
+    def upsert(
+        self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]
+    ) -> None:
         if not passages:
             return
         mapped = self._map() or self._replace([], vectors.shape[1])
         slots = mapped.slots
         held = {int(slots[row, 0]): row for row in np.flatnonzero(np.isin(slots[:, 0], passages))}
         free = iter(
-            [*np.flatnonzero(slots[:, 1] == _FREE)[: len(passages)], *range(len(slots), len(slots) + len(passages))]
+            [
+                *np.flatnonzero(slots[:, 1] == _FREE)[: len(passages)],
+                *range(len(slots), len(slots) + len(passages)),
+            ]
         )
         rows = np.array([held[passage] if passage in held else next(free) for passage in passages])
         _write(mapped.file.with_suffix(".f16"), rows, halves := vectors.astype(np.float16))
@@ -62,11 +69,16 @@ class EmbeddedBackend:
         if not (mapped := self._map()) or not len(mapped.slots):
             return []
         rough = np.asarray(
-            simsimd.cdist(_codes(vector[None] / abs(vector).max()), mapped.codes, "dot", out_dtype="float32")
+            simsimd.cdist(
+                _codes(vector[None] / abs(vector).max()), mapped.codes, "dot", out_dtype="float32"
+            )
         )[0]
         rows = best(rough, mapped.slots[:, 1], max(_RESCORED, 4 * limit), where)
         cosines = np.einsum("ij,j->i", mapped.vectors[rows].astype(np.float32), vector)
-        return [(int(mapped.slots[rows[at], 0]), float(cosines[at])) for at in np.argsort(-cosines)[:limit]]
+        return [
+            (int(mapped.slots[rows[at], 0]), float(cosines[at]))
+            for at in np.argsort(-cosines)[:limit]
+        ]
 
     def delete(self, files: Sequence[int]) -> None:
         if not (mapped := self._map()):
@@ -93,7 +105,9 @@ class EmbeddedBackend:
         total = 0
         for rows in (slice(start, start + 10_000) for start in range(0, len(mapped.slots), 10_000)):
             with np.errstate(all="ignore"):
-                sound = abs(np.linalg.norm(mapped.vectors[rows].astype(np.float32), axis=1) - 1) < 0.01
+                sound = (
+                    abs(np.linalg.norm(mapped.vectors[rows].astype(np.float32), axis=1) - 1) < 0.01
+                )
                 sound &= (_codes(mapped.vectors[rows]) == mapped.codes[rows]).all(axis=1)
             total += int(mapped.slots[rows][sound & (mapped.slots[rows, 1] >= 0), 0].sum())
         return total
@@ -105,7 +119,9 @@ class EmbeddedBackend:
                 status, header = os.fstat(stream.fileno()), stream.read(16)
                 if not (known := self._mapped) or known[0] != (header, status.st_size):
                     name, width = np.frombuffer(header, np.int64).tolist()
-                    slots = np.asarray(np.memmap(stream, np.int64, "r", shape=(status.st_size // 16, 2)))[1:]
+                    slots = np.asarray(
+                        np.memmap(stream, np.int64, "r", shape=(status.st_size // 16, 2))
+                    )[1:]
                     file, shape = self._folder / str(name), (len(slots), width)
                     vectors, codes = (
                         np.asarray(
@@ -115,10 +131,14 @@ class EmbeddedBackend:
                         )
                         for end, kind in _FILES.items()
                     )
-                    known = self._mapped = (header, status.st_size), _Mapped(file, slots, vectors, codes)
+                    known = self._mapped = (
+                        (header, status.st_size),
+                        _Mapped(file, slots, vectors, codes),
+                    )
             # Reading a mapping past the end of a file that was cut short would kill the process.
             room = min(
-                known[1].file.with_suffix(end).stat().st_size // np.dtype(kind).itemsize for end, kind in _FILES.items()
+                known[1].file.with_suffix(end).stat().st_size // np.dtype(kind).itemsize
+                for end, kind in _FILES.items()
             )
             return known[1] if room >= known[1].codes.size else None
         except (FileNotFoundError, ValueError, ZeroDivisionError):
@@ -127,11 +147,17 @@ class EmbeddedBackend:
     def _replace(self, parts: Sequence[tuple[_Mapped, NDArray[np.intp]]], width: int) -> _Mapped:
         name = secrets.randbits(62)
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with (self._folder / f"{name}.f16").open("wb") as vectors, (self._folder / f"{name}.i8").open("wb") as codes:
+        with (
+            (self._folder / f"{name}.f16").open("wb") as vectors,
+            (self._folder / f"{name}.i8").open("wb") as codes,
+        ):
             for mapped, rows in parts:
                 vectors.write(mapped.vectors[rows].tobytes())
                 codes.write(mapped.codes[rows].tobytes())
-        slots = [np.array([[name, width]], np.int64), *(mapped.slots[rows] for mapped, rows in parts)]
+        slots = [
+            np.array([[name, width]], np.int64),
+            *(mapped.slots[rows] for mapped, rows in parts),
+        ]
         locations.write_atomically(self._slots, np.concatenate(slots).tobytes())
         for file in self._folder.glob("*"):
             if file.suffix in _FILES and file.stem != str(name):
@@ -144,6 +170,10 @@ class EmbeddedBackend:
 def _write(file: Path, rows: NDArray[np.intp], values: NDArray[Any]) -> None:
     """Not through the mapping, where a full disk would kill the process instead of raising."""
     with file.open("r+b") as stream:
-        for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else ():
+        for run in (
+            np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) != 1) + 1)
+            if len(rows)
+            else ()
+        ):
             stream.seek(int(rows[run[0]]) * values[0].nbytes)
             stream.write(values[run].tobytes())

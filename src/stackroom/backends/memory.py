@@ -13,10 +13,14 @@ from stackroom.parts import FileFilter
 class MemoryBackend:
     def __init__(self) -> None:
         self._rows: dict[int, tuple[int, NDArray[np.float32]]] = {}  # a passage's file and vector
-        self._stacked: tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]] | None = None
+        self._stacked: tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]] | None = (
+            None
+        )
         self._lock = threading.Lock()
 
-    def upsert(self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]) -> None:
+    def upsert(
+        self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]
+    ) -> None:
         with self._lock:
             self._rows.update(zip(passages, zip(files, vectors, strict=True), strict=True))
             self._stacked = None

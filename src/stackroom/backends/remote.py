@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackroom.errors import PartError
+from stackroom.net.endpoint import Endpoint, EndpointError
 from stackroom.parts import FileFilter
-from stackroom.seal.endpoint import Endpoint, EndpointError
 
 _NUMBERS_IN_A_REQUEST = 400_000  # about 8 MB of JSON
 _MOST_IN_A_REQUEST = 5000
@@ -21,7 +21,9 @@ class RemoteBackend(ABC):
         self._mark = {"stackroom_owner": owner, "stackroom_embedder": embedder}
         self._known: str | None = None
 
-    def upsert(self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]) -> None:
+    def upsert(
+        self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]
+    ) -> None:
         if not passages:
             return
         if not (path := self._ours()):
@@ -38,10 +40,16 @@ class RemoteBackend(ABC):
             return self.query(vector, limit) if where.exclude else []
         was_known = self._known
         try:
-            return self._query(path, vector.tolist(), limit, where) if (path := was_known or self._ours()) else []
+            return (
+                self._query(path, vector.tolist(), limit, where)
+                if (path := was_known or self._ours())
+                else []
+            )
         except EndpointError as error:
             self._known = None
-            if was_known and error.status == 404:  # another process has emptied it, and may have made it again
+            if (
+                was_known and error.status == 404
+            ):  # another process has emptied it, and may have made it again
                 return self.query(vector, limit, where)
             raise
 
@@ -89,10 +97,14 @@ class RemoteBackend(ABC):
     def _drop(self) -> None: ...
 
     @abstractmethod
-    def _upsert(self, path: str, passages: Sequence[int], files: Sequence[int], vectors: list[Any]) -> None: ...
+    def _upsert(
+        self, path: str, passages: Sequence[int], files: Sequence[int], vectors: list[Any]
+    ) -> None: ...
 
     @abstractmethod
-    def _query(self, path: str, vector: list[Any], limit: int, where: FileFilter | None) -> list[tuple[int, float]]: ...
+    def _query(
+        self, path: str, vector: list[Any], limit: int, where: FileFilter | None
+    ) -> list[tuple[int, float]]: ...
 
     @abstractmethod
     def _delete(self, path: str, files: list[int]) -> None: ...

@@ -31,8 +31,16 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "chroma": _Kind("chromadb/chroma:1.5.9", 8000, "/data", "/api/v2/heartbeat", "ANONYMIZED_TELEMETRY=False"),
-    "qdrant": _Kind("qdrant/qdrant:v1.19.0", 6333, "/qdrant/storage", "/readyz", "QDRANT__TELEMETRY_DISABLED=true"),
+    "chroma": _Kind(
+        "chromadb/chroma:1.5.9", 8000, "/data", "/api/v2/heartbeat", "ANONYMIZED_TELEMETRY=False"
+    ),
+    "qdrant": _Kind(
+        "qdrant/qdrant:v1.19.0",
+        6333,
+        "/qdrant/storage",
+        "/readyz",
+        "QDRANT__TELEMETRY_DISABLED=true",
+    ),
 }
 
 
@@ -51,7 +59,10 @@ class BackendServer:
     def status(self) -> str | None:
         """The server's URL, if it is up and healthy."""
         if port := self._state().get("port"):
-            with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, timeout=5)) as server:
+            with (
+                suppress(OSError, HTTPException),
+                closing(HTTPConnection("127.0.0.1", port, timeout=5)) as server,
+            ):
                 server.request("GET", self._facts.health)
                 return f"http://127.0.0.1:{port}" if server.getresponse().status == 200 else None
         return None
@@ -67,16 +78,26 @@ class BackendServer:
             with socket.create_server(("127.0.0.1", 0)) as free:
                 port = free.getsockname()[1]
             scripts = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-            program = shutil.which("chroma", path=scripts) if self._kind == "chroma" and not docker else None
+            program = (
+                shutil.which("chroma", path=scripts)
+                if self._kind == "chroma" and not docker
+                else None
+            )
             if program:
                 locations.write_atomically(self._record, json.dumps({"port": port}).encode())
-                keeper = children.start(__name__, program, port, stderr=subprocess.DEVNULL, cwd=self._record.parent)
+                keeper = children.start(
+                    __name__, program, port, stderr=subprocess.DEVNULL, cwd=self._record.parent
+                )
             else:
                 self._run_container(port)
             deadline = time.monotonic() + _START_SECONDS
             while not (url := self.status()):
                 if time.monotonic() > deadline or (program and keeper.poll() is not None):
-                    log = self._record.with_suffix(".log") if program else f"`docker logs {self._name}`"
+                    log = (
+                        self._record.with_suffix(".log")
+                        if program
+                        else f"`docker logs {self._name}`"
+                    )
                     raise PartError(f"the {self._kind} server did not become healthy; see {log}")
                 time.sleep(0.1)
             return url
@@ -97,7 +118,9 @@ class BackendServer:
 
     def _run_container(self, port: int) -> None:
         self._remove_container()
-        locations.write_atomically(self._record, json.dumps({"port": port, "docker": True}).encode())
+        locations.write_atomically(
+            self._record, json.dumps({"port": port, "docker": True}).encode()
+        )
         facts = self._facts
         self._docker(
             *("run", "--detach", "--name", self._name, "--label", f"stackroom={self._name}"),
@@ -107,17 +130,23 @@ class BackendServer:
 
     def _remove_container(self) -> None:
         """Only one with our label: another of the same name makes Docker refuse to start ours."""
-        for container in self._docker("ps", "--all", "--quiet", "--filter", f"label=stackroom={self._name}").split():
+        for container in self._docker(
+            "ps", "--all", "--quiet", "--filter", f"label=stackroom={self._name}"
+        ).split():
             self._docker("stop", container)
             self._docker("rm", container)
 
     def _docker(self, *arguments: str) -> str:
         if not (docker := shutil.which("docker")):
             extra = ", or the extra `chroma`" if self._kind == "chroma" else ""
-            raise PartError(f"no {self._kind} server can be started: install Docker{extra}, or pass --backend-url")
+            raise PartError(
+                f"no {self._kind} server can be started: install Docker{extra}, or pass --backend-url"
+            )
         done = subprocess.run([docker, *arguments], stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
-            raise PartError(f"`docker {arguments[0]}` failed: {one_line(done.stderr.decode(errors='replace'))}")
+            raise PartError(
+                f"`docker {arguments[0]}` failed: {one_line(done.stderr.decode(errors='replace'))}"
+            )
         return done.stdout.decode(errors="replace")
 
     def _state(self) -> dict[str, Any]:
@@ -131,12 +160,23 @@ class BackendServer:
 
     def _keep(self, program: str, port: int) -> None:
         """Runs Chroma for as long as the record names its port, and again if it dies. No process id is ever stored."""
-        command = [program, "run", "--path", str(self.data), "--host", "127.0.0.1", "--port", str(port)]
+        command = [
+            program,
+            "run",
+            "--path",
+            str(self.data),
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+        ]
         environment = os.environ | dict([self._facts.no_telemetry.split("=")])
         with self._lock("keeper"), Path(self._record.with_suffix(".log")).open("wb") as log:
             while self._state().get("port") == port:
                 started = time.monotonic()
-                with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log, env=environment) as server:
+                with subprocess.Popen(
+                    command, stdout=subprocess.DEVNULL, stderr=log, env=environment
+                ) as server:
                     while server.poll() is None and self._state().get("port") == port:
                         time.sleep(0.25)
                     server.terminate()
@@ -149,7 +189,9 @@ class BackendServer:
 
 def connect(kind: str) -> socket.socket:
     """The porter's errand."""
-    return socket.create_connection(("127.0.0.1", int(BackendServer(kind).up().rpartition(":")[2])), timeout=3)
+    return socket.create_connection(
+        ("127.0.0.1", int(BackendServer(kind).up().rpartition(":")[2])), timeout=3
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,9 @@ from stackroom.document import Document, Passage
 class Lines:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._starts = array("q", accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+        self._starts = array(
+            "q", accumulate((len(line) + 1 for line in text.split("\n")), initial=0)
+        )
 
     def start(self, line: int) -> int:
         return min(self._starts[min(line, len(self._starts)) - 1], len(self.text))
@@ -26,7 +28,9 @@ class Lines:
             return None
         start += len(piece) - len(piece.lstrip())
         first = self.at(start)
-        return Passage(text, first, self.at(start + len(text) - 1), headings, start - self.start(first) + 1)
+        return Passage(
+            text, first, self.at(start + len(text) - 1), headings, start - self.start(first) + 1
+        )
 
 
 class Section(NamedTuple):

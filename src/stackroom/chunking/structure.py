@@ -12,7 +12,13 @@ from stackroom.document import Document, Passage
 
 _paragraph_end = re.compile(r"\n[ \t]*\n")
 _sentence_end = re.compile(r"[.!?][\"'”’)]?\s+(?![a-z])|[。！？।]|\n(?=[ \t]*(?:[-+*|>]|\d+\.) )")
-_BOUNDARIES = (_paragraph_end, _sentence_end, re.compile(r"\n"), re.compile(r"[\s，、；]"), re.compile(r"\W"))
+_BOUNDARIES = (
+    _paragraph_end,
+    _sentence_end,
+    re.compile(r"\n"),
+    re.compile(r"[\s，、；]"),
+    re.compile(r"\W"),
+)
 _SLACK = 1.25  # a little over the size is better than a scrap of a passage
 
 _Span = tuple[int, int, str]
@@ -25,18 +31,29 @@ class StructureChunker:
 
     def chunk(self, document: Document) -> Iterator[Passage]:
         lines = Lines(document.searchable)
-        blocks = [(lines.start(b.first_line), lines.start(b.last_line + 1), b.header) for b in document.blocks]
-        for section, following in pairwise(chain(sections(document, lines), [Section(0, 0, (), False)])):
+        blocks = [
+            (lines.start(b.first_line), lines.start(b.last_line + 1), b.header)
+            for b in document.blocks
+        ]
+        for section, following in pairwise(
+            chain(sections(document, lines), [Section(0, 0, (), False)])
+        ):
             body = _after_heading(section, lines)
             passages = self._passages(lines, body, section, blocks)
             if first := next(passages, None):
-                yield first if body == section.start else replace(first, first_line=lines.at(section.start), column=1)
+                yield (
+                    first
+                    if body == section.start
+                    else replace(first, first_line=lines.at(section.start), column=1)
+                )
                 yield from passages
             elif body > section.start and following.headings[:-1] != section.headings:
                 # A heading with nothing under it is in no other passage's trail.
                 yield from filter(None, [lines.passage(section.start, body, section.headings)])
 
-    def _passages(self, lines: Lines, start: int, section: Section, blocks: list[_Span]) -> Iterator[Passage]:
+    def _passages(
+        self, lines: Lines, start: int, section: Section, blocks: list[_Span]
+    ) -> Iterator[Passage]:
         while start < section.end:
             cut = self._cut(lines.text, start, section.end, blocks)
             if passage := lines.passage(start, cut, section.headings):
@@ -87,7 +104,9 @@ def _after_heading(section: Section, lines: Lines) -> int:
     if not section.opens_with_heading:
         return section.start
     following = min(lines.start(lines.at(section.start) + 1), section.end)
-    is_heading = " ".join(lines.text[section.start : following].split()).strip("# ") == section.headings[-1]
+    is_heading = (
+        " ".join(lines.text[section.start : following].split()).strip("# ") == section.headings[-1]
+    )
     return following if is_heading else section.start
 
 

@@ -21,22 +21,40 @@ class WindowChunker:
     def chunk(self, document: Document) -> Iterator[Passage]:
         lines = Lines(text := document.searchable)
         outline = list(sections(document, lines))
-        for first, last in pairwise(sorted({0, len(text), *(lines.start(page.line) for page in document.pages)})):
+        for first, last in pairwise(
+            sorted({0, len(text), *(lines.start(page.line) for page in document.pages)})
+        ):
             for start, end in self._windows(text, first, last):
-                section = outline[bisect_right(outline, start, key=lambda section: section.start) - 1]
+                section = outline[
+                    bisect_right(outline, start, key=lambda section: section.start) - 1
+                ]
                 yield from filter(None, [lines.passage(start, end, section.headings)])
 
     def _windows(self, text: str, start: int, last: int) -> Iterator[tuple[int, int]]:
         while True:
             window = text[start : min(start + self._size * _LONGEST_TOKEN, last)]
-            end = start + max(_longest(lambda n, w=window: self._count(w[:n]), len(window), self._size), 1)  # type: ignore[misc]
+            end = start + max(
+                _longest(lambda n, w=window: self._count(w[:n]), len(window), self._size),
+                1,  # type: ignore[misc]
+            )
             if end < last:
-                end = max(text.rfind(blank, max(end - 40, (start + end) // 2), end + 1) for blank in " \n") + 1 or end
+                end = (
+                    max(
+                        text.rfind(blank, max(end - 40, (start + end) // 2), end + 1)
+                        for blank in " \n"
+                    )
+                    + 1
+                    or end
+                )
             yield start, min(end, last)
             if end >= last:
                 return
             tail = text[start + 1 : end]
-            shared = _longest(lambda n, t=tail: self._count(t[len(t) - n :]), len(tail), self._overlap)  # type: ignore[misc]
+            shared = _longest(
+                lambda n, t=tail: self._count(t[len(t) - n :]),
+                len(tail),
+                self._overlap,  # type: ignore[misc]
+            )
             word = _space.search(text, end - shared - 1, end - shared // 2)
             start = word.end() if word else end - shared
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from stackroom import __version__
-from stackroom.cli import agents, care, connect, files, parts, quality, serve
+from stackroom.cli import agents, connect, files, maintenance, parts, quality, serve
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
 
@@ -30,10 +30,10 @@ from stackroom.printable import visible
         quality.why,
         agents.librarian,
         agents.ask,
-        care.models,
+        maintenance.models,
         parts.backend,
         parts.plugins,
-        care.clean,
+        maintenance.clean,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n'
@@ -67,7 +67,9 @@ def _run() -> int:
         error.show()
         return error.exit_code
     except click.Abort:
-        click.echo("Stopped. What was indexed is kept, and the next run carries on from there.", err=True)
+        click.echo(
+            "Stopped. What was indexed is kept, and the next run carries on from there.", err=True
+        )
         return 130
     except (StackroomError, OSError) as error:
         click.echo(f"Error: {visible(str(error))}.", err=True)

@@ -14,7 +14,9 @@ from stackroom.errors import SettingsError, StackroomError
 
 
 @click.command(epilog="\b\nExample:\n  stackroom librarian ~/notes --scope home")
-@click.option("--output", metavar="FILE", help="Instead of ~/.claude/agents/librarian.md; - prints it.")
+@click.option(
+    "--output", metavar="FILE", help="Instead of ~/.claude/agents/librarian.md; - prints it."
+)
 @click.option("--force", is_flag=True, help="Replace a file that is already there.")
 @with_folders
 def librarian(output: str | None, force: bool, **options: Any) -> None:
@@ -36,25 +38,34 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
         return
     file = Path(output or "~/.claude/agents/librarian.md").expanduser()
     if file.exists() and not force and file.read_bytes() != text.encode():
-        raise StackroomError(f"{file} exists and differs; pass --force to replace it, or choose another --output")
+        raise StackroomError(
+            f"{file} exists and differs; pass --force to replace it, or choose another --output"
+        )
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
-    click.echo(f"Wrote {file}. Do not also add the server to Claude Code itself, or the parent will hold the tools.")
+    click.echo(
+        f"Wrote {file}. Do not also add the server to Claude Code itself, or the parent will hold the tools."
+    )
 
 
-@click.command(epilog='\b\nExample:\n  stackroom ask "what does the seal deny?" docs --chat-url http://127.0.0.1:8080')
+@click.command(
+    epilog='\b\nExample:\n  stackroom ask "what does the seal deny?" docs --chat-url http://127.0.0.1:8080'
+)
 @click.option("--chat-url", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--chat-model", metavar="NAME", help="Its model, where it has several.")
 @with_folders
 def ask(folders: tuple[str, ...], **options: Any) -> None:
     """Answer a QUESTION, given before the folders, with a chat model. Without one, keep asking for questions."""
-    from stackroom.seal.endpoint import Endpoint, bearer, connecting, openai_base
+    from stackroom.net.endpoint import Endpoint, bearer, openai_base
+    from stackroom.seal.connections import connecting
 
     question = folders[0] if folders and not os.path.isdir(folders[0]) else None
     options["folders"] = folders if question is None else folders[1:]
     settings = load_settings(options)
     if not settings.chat_url:
-        raise SettingsError("no chat model: pass --chat-url, such as http://127.0.0.1:8080 for llama-server")
+        raise SettingsError(
+            "no chat model: pass --chat-url, such as http://127.0.0.1:8080 for llama-server"
+        )
     errand = connecting(settings.chat_url, settings.allow_remote)
     with sealed_library(options, errand) as library:
         from stackroom.agent.recall import Agent
@@ -63,7 +74,12 @@ def ask(folders: tuple[str, ...], **options: Any) -> None:
         with progress_bar() as progress:
             library._engine.keeper.prepare_to_search(None, progress)
         chat = Endpoint(openai_base(settings.chat_url), errand, bearer(settings.chat_api_key))
-        agent = Agent(create_server(library), chat, settings.chat_model, lambda step: click.echo(f"> {step}", err=True))
+        agent = Agent(
+            create_server(library),
+            chat,
+            settings.chat_model,
+            lambda step: click.echo(f"> {step}", err=True),
+        )
         if question is not None:
             click.echo(agent.ask(question))
             return

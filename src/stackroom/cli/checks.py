@@ -20,7 +20,7 @@ from stackroom.cli.options import load_settings
 from stackroom.engine import Engine
 from stackroom.errors import PartError, StackroomError
 from stackroom.library import Library
-from stackroom.models.checked import blaming
+from stackroom.parts import part_errors
 from stackroom.printable import counted, one_line
 
 Row = tuple[str, str, str]  # a verdict, what was checked, and what was found
@@ -34,7 +34,9 @@ def checks(options: dict[str, Any]) -> Iterator[Row]:
                 sample = stack.enter_context(tempfile.TemporaryDirectory())
                 Path(sample, "note.md").write_text("A note to search for.", "utf-8")
                 options = options | {"folders": (sample,)}
-                options["backend"] = "memory" if load_settings(options).backend == "embedded" else options["backend"]
+                options["backend"] = (
+                    "memory" if load_settings(options).backend == "embedded" else options["backend"]
+                )
                 yield "warn", "settings", "no folder is named, so a sample is used"
             engine = stack.enter_context(Library(load_settings(options)))._engine
         except StackroomError as error:
@@ -76,13 +78,16 @@ def _folders(engine: Engine) -> _Finding:
 def _embedder(engine: Engine) -> _Finding:
     side = engine.meaning.open(engine.stores.get())
     side.check_width(vector := side.embedder.embed_query("ready"))
-    return "ok", f"{engine.settings.embedder_url or engine.settings.embedder}, {len(vector)} dimensions"
+    return (
+        "ok",
+        f"{engine.settings.embedder_url or engine.settings.embedder}, {len(vector)} dimensions",
+    )
 
 
 def _backend(engine: Engine) -> _Finding:
     if not (side := engine.meaning.opened):
         return "warn", "not checked, since the embedder does not work"
-    with blaming("backend"):
+    with part_errors("backend"):
         return "ok", f"{engine.settings.backend}, {counted(side.backend.count(), 'vector')}"
 
 
@@ -98,7 +103,10 @@ def _watcher(engine: Engine) -> _Finding:
         needed = sum(1 for root in engine.folders.roots for _ in os.walk(root.path))
         if needed > limit // 2:  # other programs draw on the same allowance
             fix = f"run `sudo sysctl fs.inotify.max_user_watches={4 * needed}`"
-            return "warn", f"{needed:,} folders against {limit:,} watches, so it may fall back to slower polling; {fix}"
+            return (
+                "warn",
+                f"{needed:,} folders against {limit:,} watches, so it may fall back to slower polling; {fix}",
+            )
         return "ok", f"{needed:,} of {limit:,} watches needed"
     return "ok", "this system sets no limit"
 
@@ -114,7 +122,9 @@ async def _server(entry: dict[str, Any]) -> _Finding:
                 handshake = time.monotonic() - started
                 reply = await client.call_tool("vectordb_search", {"query": "note"})
     except Exception as error:  # the SDK raises groups of all sorts
-        raise PartError("no handshake or no reply; run `stackroom serve` by hand to see why") from error
+        raise PartError(
+            "no handshake or no reply; run `stackroom serve` by hand to see why"
+        ) from error
     if reply.is_error:
         return "FAIL", getattr(reply.content[0], "text", "")
     return "ok", f"shook hands in {handshake:.1f} s, and answered a search"
@@ -124,20 +134,31 @@ def _index(engine: Engine) -> _Finding:
     status = engine.status()
     engine.corrections.current(engine.stores.get())
     if shutil.disk_usage(locations.private_folder(locations.cache())).free < 100e6:
-        return "FAIL", f"under 100 MB is free in {locations.cache()}; make room, or run `stackroom clean`"
+        return (
+            "FAIL",
+            f"under 100 MB is free in {locations.cache()}; make room, or run `stackroom clean`",
+        )
     facts = f"{counted(status.files, 'file')}, {status.embedded:,} of {status.chunks:,} passages with vectors"
     if unreadable := len(engine.selector.unreadable(engine.stores.get())):
         return "warn", f"{facts}; {unreadable:,} could not be read, and `stackroom status` says why"
     is_whole = status.files and status.embedded == status.chunks
-    return ("ok", facts) if is_whole or not engine.meaning.on_disk else ("warn", f"{facts}; run `stackroom index`")
+    return (
+        ("ok", facts)
+        if is_whole or not engine.meaning.on_disk
+        else ("warn", f"{facts}; run `stackroom index`")
+    )
 
 
 def _seal(entry: dict[str, Any]) -> _Finding:
     arguments = list(entry["args"])
     arguments[arguments.index("serve")] = "status"
-    done = subprocess.run([entry["command"], *arguments, "--json"], capture_output=True, encoding="utf-8")
+    done = subprocess.run(
+        [entry["command"], *arguments, "--json"], capture_output=True, encoding="utf-8"
+    )
     if done.returncode:
         return "FAIL", done.stderr
     facts = json.loads(done.stdout)
-    fix = {"kernel": "", "hook": "; only 64-bit Linux offers more", "none": "; drop --no-seal"}[facts["seal"]]
+    fix = {"kernel": "", "hook": "; only 64-bit Linux offers more", "none": "; drop --no-seal"}[
+        facts["seal"]
+    ]
     return "warn" if fix else "ok", f"{facts['seal']}: {facts['seal_detail']}{fix}"

@@ -35,12 +35,16 @@ def _section(client: str) -> str:
 def render(client: str, name: str, entry: dict[str, Any]) -> str:
     if client != "codex":
         return json.dumps({_section(client): {name: entry}}, indent=2) + "\n"
-    return "".join([f"[mcp_servers.{name}]\n", *(f"{key} = {_toml(value)}\n" for key, value in entry.items())])
+    return "".join(
+        [f"[mcp_servers.{name}]\n", *(f"{key} = {_toml(value)}\n" for key, value in entry.items())]
+    )
 
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+        return (
+            "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+        )
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -48,12 +52,18 @@ def merge(client: str, name: str, entry: dict[str, Any], file: Path) -> Path | N
     """Returns the backup, if one was needed. Raises `ValueError`, and changes nothing, if anything would be lost."""
     file = file.resolve()
     old = file.read_bytes().decode("utf-8-sig") if file.exists() else ""
-    content = tomllib.loads(old) if client == "codex" else json.loads(old.strip() or "{}", object_pairs_hook=_unique)
+    content = (
+        tomllib.loads(old)
+        if client == "codex"
+        else json.loads(old.strip() or "{}", object_pairs_hook=_unique)
+    )
     servers = content.setdefault(_section(client), {}) if isinstance(content, dict) else None
     if not isinstance(servers, dict) or not isinstance(earlier := servers.get(name, {}), dict):
         raise ValueError("it is not laid out as expected")
     # What the user added to our entry, such as a key among its variables, stays.
-    servers[name] = entry | {key: value for key, value in earlier.items() if key not in (*_OURS, "env")}
+    servers[name] = entry | {
+        key: value for key, value in earlier.items() if key not in (*_OURS, "env")
+    }
     if "command" in entry and (variables := dict(earlier.get("env") or {}) | entry.get("env", {})):
         servers[name]["env"] = variables
     if servers[name] == earlier:

@@ -16,16 +16,29 @@ from stackroom.errors import SettingsError, StackroomError
 @click.command(
     epilog="\b\nExamples:\n  stackroom config cursor ~/notes --write\n  stackroom config vscode --transport http"
 )
-@click.argument("client", type=click.Choice(["claude-desktop", "claude-code", "cursor", "vscode", "codex"]))
+@click.argument(
+    "client", type=click.Choice(["claude-desktop", "claude-code", "cursor", "vscode", "codex"])
+)
 @click.option("--write", is_flag=True, help="Merge it into the client's file, keeping a backup.")
-@click.option("--file", type=click.Path(path_type=Path), help="With --write: in place of the user's own file.")
-@click.option("--name", default="stackroom", show_default=True, help="What the client calls the server.")
+@click.option(
+    "--file", type=click.Path(path_type=Path), help="With --write: in place of the user's own file."
+)
+@click.option(
+    "--name", default="stackroom", show_default=True, help="What the client calls the server."
+)
 @serve.transport
 @serve.host
 @serve.port
 @with_folders
 def config(
-    client: str, write: bool, file: Path | None, name: str, transport: str, host: str, port: int, **options: Any
+    client: str,
+    write: bool,
+    file: Path | None,
+    name: str,
+    transport: str,
+    host: str,
+    port: int,
+    **options: Any,
 ) -> None:
     """Print the entry that connects a client."""
     from stackroom.cli import clients
@@ -35,7 +48,9 @@ def config(
     if file and not write:
         raise SettingsError("--file is where --write writes; add that")
     if transport == "stdio":
-        entry = ({"type": "stdio"} if client in ("vscode", "claude-code") else {}) | server_entry(options)
+        entry = ({"type": "stdio"} if client in ("vscode", "claude-code") else {}) | server_entry(
+            options
+        )
     else:
         entry = _http_entry(client, transport, host, port)
     if client == "codex":  # its defaults vary by release
@@ -51,7 +66,9 @@ def config(
         raise StackroomError(
             f"{file} cannot be changed without loss ({error}), so it is as it was. Paste in the entry above"
         ) from error
-    click.echo(f"The entry is in {file}. Restart the client.{f' The file as it was: {backup}' if backup else ''}")
+    click.echo(
+        f"The entry is in {file}. Restart the client.{f' The file as it was: {backup}' if backup else ''}"
+    )
 
 
 def _http_entry(client: str, transport: str, host: str, port: int) -> dict[str, Any]:
@@ -61,7 +78,11 @@ def _http_entry(client: str, transport: str, host: str, port: int) -> dict[str, 
         raise SettingsError(f"{client} cannot be set up for {transport}; leave out --transport")
     address = listening.address({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
     kind = {"type": transport} if client in ("vscode", "claude-code") else {}
-    headers = {"http_headers" if client == "codex" else "headers": {"Authorization": f"Bearer {listening.token()}"}}
+    headers = {
+        "http_headers" if client == "codex" else "headers": {
+            "Authorization": f"Bearer {listening.token()}"
+        }
+    }
     return {**kind, "url": f"{address}/{'sse' if transport == 'sse' else 'mcp'}", **headers}
 
 

@@ -28,7 +28,10 @@ def _terminal() -> Console | None:
 
     # With no colour system there are no escape codes at all, as NO_COLOR asks.
     return Console(
-        color_system=None if os.environ.get("NO_COLOR") else "auto", markup=False, emoji=False, highlight=False
+        color_system=None if os.environ.get("NO_COLOR") else "auto",
+        markup=False,
+        emoji=False,
+        highlight=False,
     )
 
 
@@ -45,14 +48,19 @@ def print_rows(rows: Sequence[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table.grid(*(Column(no_wrap=True) for _ in rows[0][1:]), Column(overflow="fold"), padding=(0, 2))
+    table = Table.grid(
+        *(Column(no_wrap=True) for _ in rows[0][1:]), Column(overflow="fold"), padding=(0, 2)
+    )
     for first, *rest in rows:
         table.add_row(Text(first, _VERDICTS.get(first, "bold")), *map(Text, rest))
     console.print(table)
 
 
 def print_results(
-    results: Results, path_of: Callable[[str], str], is_match: Callable[[str], object], console: Console | None = None
+    results: Results,
+    path_of: Callable[[str], str],
+    is_match: Callable[[str], object],
+    console: Console | None = None,
 ) -> None:
     if not (console := console or _terminal()):
         click.echo(results)
@@ -83,11 +91,15 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
     tasks: dict[str, TaskID] = {}
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
 
         def show(unit: str, done: int, total: int) -> None:
             if unit not in tasks:
-                tasks[unit] = bar.add_task("Reading files" if unit == "files" else "Embedding passages", completed=done)
+                tasks[unit] = bar.add_task(
+                    "Reading files" if unit == "files" else "Embedding passages", completed=done
+                )
             bar.update(tasks[unit], completed=done, total=total or None, visible=done < total)
 
         yield show

@@ -21,7 +21,12 @@ _SHOWN_PER_REASON = 5
 @click.option("--path", help="Only this folder, file or glob.")
 @click.option("--tag", help="Only notes with this tag.")
 @click.option("--since", metavar="DATE", help="Only files changed on or after this date.")
-@click.option("--wait", type=click.FloatRange(0), metavar="SECONDS", help="Embed for up to this long first (15).")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0),
+    metavar="SECONDS",
+    help="Embed for up to this long first (15).",
+)
 @as_json
 @with_folders
 def search(
@@ -36,7 +41,9 @@ def search(
 ) -> None:
     """Bring the index up to date, and search it."""
     with sealed_library(options) as library:
-        request = library._request(query, limit, path, tag, since)  # a bad one fails before any indexing
+        request = library._request(
+            query, limit, path, tag, since
+        )  # a bad one fails before any indexing
         with progress_bar() as progress:
             library._engine.keeper.prepare_to_search(wait, progress)
         library._engine.warm_up()
@@ -54,12 +61,16 @@ def search(
     epilog="\b\nExamples:\n  stackroom read billing/late.md ~/notes\n  stackroom read lease.pdf ~/notes --page 4"
 )
 @click.argument("source")
-@click.option("--offset", default=1, metavar="LINE", help="The first line, from 1; with --page, within it.")
+@click.option(
+    "--offset", default=1, metavar="LINE", help="The first line, from 1; with --page, within it."
+)
 @click.option("--limit", type=int, metavar="LINES", help="How many lines.")
 @click.option("--page", type=int, metavar="N", help="A page, slide, sheet or chapter.")
 @click.option("--column", default=1, metavar="N", help="Start within a very long line.")
 @with_folders
-def read(source: str, offset: int, limit: int | None, page: int | None, column: int, **options: Any) -> None:
+def read(
+    source: str, offset: int, limit: int | None, page: int | None, column: int, **options: Any
+) -> None:
     """Print a file's text, as an assistant would get it."""
     with open_to_source(options, source) as library:
         click.echo(library.read(source, offset, limit, page=page, column=column))
@@ -87,7 +98,7 @@ def index(full: bool, **options: Any) -> None:
 def status(as_json: bool, **options: Any) -> None:
     """Show what is indexed, and what was skipped and why."""
     with sealed_library(options) as library:
-        from stackroom.sealing import current_level
+        from stackroom.seal.policy import current_level
 
         state, settings = library.status(), library.settings
         library._engine.warn_of_idle_patterns()

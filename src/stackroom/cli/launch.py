@@ -28,12 +28,22 @@ def server_entry(options: dict[str, Any], *flags: str) -> dict[str, Any]:
             arguments.append(flag)
         else:
             arguments += [
-                word for item in (value if isinstance(value, tuple) else [value]) for word in (flag, str(item))
+                word
+                for item in (value if isinstance(value, tuple) else [value])
+                for word in (flag, str(item))
             ]
-    variables = {name: os.path.abspath(os.environ[name]) for name in _LOCATIONS if os.environ.get(name)}
+    variables = {
+        name: os.path.abspath(os.environ[name]) for name in _LOCATIONS if os.environ.get(name)
+    }
     if home := os.environ.get("STACKROOM_HOME"):
         variables["STACKROOM_HOME"] = os.path.abspath(os.path.expanduser(home))
     for name in Settings.model_fields.keys() - {"folders"}:
-        if (text := os.environ.get(variable := f"STACKROOM_{name.upper()}")) and not name.endswith("_key"):
-            variables[variable] = value if isinstance(value := getattr(settings, name), str) else text
-    return {"command": command, "args": arguments} | ({"env": dict(sorted(variables.items()))} if variables else {})
+        if (text := os.environ.get(variable := f"STACKROOM_{name.upper()}")) and not name.endswith(
+            "_key"
+        ):
+            variables[variable] = (
+                value if isinstance(value := getattr(settings, name), str) else text
+            )
+    return {"command": command, "args": arguments} | (
+        {"env": dict(sorted(variables.items()))} if variables else {}
+    )

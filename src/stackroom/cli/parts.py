@@ -3,10 +3,14 @@
 import click
 
 
-@click.command(epilog="\b\nExamples:\n  stackroom backend up chroma\n  stackroom backend down qdrant")
+@click.command(
+    epilog="\b\nExamples:\n  stackroom backend up chroma\n  stackroom backend down qdrant"
+)
 @click.argument("action", type=click.Choice(["up", "down", "status"]))
 @click.argument("kind", type=click.Choice(["chroma", "qdrant"]))
-@click.option("--docker", is_flag=True, help="Run Chroma in Docker even where the extra is installed.")
+@click.option(
+    "--docker", is_flag=True, help="Run Chroma in Docker even where the extra is installed."
+)
 def backend(action: str, kind: str, docker: bool) -> None:
     """Start, stop or look at a supervised vector server. Its data outlives it."""
     from stackroom.backends.supervisor import BackendServer
@@ -31,7 +35,9 @@ def plugins(action: str, name: str | None) -> None:
             raise click.UsageError(f"name the plugin to {action}; `stackroom plugins` lists them")
         set_approved(name, action == "approve")
     rows = [
-        one_line(f"{p.entry.name} ({p.kind}, from {p.origin}): {'approved' if p.is_approved() else 'not approved'}")
+        one_line(
+            f"{p.entry.name} ({p.kind}, from {p.origin}): {'approved' if p.is_approved() else 'not approved'}"
+        )
         for p in offered()
     ]
     click.echo("\n".join(rows) or "No plugin is installed.")

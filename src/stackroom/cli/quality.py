@@ -10,10 +10,14 @@ from stackroom.cli.options import as_json, open_to_source, sealed_library, with_
 from stackroom.errors import RequestError
 from stackroom.printable import one_line
 
-_questions = click.option("--questions", metavar="FILE", help='JSON lines like {"query": ..., "relevant": [SOURCE]}.')
+_questions = click.option(
+    "--questions", metavar="FILE", help='JSON lines like {"query": ..., "relevant": [SOURCE]}.'
+)
 
 
-@click.command(epilog='\b\nExample:\n  stackroom correct "what do I owe if I pay late" billing/late.md ~/notes')
+@click.command(
+    epilog='\b\nExample:\n  stackroom correct "what do I owe if I pay late" billing/late.md ~/notes'
+)
 @click.argument("query")
 @click.argument("source")
 @with_folders
@@ -34,12 +38,22 @@ def corrections(remove: str | None, as_json: bool, **options: Any) -> None:
     with sealed_library(options) as library:
         (engine := library._engine).keeper.sweep()[1].result()
         if remove is not None and not engine.corrections.remove(engine.stores.get(), remove):
-            raise RequestError(f"there is no correction for {one_line(remove)!r}; without --remove, they are listed")
+            raise RequestError(
+                f"there is no correction for {one_line(remove)!r}; without --remove, they are listed"
+            )
         rules = engine.corrections.current(engine.stores.get())
     if as_json:
-        print_json([{"query": rule.question, "source": rule.source, "gone": not rule.file} for rule in rules])
+        print_json(
+            [
+                {"query": rule.question, "source": rule.source, "gone": not rule.file}
+                for rule in rules
+            ]
+        )
     else:
-        rows = (f"{one_line(rule.question)!r} -> {rule.source}{'' if rule.file else ' (gone)'}" for rule in rules)
+        rows = (
+            f"{one_line(rule.question)!r} -> {rule.source}{'' if rule.file else ' (gone)'}"
+            for rule in rules
+        )
         click.echo("\n".join(rows) or "There are no corrections on these folders.")
 
 
@@ -61,14 +75,16 @@ def audit(questions: str | None, accept: bool, **options: Any) -> int:
     return 0 if passed else 1
 
 
-@click.command(epilog="\b\nExample:\n  stackroom compare now.toml new.toml ~/notes --questions mine.jsonl")
+@click.command(
+    epilog="\b\nExample:\n  stackroom compare now.toml new.toml ~/notes --questions mine.jsonl"
+)
 @click.argument("first", metavar="A.toml")
 @click.argument("second", metavar="B.toml")
 @click.argument("folders", nargs=-1, metavar="FOLDER...")
 @_questions
 def compare(first: str, second: str, folders: tuple[str, ...], questions: str | None) -> None:
     """Measure two settings files on the same questions. The live index is left as it is."""
-    from stackroom import sealing
+    from stackroom.seal import policy
     from stackroom.settings import Settings
 
     both = {
@@ -76,9 +92,14 @@ def compare(first: str, second: str, folders: tuple[str, ...], questions: str | 
         for name, file in (("A", first), ("B", second))
     }
     if len({settings.model_dump_json() for settings in both.values()}) == 1:
-        click.echo("warning: both sides have the same settings; a STACKROOM_* variable goes over a file", err=True)
+        click.echo(
+            "warning: both sides have the same settings; a STACKROOM_* variable goes over a file",
+            err=True,
+        )
     if not all(settings.no_seal for settings in both.values()):
-        sealing.seal(list(both.values()), (), [Path(file) for file in (first, second, questions) if file])
+        policy.seal(
+            list(both.values()), (), [Path(file) for file in (first, second, questions) if file]
+        )
     from stackroom.evaluation.compare import compare as measure
     from stackroom.evaluation.measures import read_questions
 
@@ -98,6 +119,8 @@ def why(query: str, source: str, **options: Any) -> None:
 
         query = library._request(query, 1, None, None, None)[0]
         # It explains the index as it stands, so it embeds nothing; but an index in memory starts with no vectors.
-        library._engine.keeper.prepare_to_search(0 if library._engine.meaning.on_disk else None, lambda *_: None)
+        library._engine.keeper.prepare_to_search(
+            0 if library._engine.meaning.on_disk else None, lambda *_: None
+        )
         library._engine.warm_up()
         click.echo("\n".join(explain(library._engine, query, source)))

@@ -20,9 +20,15 @@ transport = click.option(
     default="stdio",
     help="http and sse both serve /mcp and /sse.",
 )
-host = click.option("--host", default="127.0.0.1", show_default=True, help="The address for http and sse.")
+host = click.option(
+    "--host", default="127.0.0.1", show_default=True, help="The address for http and sse."
+)
 port = click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="The port for http and sse (8000)."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="The port for http and sse (8000).",
 )
 
 
@@ -38,11 +44,19 @@ port = click.option(
 )
 @click.option("--poll", is_flag=True, help="Look for changes by polling, as a network drive needs.")
 @click.option("--read-only", is_flag=True, help="Leave out vectordb_reindex.")
-@click.option("--allow-corrections", is_flag=True, help="Add vectordb_correct, which a document could abuse.")
+@click.option(
+    "--allow-corrections", is_flag=True, help="Add vectordb_correct, which a document could abuse."
+)
 @transport
 @host
 @port
-@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Another name by which clients reach it.")
+@click.option(
+    "--allow-host",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Another name by which clients reach it.",
+)
 @with_folders
 def serve(
     mode: str,
@@ -56,17 +70,25 @@ def serve(
 ) -> None:
     """Serve the folders to an MCP client."""
     if read_only and allow_corrections:
-        raise click.UsageError("--read-only and --allow-corrections contradict each other; drop one")
+        raise click.UsageError(
+            "--read-only and --allow-corrections contradict each other; drop one"
+        )
     run = _over_http(host, port, names) if transport != "stdio" else lambda server: server.run()
     gc.disable()  # the start makes many objects and no garbage
     with sealed_library(options) as library:
-        if sys.platform == "win32":  # there, a native library that loads while stdin is being read can hang
+        if (
+            sys.platform == "win32"
+        ):  # there, a native library that loads while stdin is being read can hang
             library._engine.warm_up()
-        sys.setswitchinterval(0.001)  # a request gets the interpreter from background work this soon
+        sys.setswitchinterval(
+            0.001
+        )  # a request gets the interpreter from background work this soon
         with _quick_imports():
             from stackroom.server.tools import create_server
 
-            server = create_server(library, read_only=read_only, allow_corrections=allow_corrections)
+            server = create_server(
+                library, read_only=read_only, allow_corrections=allow_corrections
+            )
         gc.freeze()
         gc.enable()
         library._start_soon(mode)
@@ -105,7 +127,9 @@ def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], 
         from stackroom.server.http import serve_http
 
         where = f"STACKROOM_TOKEN, or else in {locations.config() / 'token'}"
-        click.echo(f"Serving {address}/mcp and {address}/sse. The bearer token is in {where}.", err=True)
+        click.echo(
+            f"Serving {address}/mcp and {address}/sse. The bearer token is in {where}.", err=True
+        )
         serve_http(server, listener, token, hosts)
 
     return run

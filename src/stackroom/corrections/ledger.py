@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from stackroom import locations, userdata
-from stackroom.index.terms import fold
+from stackroom.text.terms import fold
 
 
 class Correction(NamedTuple):
@@ -44,10 +44,15 @@ class Ledger:
 
     def change(self, edit: Callable[[tuple[Correction, ...]], list[Correction]]) -> None:
         with FileLock(locations.private_folder(self.file.parent) / "lock"):
-            userdata.save(self.file, "corrections", [entry._asdict() for entry in edit(self._load())])
+            userdata.save(
+                self.file, "corrections", [entry._asdict() for entry in edit(self._load())]
+            )
 
     def _load(self) -> tuple[Correction, ...]:
-        return userdata.load(self.file, "corrections", lambda entries: tuple(map(_parse, entries))) or ()
+        return (
+            userdata.load(self.file, "corrections", lambda entries: tuple(map(_parse, entries)))
+            or ()
+        )
 
 
 def _parse(entry: dict[str, Any]) -> Correction:

@@ -41,14 +41,25 @@ def read_questions(file: str | None) -> list[Labelled]:
                 questions.append(_labelled(json.loads(line)))
         except (ValueError, LookupError, TypeError, AttributeError):
             example = '{"query": "when is rent due", "relevant": ["lease.pdf"]}'
-            raise SettingsError(f"line {number} of {file} is not a question; it should be like {example}") from None
+            raise SettingsError(
+                f"line {number} of {file} is not a question; it should be like {example}"
+            ) from None
     return questions
 
 
 def _labelled(row: dict[str, object]) -> Labelled:
     query, given = row["query"], row.get("relevant") or row["source"]
-    grades = dict.fromkeys([given] if isinstance(given, str) else given, 1) if isinstance(given, str | list) else given
-    if not (isinstance(query, str) and query.strip() and isinstance(grades, dict) and max(grades.values()) > 0):
+    grades = (
+        dict.fromkeys([given] if isinstance(given, str) else given, 1)
+        if isinstance(given, str | list)
+        else given
+    )
+    if not (
+        isinstance(query, str)
+        and query.strip()
+        and isinstance(grades, dict)
+        and max(grades.values()) > 0
+    ):
         raise ValueError
     return Labelled(query.strip(), {source: grade for source, grade in grades.items() if grade > 0})
 
@@ -60,23 +71,37 @@ def pairs(engine: Engine) -> list[Labelled]:
 
 def resolved(engine: Engine, questions: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
     """With sources spelt as hits print them, and a warning for each that is not searchable."""
-    files = {source: engine.look_up(source) for question in questions for source in question.relevant}
-    known = {
-        s: file.source for s, file in files.items() if file and file.passages and engine.visibility.shows(file.source)
+    files = {
+        source: engine.look_up(source) for question in questions for source in question.relevant
     }
-    warnings = [f"warning: {one_line(s)} is not in the index, and counts as a miss" for s in files if s not in known]
-    return [Labelled(q.query, {known.get(s, s): g for s, g in q.relevant.items()}) for q in questions], warnings
+    known = {
+        s: file.source
+        for s, file in files.items()
+        if file and file.passages and engine.visibility.shows(file.source)
+    }
+    warnings = [
+        f"warning: {one_line(s)} is not in the index, and counts as a miss"
+        for s in files
+        if s not in known
+    ]
+    return [
+        Labelled(q.query, {known.get(s, s): g for s, g in q.relevant.items()}) for q in questions
+    ], warnings
 
 
 def ask(engine: Engine, question: Labelled, with_rules: bool) -> Outcome:
     started = time.perf_counter()
-    results, found = engine.searcher.run(engine.stores.get(), question.query, _DEPTH, Filters(), list, with_rules)
+    results, found = engine.searcher.run(
+        engine.stores.get(), question.query, _DEPTH, Filters(), list, with_rules
+    )
     seconds = time.perf_counter() - started
     if found.faults:
         raise PartError(f"nothing was measured, since {found.faults[0]}")
     gains = [question.relevant.get(hit.source, 0) for hit in results]
     rank = next((rank for rank, gain in enumerate(gains, 1) if gain), math.inf)
-    return Outcome(rank, _gain(gains) / _gain(sorted(question.relevant.values(), reverse=True)), seconds)
+    return Outcome(
+        rank, _gain(gains) / _gain(sorted(question.relevant.values(), reverse=True)), seconds
+    )
 
 
 def _gain(grades: Sequence[float]) -> float:
@@ -94,7 +119,13 @@ def summary(outcomes: Sequence[Outcome]) -> dict[str, float]:
 def table(rows: Mapping[str, Mapping[str, float]]) -> list[str]:
     width = max(map(len, rows))
     header = " " * width + "".join(f"{name:>11}" for name in next(iter(rows.values())))
-    return [header, *(name.ljust(width) + "".join(f"{v:>11.3f}" for v in row.values()) for name, row in rows.items())]
+    return [
+        header,
+        *(
+            name.ljust(width) + "".join(f"{v:>11.3f}" for v in row.values())
+            for name, row in rows.items()
+        ),
+    ]
 
 
 def place(rank: float) -> str:

@@ -91,29 +91,44 @@ class Catalog:
         return Totals(*self.database.rows("SELECT * FROM totals")[0])
 
     def file(self, source: str) -> File | None:
-        return next((File(*row) for row in self.database.rows(f"{_FILES} WHERE source = ?", source)), None)
+        return next(
+            (File(*row) for row in self.database.rows(f"{_FILES} WHERE source = ?", source)), None
+        )
 
     def files(self, ids: Sequence[int]) -> dict[int, File]:
-        return {row[-1]: File(*row) for row in self.database.rows_in(f"{_FILES} WHERE id IN ({{}})", ids)}
+        return {
+            row[-1]: File(*row)
+            for row in self.database.rows_in(f"{_FILES} WHERE id IN ({{}})", ids)
+        }
 
     def by_digest(self, digest: bytes) -> list[File]:
-        return [File(*row) for row in self.database.rows(f"{_FILES} WHERE digest = ? AND passages", digest)]
+        return [
+            File(*row)
+            for row in self.database.rows(f"{_FILES} WHERE digest = ? AND passages", digest)
+        ]
 
     def searchable(self) -> list[File]:
         return [File(*row) for row in self.database.rows(f"{_FILES} WHERE passages")]
 
     def skipped(self) -> list[File]:
-        return [File(*row) for row in self.database.rows(f"{_FILES} WHERE NOT passages ORDER BY source")]
+        return [
+            File(*row) for row in self.database.rows(f"{_FILES} WHERE NOT passages ORDER BY source")
+        ]
 
     def unreadable(self) -> list[File]:
         """Skipped documents that the user might miss."""
         return [
-            File(*row) for row in self.database.rows(f"{_FILES} WHERE NOT passages AND modified AND reason != 'empty'")
+            File(*row)
+            for row in self.database.rows(
+                f"{_FILES} WHERE NOT passages AND modified AND reason != 'empty'"
+            )
         ]
 
     def document(self, file: File) -> Document | None:
         with suppress(zlib.error):
-            for (packed,) in self.database.rows("SELECT packed FROM documents WHERE file = ?", file.id):
+            for (packed,) in self.database.rows(
+                "SELECT packed FROM documents WHERE file = ?", file.id
+            ):
                 return from_json(zlib.decompress(packed))
         return None
 
@@ -129,17 +144,25 @@ class Catalog:
 
     def passages_of(self, file: int, start: int = 0, limit: int = -1) -> dict[int, Record]:
         first, end = (file << PASSAGE_BITS) + start, (file + 1) << PASSAGE_BITS
-        return _records(self.database.rows(f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?", first, end, limit))
+        return _records(
+            self.database.rows(f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?", first, end, limit)
+        )
 
     def fact(self, name: str) -> Any:
         return next(
-            (json.loads(v) for (v,) in self.database.rows("SELECT value FROM facts WHERE name = ?", name)), None
+            (
+                json.loads(v)
+                for (v,) in self.database.rows("SELECT value FROM facts WHERE name = ?", name)
+            ),
+            None,
         )
 
     def set_fact(self, name: str, value: object) -> None:
         if self.fact(name) != value:
             with self.database.writing() as connection:
-                connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+                connection.execute(
+                    "INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value))
+                )
 
     def set_finished(self, finished: bool) -> None:
         if self.totals().finished != finished:
@@ -152,7 +175,11 @@ def remove(connection: sqlite3.Connection, source: str) -> None:
 
 
 def put(
-    connection: sqlite3.Connection, file: File, records: Sequence[Record], document: Document | None, urgency: float
+    connection: sqlite3.Connection,
+    file: File,
+    records: Sequence[Record],
+    document: Document | None,
+    urgency: float,
 ) -> None:
     """Files of higher `urgency` get their vectors first."""
     remove(connection, file.source)
@@ -167,4 +194,7 @@ def put(
 
 def touch(connection: sqlite3.Connection, file: File) -> None:
     """For a file whose content is as it was."""
-    connection.execute("UPDATE files SET stamp = ?, modified = ? WHERE id = ?", (file.stamp, file.modified, file.id))
+    connection.execute(
+        "UPDATE files SET stamp = ?, modified = ? WHERE id = ?",
+        (file.stamp, file.modified, file.id),
+    )

@@ -42,7 +42,9 @@ def despite_damage(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, 
 
 
 def disk_error(error: Exception) -> StorageError:
-    return StorageError(f"cannot write the index in {locations.cache()}: {error}. Check its free space and permissions")
+    return StorageError(
+        f"cannot write the index in {locations.cache()}: {error}. Check its free space and permissions"
+    )
 
 
 class Database:
@@ -60,8 +62,14 @@ class Database:
 
     def _connect(self) -> tuple[sqlite3.Connection, threading.RLock]:
         target = f"{(self.folder / FILE).as_uri()}?mode=rw" if self.folder else ":memory:"
-        connection = sqlite3.connect(target, 30, isolation_level=None, check_same_thread=False, uri=True)
-        for pragma in ("synchronous = NORMAL", "temp_store = MEMORY", "journal_size_limit = 8000000"):
+        connection = sqlite3.connect(
+            target, 30, isolation_level=None, check_same_thread=False, uri=True
+        )
+        for pragma in (
+            "synchronous = NORMAL",
+            "temp_store = MEMORY",
+            "journal_size_limit = 8000000",
+        ):
             connection.execute(f"PRAGMA {pragma}")
         return connection, threading.RLock()
 
@@ -73,7 +81,11 @@ class Database:
     def rows_in(self, sql: str, values: Sequence[object]) -> list[Any]:
         """For SQL with one `IN ({})`, however many values there are."""
         batches = (values[start : start + 500] for start in range(0, len(values), 500))
-        return [row for batch in batches for row in self.rows(sql.format(",".join("?" * len(batch))), *batch)]
+        return [
+            row
+            for batch in batches
+            for row in self.rows(sql.format(",".join("?" * len(batch))), *batch)
+        ]
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -83,16 +95,24 @@ class Database:
             yield connection
 
     def verify(self) -> None:
-        with self._translating(), closing(self._connect()[0]) as connection:  # its own, so that searches go on
+        with (
+            self._translating(),
+            closing(self._connect()[0]) as connection,
+        ):  # its own, so that searches go on
             if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise self.discard(verdict)
 
     def shrink(self) -> None:
         """Gives free pages back to the disk, once there are more than edits will soon use again."""
-        if self.rows("PRAGMA freelist_count")[0][0] > self.rows("PRAGMA page_count")[0][0] // 4 + 16:
+        if (
+            self.rows("PRAGMA freelist_count")[0][0]
+            > self.rows("PRAGMA page_count")[0][0] // 4 + 16
+        ):
             connection, lock = self._writer
             with lock, self._translating():
-                connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+                connection.executescript(
+                    "PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)"
+                )
 
     def mark_used(self) -> None:
         """The time of the folder above tells `clean` that the store is still wanted."""
@@ -108,7 +128,9 @@ class Database:
         if self.folder:
             with suppress(OSError):
                 (self.folder / _DAMAGED).touch()
-        return DamagedError(f"the index was damaged or deleted ({cause}) and is being rebuilt; try again")
+        return DamagedError(
+            f"the index was damaged or deleted ({cause}) and is being rebuilt; try again"
+        )
 
     def close(self) -> None:
         for connection, lock in (self._reader, self._writer):
@@ -169,7 +191,9 @@ class Renewed(Generic[_Store]):
         except (OSError, sqlite3.Error) as error:
             if not (self._open and isinstance(error, PermissionError)):
                 raise disk_error(error) from error
-            folder = None  # the seal does not let a deleted cache be made again, so carry on in memory
+            folder = (
+                None  # the seal does not let a deleted cache be made again, so carry on in memory
+            )
         database = Database(folder, self._schema)
         database.mark_used()
         return database, self._wrap(database)
@@ -183,7 +207,9 @@ class Renewed(Generic[_Store]):
             self._furnish(folder)
             with closing(sqlite3.connect(folder / "new")) as connection:
                 pragmas = "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"
-                connection.executescript(f"{pragmas}; BEGIN; {self._schema}; COMMIT; PRAGMA journal_mode = WAL")
+                connection.executescript(
+                    f"{pragmas}; BEGIN; {self._schema}; COMMIT; PRAGMA journal_mode = WAL"
+                )
             (folder / "new").rename(folder / FILE)  # only now can others find it
             return folder
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stackroom.errors import PartError
 from stackroom.index.meaning import VectorSide
 from stackroom.index.records import Record, file_of, text_to_embed
-from stackroom.models.checked import blaming
+from stackroom.parts import part_errors
 
 _MOST_IN_A_BATCH = 2000
 
@@ -24,18 +24,20 @@ class Filler:
         """Works for about this long, and says whether there may be more to do."""
         with side.turns.take():
             expected = side.backlog.settled_count()
-            with blaming("backend"):
+            with part_errors("backend"):
                 held = None if expected is None else side.backend.count()
             if expected is not None and held == expected:
                 self._refilled = False
                 return False
             if expected is not None and self._refilled:
                 self._refilled = False
-                raise PartError(f"the backend holds {held:,} vectors after it was given {expected:,}")
+                raise PartError(
+                    f"the backend holds {held:,} vectors after it was given {expected:,}"
+                )
             if expected is not None or not side.backlog.is_open():  # it has lost some, or is new
                 self._refilled = expected is not None
                 side.backlog.end()  # so that after a crash here it is emptied again
-                with blaming("backend"):
+                with part_errors("backend"):
                     side.backend.delete_all()
                 side.backlog.begin()
             self._fill(side, seconds)
@@ -43,7 +45,7 @@ class Filler:
 
     def _fill(self, side: VectorSide, seconds: float) -> None:
         if deleted := side.backlog.leftovers():
-            with blaming("backend"):
+            with part_errors("backend"):
                 side.backend.delete(deleted)
         catalog = side.store.catalog
         passages: dict[int, Record] = {}
@@ -63,7 +65,9 @@ class Filler:
                     wanted[record.key] = id
             if len(wanted) >= self._batch or len(passages) >= _MOST_IN_A_BATCH:
                 break
-        files = catalog.files(list(done))  # any that has gone by now is a leftover, and its passages are dropped here
+        files = catalog.files(
+            list(done)
+        )  # any that has gone by now is a leftover, and its passages are dropped here
         passages = {id: record for id, record in passages.items() if file_of(id) in files}
         texts = {
             key: text_to_embed(passages[id], files[file_of(id)].source, files[file_of(id)].title)
@@ -76,14 +80,18 @@ class Filler:
             vectors |= fresh
         if ready := [id for id, record in passages.items() if record.key in vectors]:
             matrix = np.stack([vectors[passages[id].key] for id in ready])
-            with blaming("backend"):
+            with part_errors("backend"):
                 side.backend.upsert(ready, [file_of(id) for id in ready], matrix)
         side.backlog.strike(deleted, done)
 
-    def _embed(self, side: VectorSide, texts: list[str], seconds: float) -> list[NDArray[np.float32]]:
+    def _embed(
+        self, side: VectorSide, texts: list[str], seconds: float
+    ) -> list[NDArray[np.float32]]:
         started = time.monotonic()
         vectors = side.embedder.embed_passages(texts)
         side.check_width(vectors)
         fitting = int(len(texts) * seconds / max(time.monotonic() - started, 1e-3))
         self._batch = max(4, min(fitting, self._batch * 4, _MOST_IN_A_BATCH))
-        return list(vectors.astype(np.float16).astype(np.float32))  # as stored, so that a refill changes no score
+        return list(
+            vectors.astype(np.float16).astype(np.float32)
+        )  # as stored, so that a refill changes no score

@@ -22,8 +22,16 @@ _WITH_EVENTS, _POLLING = (500, 30.0), (20, 0.5)
 
 
 class Follower:
-    def __init__(self, keeper: Keeper, indexer: Indexer, lease: Lease, closed: threading.Event, poll: bool) -> None:
-        self._keeper, self._indexer, self._lease, self._closed, self._poll = keeper, indexer, lease, closed, poll
+    def __init__(
+        self, keeper: Keeper, indexer: Indexer, lease: Lease, closed: threading.Event, poll: bool
+    ) -> None:
+        self._keeper, self._indexer, self._lease, self._closed, self._poll = (
+            keeper,
+            indexer,
+            lease,
+            closed,
+            poll,
+        )
         self._wake = threading.Event()
         self._watches: dict[Root, RootWatch] = {}
         self._watching = False
@@ -54,18 +62,30 @@ class Follower:
     def _tick(self) -> None:
         keeper, now = self._keeper, time.monotonic()
         store, renewed = self._indexer.stores.get(), self._watching and self._lead()
-        if places := [(root, names) for root, watch in self._watches.items() for names in watch.take()]:
+        if places := [
+            (root, names) for root, watch in self._watches.items() for names in watch.take()
+        ]:
             self._indexer.update(places)
         totals, busy = store.catalog.totals(), keeper.sweeping()
         self._swept = now if busy else self._swept
         # Unfinished with no sweep here: the process that was sweeping may have died.
-        troubled = "text" in keeper.problems or not totals.finished or store.keyword_backlog.settled_count() is None
-        if renewed or store is not self._store or now > self._swept + (_RETRY if troubled else self._interval()):
+        troubled = (
+            "text" in keeper.problems
+            or not totals.finished
+            or store.keyword_backlog.settled_count() is None
+        )
+        if (
+            renewed
+            or store is not self._store
+            or now > self._swept + (_RETRY if troubled else self._interval())
+        ):
             self._store, self._swept = store, now
             keeper.sweep()
         failing = "vectors" in keeper.problems
         due = now > self._filled + (_RETRY if failing else _CHECK)
-        if (due or (totals.generation != self._generation and not failing)) and not keeper.filling():
+        if (
+            due or (totals.generation != self._generation and not failing)
+        ) and not keeper.filling():
             self._generation, self._filled = totals.generation, now
             keeper.fill()
 
@@ -82,7 +102,9 @@ class Follower:
     def _interval(self) -> float:
         if not self._watches:
             return float("inf")
-        factor, least = _WITH_EVENTS if all(watch.has_events for watch in self._watches.values()) else _POLLING
+        factor, least = (
+            _WITH_EVENTS if all(watch.has_events for watch in self._watches.values()) else _POLLING
+        )
         return max(least, factor * self._indexer.walk_seconds)
 
     def _resign(self) -> None:

@@ -17,7 +17,9 @@ from stackroom.index.locks import Lease
 from stackroom.index.store import FORMAT, Store
 
 DAY = 24 * 3600
-GRACE = 7 * DAY  # for a vector whose text has gone: an undo, a branch or a rebuild may bring it back
+GRACE = (
+    7 * DAY
+)  # for a vector whose text has gone: an undo, a branch or a rebuild may bring it back
 ABANDONED = 90 * DAY
 
 
@@ -45,7 +47,11 @@ def survey() -> Iterator[Kept]:
         watch.release()
         yield Kept(parent, ", ".join(about["folders"]), useless)
     for parent in sorted((locations.cache() / "vectors").glob("*")):
-        yield Kept(parent, "one embedder's vectors", "not used for 90 days" if _is_abandoned(parent) else None)
+        yield Kept(
+            parent,
+            "one embedder's vectors",
+            "not used for 90 days" if _is_abandoned(parent) else None,
+        )
 
 
 def _is_abandoned(parent: Path) -> bool:
@@ -60,13 +66,18 @@ def drop_unused_vectors(grace: float = GRACE) -> int:
     dropped, now = 0, time.time()
     for database in _databases("vectors"):
         since = dict(database.rows("SELECT key, since FROM unused"))
-        unused = {key: since.get(key, now) for (key,) in database.rows("SELECT key FROM vectors") if key not in live}
+        unused = {
+            key: since.get(key, now)
+            for (key,) in database.rows("SELECT key FROM vectors")
+            if key not in live
+        }
         expired = [(key,) for key, first in unused.items() if first <= now - grace]
         with database.writing() as connection:
             connection.executemany("DELETE FROM vectors WHERE key = ?", expired)
             connection.execute("DELETE FROM unused")
             connection.executemany(
-                "INSERT INTO unused VALUES (?, ?)", (u for u in unused.items() if u[1] > now - grace)
+                "INSERT INTO unused VALUES (?, ?)",
+                (u for u in unused.items() if u[1] > now - grace),
             )
         database.shrink()
         dropped += len(expired)

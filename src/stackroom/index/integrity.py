@@ -15,7 +15,9 @@ def verify_store(store: Store) -> None:
         for folder in store.keywords.folders:
             for segment in json.loads((folder / "meta.json").read_bytes()).get("segments", ()):
                 for file in folder.glob(f"{segment['segment_id'].replace('-', '')}.*"):
-                    if file.suffix != ".del" and not _checksum_holds(file):  # one of those may be half written
+                    if file.suffix != ".del" and not _checksum_holds(
+                        file
+                    ):  # one of those may be half written
                         raise ValueError(f"{file.name} fails its checksum")
 
 
@@ -34,5 +36,8 @@ def verify_vectors(side: VectorSide) -> None:
     if isinstance(side.backend, EmbeddedBackend):
         with side.turns.take():
             expected = side.store.database.rows("SELECT coalesce(sum(id), 0) FROM passages")[0][0]
-            if side.backlog.settled_count() is not None and side.backend.sum_of_sound_passages() != expected:
+            if (
+                side.backlog.settled_count() is not None
+                and side.backend.sum_of_sound_passages() != expected
+            ):
                 side.backlog.end()

@@ -56,9 +56,15 @@ class Keeper:
         closed: threading.Event,
     ) -> None:
         self._indexer, self._meaning, self._closed = indexer, meaning, closed
-        self._fetch, self._count_vectors, self._filler = fetch, count_vectors, Filler(indexer.give_way)
+        self._fetch, self._count_vectors, self._filler = (
+            fetch,
+            count_vectors,
+            Filler(indexer.give_way),
+        )
         self.problems: dict[str, str] = {}  # why "text" or "vectors" is held up, while it is
-        self._awaited: set[object] = set()  # callers who are waiting for vectors, which then get normal priority
+        self._awaited: set[object] = (
+            set()
+        )  # callers who are waiting for vectors, which then get normal priority
         self._sweeps: dict[Future[None], Sweep] = {}
         self._filling: Future[None] | None = None
         self._verified: Store | None = None
@@ -68,7 +74,9 @@ class Keeper:
     def sweep(self, full: bool = False) -> tuple[Sweep, Future[None]]:
         """Starts a pass over the disk. A rebuild that is under way is joined, not repeated."""
         with self._lock:
-            self._sweeps = {future: sweep for future, sweep in self._sweeps.items() if not future.done()}
+            self._sweeps = {
+                future: sweep for future, sweep in self._sweeps.items() if not future.done()
+            }
             for future, sweep in self._sweeps.items():
                 if full and sweep.full:
                     return sweep, future
@@ -79,7 +87,9 @@ class Keeper:
 
     def _sweep(self, sweep: Sweep) -> None:
         store = self._indexer.stores.get()
-        if sweep.full or (store is not self._verified and store.catalog.totals().passages < _QUICK_TO_VERIFY):
+        if sweep.full or (
+            store is not self._verified and store.catalog.totals().passages < _QUICK_TO_VERIFY
+        ):
             self._verified, self._verify_vectors = store, True
             integrity.verify_store(store)
         self._indexer.sweep(sweep)
@@ -94,7 +104,9 @@ class Keeper:
         """Waits this long for text and vectors, and leaves the rest running."""
         deadline = time.monotonic() + seconds
         sweep, sweeping = self.sweep(full)
-        if _finishes(sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: deadline):
+        if _finishes(
+            sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: deadline
+        ):
             self._await_vectors(progress, lambda: deadline)
         else:
             self.fill()
@@ -105,7 +117,9 @@ class Keeper:
         sweep, sweeping = self.sweep()
         if seconds != 0:
             self.fill()  # so that a missing model is fetched while the text is read
-        _finishes(sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: float("inf"))
+        _finishes(
+            sweeping, lambda: progress("files", sweep.done, sweep.total), lambda: float("inf")
+        )
         deadline = time.monotonic() + (_USUAL_WAIT if seconds is None else seconds)
         steps: dict[int, float] = {}  # when each count of vectors was first seen
 
@@ -115,7 +129,9 @@ class Keeper:
             steps.setdefault(done, time.monotonic())
             if seconds is None and len(steps) > 2:  # the first step includes loading the model
                 start = list(steps)[1]
-                if (total - done) * (steps[done] - steps[start]) > 10 * _USUAL_WAIT * (done - start):
+                if (total - done) * (steps[done] - steps[start]) > 10 * _USUAL_WAIT * (
+                    done - start
+                ):
                     deadline = 0
 
         if seconds != 0:
@@ -126,7 +142,10 @@ class Keeper:
         try:
             # A fill that was already under way may end just short of what the sweep added, hence a second.
             _ = all(
-                _finishes(self.fill(), lambda: progress("passages", *self._count_vectors()), deadline) for _ in range(2)
+                _finishes(
+                    self.fill(), lambda: progress("passages", *self._count_vectors()), deadline
+                )
+                for _ in range(2)
             )
         finally:
             self._awaited.discard(token)
@@ -164,7 +183,9 @@ class Keeper:
     def _upkeep(self) -> None:
         """Once a day, in whichever process gets to it first."""
         store = self._indexer.stores.get()
-        if (last := store.catalog.fact("upkeep")) is not None and last > time.time() - housekeeping.DAY:
+        if (
+            last := store.catalog.fact("upkeep")
+        ) is not None and last > time.time() - housekeeping.DAY:
             return
         store.catalog.set_fact("upkeep", time.time())
         if last is not None:
@@ -189,7 +210,9 @@ class Keeper:
             raise
 
 
-def _finishes(work: Future[None], report: Callable[[], None], deadline: Callable[[], float]) -> bool:
+def _finishes(
+    work: Future[None], report: Callable[[], None], deadline: Callable[[], float]
+) -> bool:
     """A part that fails only ends the wait, since replies name it; any other failure is raised."""
     while not work.done() and (left := deadline() - time.monotonic()) > 0:
         wait([work], min(left, 0.25))

@@ -53,7 +53,10 @@ def helper(store: Store, wanted: bool) -> Iterator[Callable[[], bool]]:
 
 
 def _help(folder: Path) -> None:
-    store, turns = Store(Database(folder)), Turns(f"{folder.parent.name}.keywords", threading.Event())
+    store, turns = (
+        Store(Database(folder)),
+        Turns(f"{folder.parent.name}.keywords", threading.Event()),
+    )
     while store.database.is_usable():
         if not write_batch(store, turns, lambda: None):
             time.sleep(0.05)

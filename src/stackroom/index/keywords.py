@@ -13,21 +13,31 @@ import tantivy
 from tantivy import Occur, Query
 
 from stackroom.errors import StackroomError
-from stackroom.index import language
 from stackroom.index.catalog import File
 from stackroom.index.database import Database, disk_error
 from stackroom.index.records import Record, name_words
-from stackroom.index.terms import analyse, as_name
 from stackroom.parts import FileFilter
+from stackroom.text import language
+from stackroom.text.terms import analyse, as_name
 
 _builder = tantivy.SchemaBuilder()
 _builder.add_unsigned_field("id", indexed=True, fast=True)
 _builder.add_unsigned_field("file", indexed=True)
 _builder.add_text_field("text", tokenizer_name="whitespace")  # terms arrive analysed
-_builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a file's title, aliases and name, whole
+_builder.add_text_field(
+    "name", tokenizer_name="raw", index_option="basic"
+)  # a file's title, aliases and name, whole
 _builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
 SCHEMA = _builder.build()
-_PASSING = ("No space left", "too large", "quota", "open files", "killed", "enied", "used by another")
+_PASSING = (
+    "No space left",
+    "too large",
+    "quota",
+    "open files",
+    "killed",
+    "enied",
+    "used by another",
+)
 _FOLDERS = ("passage-keywords", "file-keywords")
 
 
@@ -61,7 +71,9 @@ def any_of(queries: Sequence[Query]) -> Query:
 
 
 def restricted(query: Query, restriction: Query, occur: Occur = Occur.Must) -> Query:
-    return Query.boolean_query([(Occur.Must, query), (occur, Query.const_score_query(restriction, 0))])
+    return Query.boolean_query(
+        [(Occur.Must, query), (occur, Query.const_score_query(restriction, 0))]
+    )
 
 
 @lru_cache(maxsize=8)
@@ -76,13 +88,19 @@ class Bm25(NamedTuple):
 
     def best(self, query: Query, limit: int, where: FileFilter | None = None) -> dict[int, float]:
         if where:
-            query = restricted(query, _files_query(where.files), Occur.MustNot if where.exclude else Occur.Must)
+            query = restricted(
+                query, _files_query(where.files), Occur.MustNot if where.exclude else Occur.Must
+            )
         hits = self.searcher.search(query, limit, count=False).hits
         ids = self.searcher.fast_field_values("id", [address for _, address in hits])
         return {int(id or 0): score for id, (score, _) in zip(ids, hits, strict=True)}
 
     def scores(self, query: Query, ids: Sequence[int]) -> dict[int, float]:
-        return self.best(restricted(query, Query.term_set_query(SCHEMA, "id", ids)), len(ids)) if ids else {}
+        return (
+            self.best(restricted(query, Query.term_set_query(SCHEMA, "id", ids)), len(ids))
+            if ids
+            else {}
+        )
 
     def frequency(self, text: str) -> int:
         return self.searcher.doc_freq("text", text)
@@ -114,13 +132,18 @@ class Keywords:
         """As of the last commit by any process."""
         with self._reloading, self.translating():
             stats = (os.stat(folder / "meta.json") for folder in self.folders)
-            version = self._commits, [(status.st_ino, status.st_mtime_ns, status.st_size) for status in stats]
+            version = (
+                self._commits,
+                [(status.st_ino, status.st_mtime_ns, status.st_size) for status in stats],
+            )
             if not self._seen or self._seen[0] != version:
                 for index in self._indexes:
                     index.reload()
                 passages, files = (index.searcher() for index in self._indexes)
                 counts = {name: files.doc_freq("language", name) for name in language.LANGUAGES}
-                languages = sorted(filter(counts.get, counts), key=lambda name: -counts[name]) or [language.DEFAULT]
+                languages = sorted(filter(counts.get, counts), key=lambda name: -counts[name]) or [
+                    language.DEFAULT
+                ]
                 self._seen = version, Snapshot(Bm25(passages), Bm25(files), languages)
             return self._seen[1]
 
@@ -144,11 +167,18 @@ class Keywords:
                 texts = [record.text for record in records.values()]
                 tongue = language.detect(" ".join(texts[:: len(texts) // 8 + 1]))
                 folders = file.source.rpartition("/")[0]
-                names = analyse(f"{name_words(file.source)} {folders} {file.aliases} {file.tags}", tongue)
-                trails = {trail: analyse(trail, tongue) for trail in {record.trail for record in records.values()}}
+                names = analyse(
+                    f"{name_words(file.source)} {folders} {file.aliases} {file.tags}", tongue
+                )
+                trails = {
+                    trail: analyse(trail, tongue)
+                    for trail in {record.trail for record in records.values()}
+                }
                 bodies = [analyse(text, tongue) for text in texts]
                 for (id, record), body in zip(records.items(), bodies, strict=True):
-                    passages.add_document(_document(id, file.id, [names, trails[record.trail], body]))
+                    passages.add_document(
+                        _document(id, file.id, [names, trails[record.trail], body])
+                    )
                 whole = _document(file.id, file.id, [names, *trails.values(), *bodies])
                 whole.add_text("language", tongue)
                 for name in filter(None, map(as_name, file.names())):
@@ -168,7 +198,9 @@ class Keywords:
         except (StackroomError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:
-            is_passing = isinstance(error, OSError) and not isinstance(error, FileNotFoundError | NotADirectoryError)
+            is_passing = isinstance(error, OSError) and not isinstance(
+                error, FileNotFoundError | NotADirectoryError
+            )
             if is_passing or any(sign in str(error) for sign in _PASSING):
                 raise disk_error(Exception(str(error)[:200])) from error
             if isinstance(error, Exception) and not isinstance(error, ValueError | OSError):

@@ -41,10 +41,14 @@ class Turns:
             while not self._closed.is_set():
                 try:
                     if self._name:
-                        held.enter_context(FileLock(lock_file(f"{self._name}.{which}")).acquire(0.2, 0.01))
+                        held.enter_context(
+                            FileLock(lock_file(f"{self._name}.{which}")).acquire(0.2, 0.01)
+                        )
                 except Timeout:
                     continue
-                except PermissionError:  # the cache was deleted under the seal, and the index lives in memory now
+                except (
+                    PermissionError
+                ):  # the cache was deleted under the seal, and the index lives in memory now
                     if os.path.exists(locations.cache()):
                         raise
                 yield

@@ -16,8 +16,8 @@ from stackroom.index.locks import Turns
 from stackroom.index.store import Store
 from stackroom.index.vectors import VectorStore, open_vectors, vectors_folder
 from stackroom.models.calibration import Calibration, calibrate
-from stackroom.models.checked import CheckedEmbedder, blaming
-from stackroom.parts import Backend, Embedder, FileFilter
+from stackroom.models.checked import CheckedEmbedder
+from stackroom.parts import Backend, Embedder, FileFilter, part_errors
 
 # Given a store and a key for the embedder, returns a backend and a name for the place where it keeps its vectors.
 BackendMaker = Callable[[Store, str], tuple[str, Backend]]
@@ -58,7 +58,11 @@ class VectorSide:
             return 0
         if where is None:
             return max(passages - self.backlog.missing(), 0)
-        return max(passages - sum(count for f, count in self.backlog.missing_by_file().items() if where.allows(f)), 0)
+        return max(
+            passages
+            - sum(count for f, count in self.backlog.missing_by_file().items() if where.allows(f)),
+            0,
+        )
 
 
 @dataclass
@@ -77,7 +81,7 @@ class Meaning:
             embedder, stores, turns = self._base = self._base or self._open_base()
             vectors = stores.get()
             if not (self.opened and self.opened.store is store and self.opened.vectors is vectors):
-                with blaming("backend"):
+                with part_errors("backend"):
                     name, backend = self.make_backend(store, locations.key(embedder.name))
                 # A new vector store makes a new target, so that what the old one held is embedded again.
                 backlog = Backlog(store.database, f"{name} {vectors.database.id}")
@@ -85,10 +89,14 @@ class Meaning:
             return self.opened
 
     def _open_base(self) -> tuple[Embedder, Renewed[VectorStore], Turns]:
-        with blaming("embedder"):
+        with part_errors("embedder"):
             embedder = CheckedEmbedder(self.make_embedder())
         folder = vectors_folder(embedder.name)
-        return embedder, open_vectors(folder, self.on_disk), Turns(folder.name if self.on_disk else None, self.closed)
+        return (
+            embedder,
+            open_vectors(folder, self.on_disk),
+            Turns(folder.name if self.on_disk else None, self.closed),
+        )
 
     def close(self) -> None:
         if self._base:

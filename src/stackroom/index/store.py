@@ -31,6 +31,8 @@ def open_store(parent: Path | None, folders: Sequence[Path]) -> Renewed[Store]:
 
     def furnish(folder: Path) -> None:
         keywords.create(folder)
-        (folder / "about.json").write_text(json.dumps({"format": FORMAT, "folders": list(map(str, folders))}), "utf-8")
+        (folder / "about.json").write_text(
+            json.dumps({"format": FORMAT, "folders": list(map(str, folders))}), "utf-8"
+        )
 
     return Renewed(parent, catalog.SCHEMA, Store, furnish)

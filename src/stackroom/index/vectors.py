@@ -36,12 +36,22 @@ class VectorStore:
         if not rows:
             return {}
         try:
-            matrix = np.frombuffer(b"".join(row[1] for row in rows), "<f2").reshape(len(rows), -1).astype(np.float32)
+            matrix = (
+                np.frombuffer(b"".join(row[1] for row in rows), "<f2")
+                .reshape(len(rows), -1)
+                .astype(np.float32)
+            )
         except (ValueError, TypeError) as error:
             raise self.database.discard(error) from error
-        with np.errstate(all="ignore"):  # a damaged vector is not of unit length, and counts as missing
+        with np.errstate(
+            all="ignore"
+        ):  # a damaged vector is not of unit length, and counts as missing
             sound = abs(np.einsum("ij,ij->i", matrix, matrix) - 1) < 0.01
-        return {row[0]: vector for row, vector, is_sound in zip(rows, matrix, sound, strict=True) if is_sound}
+        return {
+            row[0]: vector
+            for row, vector, is_sound in zip(rows, matrix, sound, strict=True)
+            if is_sound
+        }
 
     def put(self, vectors: Mapping[bytes, NDArray[np.float32]]) -> None:
         with self.database.writing() as connection:
@@ -49,16 +59,28 @@ class VectorStore:
             connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
 
     def width(self) -> int | None:
-        return next((size // 2 for (size,) in self.database.rows("SELECT length(vector) FROM vectors LIMIT 1")), None)
+        return next(
+            (
+                size // 2
+                for (size,) in self.database.rows("SELECT length(vector) FROM vectors LIMIT 1")
+            ),
+            None,
+        )
 
     def calibration(self) -> list[float] | None:
         return next(
-            (json.loads(v) for (v,) in self.database.rows("SELECT value FROM facts WHERE name = 'scale'")), None
+            (
+                json.loads(v)
+                for (v,) in self.database.rows("SELECT value FROM facts WHERE name = 'scale'")
+            ),
+            None,
         )
 
     def set_calibration(self, values: Sequence[float]) -> None:
         with self.database.writing() as connection:
-            connection.execute("INSERT OR REPLACE INTO facts VALUES ('scale', ?)", (json.dumps(values),))
+            connection.execute(
+                "INSERT OR REPLACE INTO facts VALUES ('scale', ?)", (json.dumps(values),)
+            )
 
 
 def vectors_folder(embedder: str) -> Path:

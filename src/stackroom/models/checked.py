@@ -1,26 +1,12 @@
 """Stands between Stackroom and any embedder, so that only sound unit vectors and `PartError` get through."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom.errors import PartError, StackroomError
-from stackroom.parts import Embedder
-from stackroom.printable import one_line
-
-
-@contextmanager
-def blaming(part: str) -> Iterator[None]:
-    try:
-        yield
-    except PartError as error:
-        raise PartError(f"the {part} is unavailable: {error}") from error
-    except StackroomError:
-        raise
-    except Exception as error:  # a part is someone else's code
-        raise PartError(f"the {part} failed: {type(error).__name__}: {one_line(str(error))}") from error
+from stackroom.errors import PartError
+from stackroom.parts import Embedder, part_errors
 
 
 class CheckedEmbedder:
@@ -29,12 +15,16 @@ class CheckedEmbedder:
         self._embedder = embedder
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        with blaming("embedder"):
-            return _unit_rows(np.asarray(self._embedder.embed_passages(texts), np.float32), len(texts))
+        with part_errors("embedder"):
+            return _unit_rows(
+                np.asarray(self._embedder.embed_passages(texts), np.float32), len(texts)
+            )
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        with blaming("embedder"):
-            return _unit_rows(np.asarray(self._embedder.embed_query(text), np.float32)[None], 1).ravel()
+        with part_errors("embedder"):
+            return _unit_rows(
+                np.asarray(self._embedder.embed_query(text), np.float32)[None], 1
+            ).ravel()
 
 
 def _unit_rows(vectors: NDArray[np.float32], count: int) -> NDArray[np.float32]:

@@ -14,7 +14,9 @@ class CrossEncoder:
     def __init__(self, model: str, threads: int) -> None:
         self._encoder = Encoder(model, threads)
         if self._encoder.spec.pooling != "score":
-            raise PartError(f"{model} is no cross-encoder; pass it as --embedder, and choose another reranker")
+            raise PartError(
+                f"{model} is no cross-encoder; pass it as --embedder, and choose another reranker"
+            )
 
     def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
         encoder, head = self._encoder, self._encoder.extras

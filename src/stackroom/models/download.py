@@ -10,7 +10,12 @@ from stackroom.printable import one_line
 from stackroom.settings import DEFAULT_EMBEDDER
 
 _REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
-_OPTIONAL = ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "config_sentence_transformers.json")
+_OPTIONAL = (
+    "modules.json",
+    "1_Pooling/config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+)
 _PINNED = {
     DEFAULT_EMBEDDER: (
         "2ab6fa8ea2d674564defd37171ae19079b864b33",
@@ -55,7 +60,9 @@ def download_whole(model: str, offline: bool, folder: Path) -> None:
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
-        for name in list_repo_files(model):  # one by one, since the audit hook lets only this thread out
+        for name in list_repo_files(
+            model
+        ):  # one by one, since the audit hook lets only this thread out
             if name.endswith((".json", ".safetensors", ".txt", ".model")) and not name.startswith(
                 ("onnx/", "openvino/")
             ):
@@ -99,7 +106,9 @@ def _fetch_file(model: str, revision: str | None, name: str, file: Path) -> str 
             headers=build_hf_headers(),
             displayed_filename=name,
         )
-    if len(remote.etag or "") == 64 and sha256(partial) != remote.etag:  # a large file's tag is its checksum
+    if (
+        len(remote.etag or "") == 64 and sha256(partial) != remote.etag
+    ):  # a large file's tag is its checksum
         partial.unlink()
         raise ValueError(f"{name} arrived damaged")
     partial.replace(file)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackroom.errors import PartError
-from stackroom.models import shelf
+from stackroom.models import model_cache
 
 _Result = TypeVar("_Result")
 
@@ -20,9 +20,9 @@ class Encoder:
     """Cheap to make: nothing large is loaded before the first call."""
 
     def __init__(self, model: str, threads: int) -> None:
-        self.spec = shelf.read_spec(model)
+        self.spec = model_cache.read_spec(model)
         self.threads = threads
-        self._folder = shelf.prepared_folder(model)
+        self._folder = model_cache.prepared_folder(model)
         self._sessions: dict[int, Any] = {}
         self._loading = threading.Lock()
 
@@ -30,7 +30,9 @@ class Encoder:
         text = text.lower() if self.spec.lower_case else text
         return self._tokenize(text, special)
 
-    def run(self, tokens: Sequence[int], threads: int = 1, second_segment: int | None = None) -> NDArray[np.float32]:
+    def run(
+        self, tokens: Sequence[int], threads: int = 1, second_segment: int | None = None
+    ) -> NDArray[np.float32]:
         """The last layer's output for each token, or for the first alone where pooling reads no other."""
         session, length = self._session(threads), len(tokens)
         inputs = {"tokens": self._table[None, tokens].astype(np.float32)}
@@ -38,7 +40,9 @@ class Encoder:
             inputs["window"] = np.ascontiguousarray(self._window[None, None, :length, :length])
         else:
             segments = (np.arange(length) >= (second_segment or length)).astype(int)
-            inputs["tokens"] += self.extras["positions"][:length] + self.extras["segments"][segments]
+            inputs["tokens"] += (
+                self.extras["positions"][:length] + self.extras["segments"][segments]
+            )
         hidden: NDArray[np.float32] = session.run(None, inputs)[0][0]
         return hidden
 
@@ -59,7 +63,9 @@ class Encoder:
     @cached_property
     def _window(self) -> NDArray[np.float32]:
         position = np.arange(self.spec.max_tokens)
-        return np.where(abs(position[:, None] - position) <= self.spec.window, 0, -1e4).astype(np.float32)
+        return np.where(abs(position[:, None] - position) <= self.spec.window, 0, -1e4).astype(
+            np.float32
+        )
 
     @cached_property
     def _tokenize(self) -> Callable[[str, bool], list[int]]:
@@ -93,7 +99,11 @@ class Encoder:
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            return onnxruntime.InferenceSession(self._folder / "graph.onnx", options, ["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(
+                self._folder / "graph.onnx", options, ["CPUExecutionProvider"]
+            )
         except Exception as error:  # the runtime's errors share no base class
             model = self.spec.model
-            raise PartError(f"the model {model} is damaged; run `stackroom models fetch {model}`") from error
+            raise PartError(
+                f"the model {model} is damaged; run `stackroom models fetch {model}`"
+            ) from error

@@ -15,7 +15,9 @@ _word = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7a
 def _hashes(word: str) -> bytes:
     """The word and its first five letters, each with a weight. Short words are mostly common ones, and count less."""
     weight = min(len(word.encode()), 7)
-    return np.array([zlib.crc32(word.encode()), weight, zlib.crc32(word[:5].encode(), 1), weight], np.uint32).tobytes()
+    return np.array(
+        [zlib.crc32(word.encode()), weight, zlib.crc32(word[:5].encode(), 1), weight], np.uint32
+    ).tobytes()
 
 
 class HashingEmbedder:

@@ -9,24 +9,39 @@ from numpy.typing import NDArray
 from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.encoder import Encoder
-from stackroom.models.shelf import GRAPH_VERSION
+from stackroom.models.model_cache import GRAPH_VERSION
 
 
 class OnnxEmbedder:
     def __init__(
-        self, model: str, threads: int, query_prefix: str | None = None, passage_prefix: str | None = None
+        self,
+        model: str,
+        threads: int,
+        query_prefix: str | None = None,
+        passage_prefix: str | None = None,
     ) -> None:
         self._encoder = Encoder(model, threads)
         spec = self._encoder.spec
         if spec.pooling == "score":
-            raise PartError(f"{model} is a cross-encoder; pass it as --reranker, and choose another embedder")
+            raise PartError(
+                f"{model} is a cross-encoder; pass it as --reranker, and choose another embedder"
+            )
         self._query_prefix = spec.query_prefix if query_prefix is None else query_prefix
         self._passage_prefix = spec.passage_prefix if passage_prefix is None else passage_prefix
-        recipe = GRAPH_VERSION, spec.digest, spec.pooling, spec.max_tokens, self._query_prefix, self._passage_prefix
+        recipe = (
+            GRAPH_VERSION,
+            spec.digest,
+            spec.pooling,
+            spec.max_tokens,
+            self._query_prefix,
+            self._passage_prefix,
+        )
         self.name = f"int8-{locations.key(*recipe)}"
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        order = np.argsort([-len(text) for text in texts])  # longest first, so that the cores finish together
+        order = np.argsort(
+            [-len(text) for text in texts]
+        )  # longest first, so that the cores finish together
         vectors = self._encoder.on_all_cores(
             lambda n: self._embed(self._passage_prefix, texts[order[n]], 1), len(texts)
         )
@@ -40,8 +55,14 @@ class OnnxEmbedder:
         """A text over the model's limit is embedded in equal windows, which are averaged."""
         encoder = self._encoder
         first, *tokens, last = encoder.tokens(prefix + text, special=True)
-        windows = np.array_split(tokens, math.ceil(len(tokens) / (encoder.spec.max_tokens - 2)) or 1)
+        windows = np.array_split(
+            tokens, math.ceil(len(tokens) / (encoder.spec.max_tokens - 2)) or 1
+        )
         pool = np.max if encoder.spec.pooling == "max" else np.mean  # a CLS graph returns one row
-        vectors = np.stack([pool(encoder.run([first, *window, last], threads), axis=0) for window in windows])
-        vector: NDArray[np.float32] = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).sum(axis=0)
+        vectors = np.stack(
+            [pool(encoder.run([first, *window, last], threads), axis=0) for window in windows]
+        )
+        vector: NDArray[np.float32] = (
+            vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        ).sum(axis=0)
         return vector / np.linalg.norm(vector)

@@ -13,28 +13,38 @@ from safetensors import SafetensorError
 
 from stackroom import locations
 from stackroom.errors import PartError
-from stackroom.models import graph, shelf
+from stackroom.models import graph, model_cache
 from stackroom.models.download import download, download_whole, sha256
 from stackroom.settings import TORCH
 
 _MAX_TOKENS = 512  # attention costs the square of this; longer texts are windowed
 _PAUSE = 30.0
 _failures: dict[str, tuple[float, str]] = {}
-_POOLINGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean", "pooling_mode_max_tokens": "max"}
+_POOLINGS = {
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_max_tokens": "max",
+}
 
 
 def prepare(model: str, offline: bool = False, again: bool = False) -> None:
     """Does nothing if the model is ready, unless asked to do it `again`. Safe from several processes."""
-    target = shelf.prepared_folder(model)
+    target = model_cache.prepared_folder(model)
     try:
         with FileLock(locations.private_folder(target.parent) / f".{target.name}.lock"):
-            if again or not shelf.is_prepared(model):
+            if again or not model_cache.is_prepared(model):
                 partial = target.with_name(f".{target.name}.partial")
                 if model.startswith(TORCH):
                     download_whole(model.removeprefix(TORCH), offline, partial)
-                    (partial / "spec.json").write_text(json.dumps({"model": model}), encoding="utf-8")
+                    (partial / "spec.json").write_text(
+                        json.dumps({"model": model}), encoding="utf-8"
+                    )
                 else:
-                    _convert(model, Path(model) if shelf.is_folder(model) else download(model, offline), partial)
+                    _convert(
+                        model,
+                        Path(model) if model_cache.is_folder(model) else download(model, offline),
+                        partial,
+                    )
                 shutil.rmtree(target, ignore_errors=True)
                 partial.rename(target)
     except (PartError, OSError, ValueError, KeyError, SafetensorError) as error:
@@ -46,7 +56,11 @@ def prepare(model: str, offline: bool = False, again: bool = False) -> None:
 
 def prepare_patiently(model: str, offline: bool) -> None:
     """For background work, which tries again and again: a hub that has just failed is left alone for a while."""
-    if (failure := _failures.get(model)) and time.monotonic() < failure[0] + _PAUSE and not shelf.is_prepared(model):
+    if (
+        (failure := _failures.get(model))
+        and time.monotonic() < failure[0] + _PAUSE
+        and not model_cache.is_prepared(model)
+    ):
         raise PartError(failure[1])
     try:
         prepare(model, offline)
@@ -63,7 +77,10 @@ def _convert(model: str, source: Path, target: Path) -> None:
     first_only = spec.pooling in ("cls", "score")
     extras: dict[str, Any] = {}
     if kind == "bert":
-        built, table = graph.bert(config, weights, first_only), weights["embeddings.word_embeddings.weight"]
+        built, table = (
+            graph.bert(config, weights, first_only),
+            weights["embeddings.word_embeddings.weight"],
+        )
         extras["positions"] = weights["embeddings.position_embeddings.weight"][: spec.max_tokens]
         extras["segments"] = weights["embeddings.token_type_embeddings.weight"]
     else:
@@ -83,25 +100,38 @@ def _convert(model: str, source: Path, target: Path) -> None:
     (target / "spec.json").write_text(json.dumps(asdict(spec)), encoding="utf-8")
 
 
-def _spec(model: str, source: Path, config: dict[str, Any]) -> shelf.Spec:
+def _spec(model: str, source: Path, config: dict[str, Any]) -> model_cache.Spec:
     def optional(name: str) -> Any:
         return json.loads((source / name).read_bytes()) if (source / name).exists() else {}
 
     for module in optional("modules.json"):
-        if (name := module["type"].rpartition(".")[2]) not in ("Transformer", "Pooling", "Normalize"):
+        if (name := module["type"].rpartition(".")[2]) not in (
+            "Transformer",
+            "Pooling",
+            "Normalize",
+        ):
             raise PartError(f"its {name} module is not covered")
     limits, prompts = (
         optional("sentence_bert_config.json"),
         optional("config_sentence_transformers.json").get("prompts"),
     )
-    prefixes = shelf.usual_prefixes(model)
+    prefixes = model_cache.usual_prefixes(model)
     if prompts and any(prompts.values()):
-        prefixes = prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
-    return shelf.Spec(
+        prefixes = (
+            prompts.get("query") or "",
+            prompts.get("document") or prompts.get("passage") or "",
+        )
+    return model_cache.Spec(
         model=model,
-        digest=locations.key(*(sha256(source / name) for name in ("model.safetensors", "tokenizer.json"))),
+        digest=locations.key(
+            *(sha256(source / name) for name in ("model.safetensors", "tokenizer.json"))
+        ),
         pooling=_pooling(config, optional("1_Pooling/config.json")),
-        max_tokens=min(limits.get("max_seq_length") or _MAX_TOKENS, config["max_position_embeddings"], _MAX_TOKENS),
+        max_tokens=min(
+            limits.get("max_seq_length") or _MAX_TOKENS,
+            config["max_position_embeddings"],
+            _MAX_TOKENS,
+        ),
         window=config.get("local_attention", 0) // 2,
         lower_case=limits.get("do_lower_case", False),
         query_prefix=prefixes[0],
@@ -110,10 +140,23 @@ def _spec(model: str, source: Path, config: dict[str, Any]) -> shelf.Spec:
 
 
 def _pooling(config: dict[str, Any], pooling: dict[str, Any]) -> str:
-    if config.get("architectures") == ["BertForSequenceClassification"] and len(config.get("id2label", ())) == 1:
+    if (
+        config.get("architectures") == ["BertForSequenceClassification"]
+        and len(config.get("id2label", ())) == 1
+    ):
         return "score"
-    modes = [_POOLINGS.get(name, name) for name, on in pooling.items() if name.startswith("pooling_mode_") and on]
+    modes = [
+        _POOLINGS.get(name, name)
+        for name, on in pooling.items()
+        if name.startswith("pooling_mode_") and on
+    ]
     modes = modes or [str(pooling.get("pooling_mode"))]
-    if len(modes) > 1 or modes[0] not in _POOLINGS.values() or not pooling.get("include_prompt", True):
-        raise PartError("its 1_Pooling/config.json is missing, or asks for other than plain CLS, mean or max pooling")
+    if (
+        len(modes) > 1
+        or modes[0] not in _POOLINGS.values()
+        or not pooling.get("include_prompt", True)
+    ):
+        raise PartError(
+            "its 1_Pooling/config.json is missing, or asks for other than plain CLS, mean or max pooling"
+        )
     return modes[0]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from stackroom import locations
 from stackroom.errors import PartError
-from stackroom.models.shelf import usual_prefixes
-from stackroom.seal.endpoint import Endpoint, EndpointError
+from stackroom.models.model_cache import usual_prefixes
+from stackroom.net.endpoint import Endpoint, EndpointError
 
 _BATCH = 32
 _PAUSES = (0.2, 1.0)  # before the second and the third try
@@ -23,7 +23,9 @@ _CANARY = "A ship's library holds charts, logbooks, letters and recipes, each of
 
 
 def _is_too_long(error: EndpointError) -> bool:
-    return error.status == 413 or (error.status in (400, 422, 500) and bool(_too_long.search(error.detail)))
+    return error.status == 413 or (
+        error.status in (400, 422, 500) and bool(_too_long.search(error.detail))
+    )
 
 
 def _in_order(items: Any, field: str, count: int) -> list[Any]:
@@ -37,7 +39,11 @@ def _in_order(items: Any, field: str, count: int) -> list[Any]:
 
 class ServedEmbedder:
     def __init__(
-        self, server: Endpoint, model: str | None, query_prefix: str | None = None, passage_prefix: str | None = None
+        self,
+        server: Endpoint,
+        model: str | None,
+        query_prefix: str | None = None,
+        passage_prefix: str | None = None,
     ) -> None:
         self._server = server
         self._model, identity = _identify(server, model)
@@ -50,7 +56,9 @@ class ServedEmbedder:
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
-        vectors = np.concatenate([self._embed(self._passage_prefix, batch, patient=True) for batch in batches])
+        vectors = np.concatenate(
+            [self._embed(self._passage_prefix, batch, patient=True) for batch in batches]
+        )
         self._check_model(patient=True)
         return vectors
 
@@ -63,7 +71,9 @@ class ServedEmbedder:
         """A server can be started again with another model, and its replies would not say so."""
         vector, self._checked = self._request([_CANARY], patient).ravel(), -math.inf
         if np.count_nonzero(abs(vector) > 1e-4 * abs(vector).max()) < 3:
-            raise PartError("its vectors are nearly all zeros; check that its model is not a reranker")
+            raise PartError(
+                "its vectors are nearly all zeros; check that its model is not a reranker"
+            )
         vector /= np.linalg.norm(vector)
         known = self._canary = vector if self._canary is None else self._canary
         if known.shape != vector.shape or known @ vector < 0.98:
@@ -80,13 +90,17 @@ class ServedEmbedder:
                 if not patient or error.status not in (400, 422, 500):
                     raise
                 self._check_model(patient=False)  # if this passes, the fault is in the texts
-            if len(texts) == 1 and len(whole) < 16:  # too little to matter, or to hold up every other file
+            if (
+                len(texts) == 1 and len(whole) < 16
+            ):  # too little to matter, or to hold up every other file
                 return self._request([_CANARY], patient) * np.float32(1e-3)
         middle = len(whole) // 2
         if len(texts) == 1:
             middle = whole.rfind(" ", middle * 3 // 4, middle) + 1 or middle
         halves = whole[:middle], whole[middle:]
-        vectors = np.concatenate([self._embed(prefix, half if len(texts) > 1 else [half], patient) for half in halves])
+        vectors = np.concatenate(
+            [self._embed(prefix, half if len(texts) > 1 else [half], patient) for half in halves]
+        )
         return vectors if len(texts) > 1 else vectors.mean(axis=0, keepdims=True)
 
     def _request(self, texts: list[str], patient: bool) -> NDArray[np.float32]:
@@ -96,21 +110,33 @@ class ServedEmbedder:
                 reply = self._server.call("POST", "/v1/embeddings", body, 120 if patient else 20)
                 break
             except EndpointError as error:
-                if not pauses or error.status not in _PASSING or (error.status != 429 and _is_too_long(error)):
+                if (
+                    not pauses
+                    or error.status not in _PASSING
+                    or (error.status != 429 and _is_too_long(error))
+                ):
                     raise
                 time.sleep(pauses.pop(0))
         rows = _in_order(isinstance(reply, dict) and reply.get("data"), "embedding", len(texts))
         with suppress(ValueError, TypeError):
-            if (vectors := np.array(rows, np.float32)).ndim == 2 and vectors.size and np.isfinite(vectors).all():
+            if (
+                (vectors := np.array(rows, np.float32)).ndim == 2
+                and vectors.size
+                and np.isfinite(vectors).all()
+            ):
                 return vectors
-        raise PartError("its reply holds something other than vectors; check that its model is not a reranker")
+        raise PartError(
+            "its reply holds something other than vectors; check that its model is not a reranker"
+        )
 
 
 def _identify(server: Endpoint, model: str | None) -> tuple[str, object]:
     """The name to ask for, and what tells the model from others. A server with one model accepts any name."""
     listed: dict[str, Any] = {}
     try:
-        listed = {str(entry["id"]): entry for entry in server.call("GET", "/v1/models", timeout=4)["data"]}
+        listed = {
+            str(entry["id"]): entry for entry in server.call("GET", "/v1/models", timeout=4)["data"]
+        }
     except EndpointError as error:
         if error.status in (*_PASSING, 401):
             raise
@@ -121,7 +147,9 @@ def _identify(server: Endpoint, model: str | None) -> tuple[str, object]:
     if real:
         return model or real, real
     if listed and not model:
-        raise PartError(f"the server has several models; pass one as --embedder: {', '.join(listed)[:200]}")
+        raise PartError(
+            f"the server has several models; pass one as --embedder: {', '.join(listed)[:200]}"
+        )
     return model or "default", (server.name, model)
 
 
@@ -137,8 +165,12 @@ class ServedReranker:
             if not _is_too_long(error) or (longest := max(map(len, [query, *texts]))) < 100:
                 raise
             return self.rerank(query[: longest // 2], [text[: longest // 2] for text in texts])
-        scores = _in_order(isinstance(reply, dict) and reply.get("results"), "relevance_score", len(texts))
-        if all(0 <= score <= 1 for score in scores):  # llama-server gives logits, and most others probabilities
+        scores = _in_order(
+            isinstance(reply, dict) and reply.get("results"), "relevance_score", len(texts)
+        )
+        if all(
+            0 <= score <= 1 for score in scores
+        ):  # llama-server gives logits, and most others probabilities
             return [math.log((score + 1e-5) / (1 - score + 1e-5)) for score in scores]
         return scores
 
@@ -150,7 +182,11 @@ class ServedTokenizer:
 
     def count(self, text: str) -> int:
         try:
-            return len(self._server.call("POST", "/tokenize", {"model": self._model, "content": text}, 10)["tokens"])
+            return len(
+                self._server.call("POST", "/tokenize", {"model": self._model, "content": text}, 10)[
+                    "tokens"
+                ]
+            )
         except (EndpointError, TypeError, LookupError) as error:
             raise PartError(
                 f"/tokenize failed ({error}); only llama-server has it, so try --tokenizer characters"

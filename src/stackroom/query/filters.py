@@ -24,7 +24,9 @@ class Filters(NamedTuple):
     def describe(self) -> str:
         since = self.since and self.since.isoformat().removesuffix("T00:00:00")
         return ", ".join(
-            f"{name} {value}" for name, value in zip(self._fields, (*self[:2], since), strict=True) if value
+            f"{name} {value}"
+            for name, value in zip(self._fields, (*self[:2], since), strict=True)
+            if value
         )
 
     def holds_path(self) -> Callable[[str], bool]:
@@ -42,7 +44,8 @@ class Filters(NamedTuple):
         """A tag also finds those nested under it, as `project` does `project/alpha`."""
         wanted = _composed(self.tag or "").casefold()
         return not wanted or any(
-            f"{tag}/".startswith(f"{wanted}/") for tag in _composed(file.tags).casefold().split("\n")
+            f"{tag}/".startswith(f"{wanted}/")
+            for tag in _composed(file.tags).casefold().split("\n")
         )
 
 
@@ -59,7 +62,9 @@ def parse_since(since: str | datetime.date) -> datetime.datetime:
     try:
         (moment := datetime.datetime.fromisoformat(whole)).timestamp()
     except (ValueError, OverflowError, OSError):
-        raise RequestError(f"since is {one_line(text, 40)!r}; give a date such as 2026-03-14") from None
+        raise RequestError(
+            f"since is {one_line(text, 40)!r}; give a date such as 2026-03-14"
+        ) from None
     return moment
 
 
@@ -95,8 +100,15 @@ class Selector:
         return self._within(store.catalog.unreadable(), filters._replace(tag=None))
 
     def _within(self, files: list[File], filters: Filters) -> list[File]:
-        holds_path, since = filters.holds_path(), filters.since.timestamp() if filters.since else -float("inf")
-        chosen = (f for f in files if f.modified >= since and holds_path(f.source) and filters.holds_tag(f))
+        holds_path, since = (
+            filters.holds_path(),
+            filters.since.timestamp() if filters.since else -float("inf"),
+        )
+        chosen = (
+            f
+            for f in files
+            if f.modified >= since and holds_path(f.source) and filters.holds_tag(f)
+        )
         return [file for file in chosen if self._visibility.shows(file.source)]
 
     def _select(self, files: list[File], filters: Filters) -> Selection:

@@ -35,8 +35,14 @@ class Freshness:
         now = now._replace(tags="\n".join(document.tags))
         current = {record.key: record for record in reversed(records(document, self.chunker))}
         if passages[0].record.key in current:
-            return [replace(p, file=now, record=current[p.record.key]) for p in passages if p.record.key in current]
+            return [
+                replace(p, file=now, record=current[p.record.key])
+                for p in passages
+                if p.record.key in current
+            ]
         best = max(reversed(current.values()), key=question.coverage, default=None)
-        if best is None or (question.words and question.coverage(best) <= question.coverage(passages[0].record) / 2):
+        if best is None or (
+            question.words and question.coverage(best) <= question.coverage(passages[0].record) / 2
+        ):
             return []
         return [replace(passages[0], file=now, record=best)]

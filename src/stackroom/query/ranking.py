@@ -18,15 +18,20 @@ from stackroom.index.keywords import Snapshot, any_of, named, restricted
 from stackroom.index.meaning import VectorSide
 from stackroom.index.records import PASSAGE_BITS, Record, file_of
 from stackroom.index.store import Store
-from stackroom.index.terms import Role, as_name, forms
 from stackroom.models.calibration import Calibration
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
+from stackroom.text.terms import Role, as_name, forms
 
 DEPTH = 25  # candidates from each side; twice as many rank no better
-_SPREADS_PER_KEYWORD_SCALE = 6.0  # a cosine this many standard deviations higher is worth all the keyword score
+_SPREADS_PER_KEYWORD_SCALE = (
+    6.0  # a cosine this many standard deviations higher is worth all the keyword score
+)
 _NEARNESS = 0.2
-_LITERAL, _NAMED = 2.0, 2.0  # for holding the identifier that is the whole query, and for being called by it
+_LITERAL, _NAMED = (
+    2.0,
+    2.0,
+)  # for holding the identifier that is the whole query, and for being called by it
 
 
 @dataclass
@@ -55,18 +60,39 @@ class QueryVector(NamedTuple):
     calibration: Calibration
 
 
-def by_keywords(store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None) -> list[Candidate]:
-    needed = [question.quoted] if question.quoted else [None, question.literal] if question.literal else [None]
+def by_keywords(
+    store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None
+) -> list[Candidate]:
+    needed = (
+        [question.quoted]
+        if question.quoted
+        else [None, question.literal]
+        if question.literal
+        else [None]
+    )
     queries = (restricted(question.query, need) if need else question.query for need in needed)
-    scores = {id: score for query in queries for id, score in snapshot.passages.best(query, DEPTH, where).items()}
+    scores = {
+        id: score
+        for query in queries
+        for id, score in snapshot.passages.best(query, DEPTH, where).items()
+    }
     called = _named_files(store, snapshot, question, where)
-    candidates = gather(store, snapshot, question, {*scores, *(file << PASSAGE_BITS for file in called)}, where, scores)
+    candidates = gather(
+        store,
+        snapshot,
+        question,
+        {*scores, *(file << PASSAGE_BITS for file in called)},
+        where,
+        scores,
+    )
     ids = [candidate.id for candidate in candidates]
     nearness = snapshot.passages.scores(question.nearness, ids)
     literal = snapshot.passages.scores(question.literal, ids) if question.literal else {}
     for candidate in candidates:
         candidate.nearness = nearness.get(candidate.id, 0)
-        candidate.bonus = _LITERAL * (candidate.id in literal) + _NAMED * (candidate.file.id in called)
+        candidate.bonus = _LITERAL * (candidate.id in literal) + _NAMED * (
+            candidate.file.id in called
+        )
     return candidates
 
 
@@ -82,11 +108,18 @@ def gather(
     records = store.catalog.passages(
         list(snapshot.passages.scores(question.quoted, list(ids)) if question.quoted else ids)
     )
-    files = store.catalog.files([file for file in set(map(file_of, records)) if not where or where.allows(file)])
-    scores = {**known_scores, **snapshot.passages.scores(question.query, list(records.keys() - known_scores.keys()))}
+    files = store.catalog.files(
+        [file for file in set(map(file_of, records)) if not where or where.allows(file)]
+    )
+    scores = {
+        **known_scores,
+        **snapshot.passages.scores(question.query, list(records.keys() - known_scores.keys())),
+    }
     file_scores = snapshot.files.scores(question.query, list(files))
     return [
-        Candidate(id, files[file_of(id)], record, scores.get(id, 0), file_scores.get(file_of(id), 0))
+        Candidate(
+            id, files[file_of(id)], record, scores.get(id, 0), file_scores.get(file_of(id), 0)
+        )
         for id, record in records.items()
         if file_of(id) in files
     ]
@@ -100,14 +133,19 @@ def add_cosines(candidates: Sequence[Candidate], sense: QueryVector) -> None:
             candidate.cosine = float(vector @ sense.vector)
 
 
-def _named_files(store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None) -> list[int]:
+def _named_files(
+    store: Store, snapshot: Snapshot, question: Question, where: FileFilter | None
+) -> list[int]:
     """Those whose title, alias or name is the whole query or, failing that, is one slip from it."""
     if not 0 < len(name := as_name(question.text)) <= 200:
         return []
-    if exact := snapshot.files.best(restricted(any_of([question.query, named(name, 0)]), named(name, 0)), 10, where):
+    if exact := snapshot.files.best(
+        restricted(any_of([question.query, named(name, 0)]), named(name, 0)), 10, where
+    ):
         return list(exact)
     if len(name) < 5 or (
-        " " not in name and any(map(snapshot.passages.frequency, forms(name, Role.WORD, question.languages[0])))
+        " " not in name
+        and any(map(snapshot.passages.frequency, forms(name, Role.WORD, question.languages[0])))
     ):
         return []  # a real word is no slip for another
     close = store.catalog.files(list(snapshot.files.best(named(name, 1), 10, where))).values()
@@ -115,7 +153,11 @@ def _named_files(store: Store, snapshot: Snapshot, question: Question, where: Fi
     return [
         f.id
         for f in close
-        if any(_marks(as_name(n)) == _marks(name) for n in f.names() if abs(len(as_name(n)) - len(name)) < 2)
+        if any(
+            _marks(as_name(n)) == _marks(name)
+            for n in f.names()
+            if abs(len(as_name(n)) - len(name)) < 2
+        )
     ]
 
 
@@ -160,11 +202,15 @@ def put_in_order(candidates: list[Candidate]) -> None:
 def evidence(candidate: Candidate, question: Question, sense: QueryVector | None) -> float:
     """From 0 to 1, on a scale that does not depend on the other candidates."""
     words = min(candidate.passage_bm25 / (question.weight or 1), 1)
-    meaning = sense.calibration.level(candidate.cosine) if sense and candidate.cosine is not None else 0
+    meaning = (
+        sense.calibration.level(candidate.cosine) if sense and candidate.cosine is not None else 0
+    )
     return 1 - (1 - 0.85 * words) * (1 - 0.85 * min(max(meaning, 0), 1) ** 2)
 
 
-def is_doubtful(candidates: Sequence[Candidate], question: Question, sense: QueryVector | None) -> bool:
+def is_doubtful(
+    candidates: Sequence[Candidate], question: Question, sense: QueryVector | None
+) -> bool:
     """Whether neither words nor meaning give real evidence. Meaning is on the embedder's own calibrated scale."""
     leaders = candidates[:3]
     if any(candidate.pinned or candidate.bonus for candidate in leaders):

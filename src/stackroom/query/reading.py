@@ -16,24 +16,37 @@ def _cost(text: str) -> int:
     return 2 * len(text.encode(errors="replace")) - len(text) + 1
 
 
-def excerpt(source: str, document: Document, offset: int, limit: int | None, page: int | None, column: int) -> str:
+def excerpt(
+    source: str, document: Document, offset: int, limit: int | None, page: int | None, column: int
+) -> str:
     """With a `page`, lines count from its top and end with it."""
     lines, kind = document.text.removesuffix("\n").split("\n"), document.page_kind
-    marks = {p.line: f"--- {page_name(kind, n, one_line(p.label, 60))} ---" for n, p in enumerate(document.pages, 1)}
+    marks = {
+        p.line: f"--- {page_name(kind, n, one_line(p.label, 60))} ---"
+        for n, p in enumerate(document.pages, 1)
+    }
     title, whole = source, source
     if page is not None:
         if not 1 <= page <= len(document.pages):
-            instead = f"use page=1 to page={len(document.pages)}" if document.pages else "use offset and limit"
+            instead = (
+                f"use page=1 to page={len(document.pages)}"
+                if document.pages
+                else "use offset and limit"
+            )
             raise RequestError(f"{source} has {counted(len(document.pages), kind)}; {instead}")
         start, label = document.pages[page - 1]
-        lines = lines[start - 1 : document.pages[page].line - 1 if page < len(document.pages) else None] or [""]
+        lines = lines[
+            start - 1 : document.pages[page].line - 1 if page < len(document.pages) else None
+        ] or [""]
         whole = f"{kind} {page} of {source}"
         title, marks = (
             f"{source} {page_name(kind, page, one_line(label, 60))} of {len(document.pages)},",
             {1: marks[start]},
         )
     if offset > len(lines):
-        raise RequestError(f"{whole} has {counted(len(lines), 'line')}; use an offset from 1 to {len(lines)}")
+        raise RequestError(
+            f"{whole} has {counted(len(lines), 'line')}; use an offset from 1 to {len(lines)}"
+        )
     if column > max(len(lines[offset - 1]), 1):
         raise RequestError(
             f"line {offset} of {whole} has {counted(len(lines[offset - 1]), 'character')}; use a lower column"
@@ -58,11 +71,15 @@ def excerpt(source: str, document: Document, offset: int, limit: int | None, pag
         if resume:
             break
 
-    header = f"{title} lines {offset}-{last} of {len(lines)}" + (f", from column {column}" if column > 1 else "")
+    header = f"{title} lines {offset}-{last} of {len(lines)}" + (
+        f", from column {column}" if column > 1 else ""
+    )
     header += f", {counted(len(document.pages), kind)}" if document.pages and page is None else ""
     reply = [header, visible("\n".join(shown))]
     if resume:
-        resume += (f", page={page}" if page else "") + (f", limit={offset + limit - number}" if limit else "")
+        resume += (f", page={page}" if page else "") + (
+            f", limit={offset + limit - number}" if limit else ""
+        )
         call = f"vectordb_read(source={json.dumps(source, ensure_ascii=False)}, {resume})"
         reply += [f"Note: Cut for length. Continue with {call}.", *_outline(document)]
     return "\n".join(reply)

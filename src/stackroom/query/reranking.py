@@ -5,15 +5,16 @@ from collections.abc import Callable
 from functools import cached_property
 
 from stackroom.errors import PartError
-from stackroom.models.checked import blaming
-from stackroom.parts import Reranker
+from stackroom.parts import Reranker, part_errors
 from stackroom.query.question import Question
 from stackroom.query.ranking import Candidate, put_in_order
 from stackroom.threads import Budget
 
 _PASSAGES = 10
 _PER_LOGIT, _OUTSIDE_ENGLISH = 0.15, 0.04  # most rerankers are trained on English alone
-_WIDEST = 25.0  # logits between the best and the worst; a reranker on a wider scale is brought down to it
+_WIDEST = (
+    25.0  # logits between the best and the worst; a reranker on a wider scale is brought down to it
+)
 
 
 class Reranking:
@@ -25,7 +26,7 @@ class Reranking:
         return self._make()
 
     def logits(self, query: str, texts: list[str]) -> list[float]:
-        with blaming("reranker"):
+        with part_errors("reranker"):
             logits = list(map(float, self._reranker.rerank(query, texts)))
             if len(logits) != len(texts) or not all(map(math.isfinite, logits)):
                 raise PartError("it did not give one finite score for each text")
@@ -39,5 +40,7 @@ class Reranking:
         weight = _PER_LOGIT if question.language == "english" else _OUTSIDE_ENGLISH
         weight *= _WIDEST / max(max(logits) - min(logits), _WIDEST)
         for candidate, logit in zip(best, logits, strict=True):
-            candidate.score += weight * (logit - min(logits))  # never below those that it did not see
+            candidate.score += weight * (
+                logit - min(logits)
+            )  # never below those that it did not see
         put_in_order(candidates)

@@ -9,15 +9,16 @@ from stackroom.errors import PartError
 from stackroom.index.keywords import Snapshot
 from stackroom.index.meaning import Meaning
 from stackroom.index.store import Store
-from stackroom.models.checked import blaming
-from stackroom.parts import FileFilter
+from stackroom.parts import FileFilter, part_errors
 from stackroom.query.question import Question
 from stackroom.query.ranking import DEPTH, Candidate, QueryVector, add_cosines, by_keywords, gather
 from stackroom.query.reranking import Reranking
 from stackroom.threads import Budget, in_thread
 
 _MOST_ROUNDS = 5
-_Nearest = tuple[QueryVector | None, list[int], list[str]]  # the query's vector, the passages near it, and any fault
+_Nearest = tuple[
+    QueryVector | None, list[int], list[str]
+]  # the query's vector, the passages near it, and any fault
 
 
 @dataclass
@@ -25,7 +26,9 @@ class Retrieved:
     question: Question
     candidates: list[Candidate] = field(default_factory=list)
     sense: QueryVector | None = None
-    faults: list[str] = field(default_factory=list)  # of the parts that the search had to do without
+    faults: list[str] = field(
+        default_factory=list
+    )  # of the parts that the search had to do without
     notes: list[str] = field(default_factory=list)
 
 
@@ -37,7 +40,9 @@ class Retriever:
     fuse: Callable[[list[Candidate], QueryVector | None], None]
     reranking: Reranking | None
 
-    def retrieve(self, store: Store, query: str, where: FileFilter | None, files_wanted: int) -> Retrieved:
+    def retrieve(
+        self, store: Store, query: str, where: FileFilter | None, files_wanted: int
+    ) -> Retrieved:
         # Native code on both sides lets go of the interpreter, so the two run at once.
         sensing = in_thread(partial(self._first_nearest, store, query, where))
         with store.keywords.translating():
@@ -47,12 +52,16 @@ class Retriever:
                 more = by_keywords(store, snapshot, found.question, where)
                 found.sense, nearest, found.faults = sensing.result()
                 is_exhausted = max(len(more), len(nearest)) < DEPTH
-                more += gather(store, snapshot, found.question, set(nearest) - {c.id for c in more}, where, {})
+                more += gather(
+                    store, snapshot, found.question, set(nearest) - {c.id for c in more}, where, {}
+                )
                 found.candidates += more
                 files = {candidate.file.id for candidate in found.candidates}
                 if len(files) >= files_wanted or not more or is_exhausted:
                     break
-                where = _without(where, files)  # a few long documents took every place, so look past them
+                where = _without(
+                    where, files
+                )  # a few long documents took every place, so look past them
                 if not found.faults:
                     sensing = in_thread(partial(self._nearest, found.sense, where))
         if found.sense:
@@ -75,7 +84,9 @@ class Retriever:
 
     def _first_nearest(self, store: Store, query: str, where: FileFilter | None) -> _Nearest:
         try:
-            return self._nearest(self.embedder_budget.call(lambda: self._sense(store, query)), where)
+            return self._nearest(
+                self.embedder_budget.call(lambda: self._sense(store, query)), where
+            )
         except PartError as error:
             return None, [], [str(error)]
 
@@ -89,7 +100,7 @@ class Retriever:
 
     def _nearest(self, sense: QueryVector | None, where: FileFilter | None) -> _Nearest:
         def ask(sense: QueryVector) -> list[int]:
-            with blaming("backend"):
+            with part_errors("backend"):
                 ids = [int(id) for id, _ in sense.side.backend.query(sense.vector, DEPTH, where)]
                 if not all(0 <= id < 2**63 for id in ids):
                     raise PartError("it returned passages that it was never given")
@@ -99,14 +110,19 @@ class Retriever:
 
         try:
             return sense, self.backend_budget.call(lambda: ask(sense)) if sense else [], []
-        except PartError as error:  # the vector store still gives cosines for what the keywords find
+        except (
+            PartError
+        ) as error:  # the vector store still gives cosines for what the keywords find
             return sense, [], [str(error)]
 
 
 def _parse(query: str, snapshot: Snapshot, where: FileFilter | None) -> Retrieved:
     question = Question.parse(query, snapshot)
     if question.quoted and not snapshot.passages.best(question.quoted, 1, where):
-        return Retrieved(replace(question, quoted=None), notes=["No passage holds the quoted words as they stand."])
+        return Retrieved(
+            replace(question, quoted=None),
+            notes=["No passage holds the quoted words as they stand."],
+        )
     return Retrieved(question)
 
 

@@ -48,18 +48,32 @@ class Search:
         selection = self.selector.select(store, filters)
         if not selection.files:
             nothing = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
-            return Results([], nothing + self._unreadable(store, filters) + notes()), Retrieved(Question(query, [], []))
-        found = self.retrieve(store, query, limit, selection, with_rules) if query else _listing(store, selection)
+            return Results([], nothing + self._unreadable(store, filters) + notes()), Retrieved(
+                Question(query, [], [])
+            )
+        found = (
+            self.retrieve(store, query, limit, selection, with_rules)
+            if query
+            else _listing(store, selection)
+        )
         own = [
             *found.notes,
-            *(f"Degraded search: {fault}. These hits were found without it." for fault in found.faults),
+            *(
+                f"Degraded search: {fault}. These hits were found without it."
+                for fault in found.faults
+            ),
         ]
         one_file = bool(query) and selection.files == 1 and filters.names_file(selection.newest)
         groups = list(self._fresh_groups(found, limit, filters, own, one_file))
         if not groups:
-            own += ["Nothing matches. Try other words, or fewer filters.", *self._unreadable(store, filters)]
+            own += [
+                "Nothing matches. Try other words, or fewer filters.",
+                *self._unreadable(store, filters),
+            ]
         elif query and is_doubtful(_in_order(groups), found.question, found.sense):
-            own.append("Nothing matches well; the files may not hold the answer. These are only the nearest.")
+            own.append(
+                "Nothing matches well; the files may not hold the answer. These are only the nearest."
+            )
             own += self._unreadable(store, filters)
         elif not query and selection.files > limit:
             own.append(f"These are the newest {len(groups)} of {counted(selection.files, 'file')}.")
@@ -69,7 +83,8 @@ class Search:
         if not (files := self.selector.unreadable(store, filters)):
             return []
         named = "; ".join(
-            f"{file.source} ({one_line((file.reason or '').partition(';')[0], 50)})" for file in files[:3]
+            f"{file.source} ({one_line((file.reason or '').partition(';')[0], 50)})"
+            for file in files[:3]
         )
         return [
             f"{counted(len(files), 'file')} could not be read, and so not searched: {named}{'; …' * bool(files[3:])}"
@@ -80,7 +95,9 @@ class Search:
     ) -> Retrieved:
         found = self.retriever.retrieve(store, query, selection.where, min(limit, selection.files))
         if (least := self.min_similarity) is not None:
-            found.candidates = [c for c in found.candidates if c.cosine is None or c.cosine >= least]
+            found.candidates = [
+                c for c in found.candidates if c.cosine is None or c.cosine >= least
+            ]
         try:
             if with_rules and (rules := self.corrections.current(store)):
                 self._pin(store, found, rules, selection.where)
@@ -90,17 +107,24 @@ class Search:
             found.notes.append(f"Corrections are not applied: {error}.")
         return found
 
-    def _pin(self, store: Store, found: Retrieved, rules: list[Rule], where: FileFilter | None) -> None:
+    def _pin(
+        self, store: Store, found: Retrieved, rules: list[Rule], where: FileFilter | None
+    ) -> None:
         """It comes last, so that no reranker can undo it."""
         rules = [rule for rule in rules if rule.file and (not where or where.allows(rule.file.id))]
-        best, cosine = next(iter(found.candidates), None), partial(self.retriever.cosine, found.sense)
+        best, cosine = (
+            next(iter(found.candidates), None),
+            partial(self.retriever.cosine, found.sense),
+        )
         with store.keywords.translating():
             rule = pinning_rule(rules, found.question, best, store.keywords.snapshot(), cosine)
         if rule and (file := rule.file):
             own = [candidate for candidate in found.candidates if candidate.file.id == file.id]
             own = (
                 own
-                or self.retriever.retrieve(store, found.question.text, FileFilter(frozenset([file.id])), 1).candidates
+                or self.retriever.retrieve(
+                    store, found.question.text, FileFilter(frozenset([file.id])), 1
+                ).candidates
             )
             own = own or _openings(store, [file])
             others = [candidate for candidate in found.candidates if candidate.file.id != file.id]
@@ -125,7 +149,9 @@ class Search:
                     break
         if changed:
             others = f" and {counted(len(changed) - 1, 'other file')}" if changed[1:] else ""
-            notes.append(f"Left out {changed[0]}{others}: changed or unreadable since the last indexing.")
+            notes.append(
+                f"Left out {changed[0]}{others}: changed or unreadable since the last indexing."
+            )
 
 
 def _listing(store: Store, selection: Selection) -> Retrieved:
@@ -133,11 +159,18 @@ def _listing(store: Store, selection: Selection) -> Retrieved:
 
 
 def _openings(store: Store, files: Iterable[File]) -> list[Candidate]:
-    return [Candidate(id, f, record) for f in files for id, record in store.catalog.passages_of(f.id, 0, 1).items()]
+    return [
+        Candidate(id, f, record)
+        for f in files
+        for id, record in store.catalog.passages_of(f.id, 0, 1).items()
+    ]
 
 
 def _in_order(groups: list[list[Candidate]]) -> list[Candidate]:
-    return sorted((candidate for group in groups for candidate in group), key=lambda c: (not c.pinned, -c.score))
+    return sorted(
+        (candidate for group in groups for candidate in group),
+        key=lambda c: (not c.pinned, -c.score),
+    )
 
 
 def _results(groups: list[list[Candidate]], found: Retrieved, notes: list[str]) -> Results:
@@ -146,16 +179,21 @@ def _results(groups: list[list[Candidate]], found: Retrieved, notes: list[str]) 
     best = next((group[0] for group in groups if not group[0].pinned), groups[0][0])
     top = evidence(best, found.question, found.sense) if found.question.text else 1.0
     hits = [
-        _hit(group, 1.0 if group[0].pinned else top * math.exp(min(group[0].score - best.score, 0))) for group in groups
+        _hit(group, 1.0 if group[0].pinned else top * math.exp(min(group[0].score - best.score, 0)))
+        for group in groups
     ]
     room = _PER_HIT * max(len(hits), 5) - len(str(Results(hits, notes)))
     size = max(min(room // len(hits), _SNIPPET), _SHORTEST_SNIPPET)
-    return Results((replace(hit, snippet=snippet(hit.text, found.question, size)) for hit in hits), notes)
+    return Results(
+        (replace(hit, snippet=snippet(hit.text, found.question, size)) for hit in hits), notes
+    )
 
 
 def _hit(passages: list[Candidate], score: float) -> Hit:
     best, place = passages[0], passages[0].record.place
-    strong = (other.record.place for other in passages[1:] if other.score > best.score - _NEARLY_AS_GOOD)
+    strong = (
+        other.record.place for other in passages[1:] if other.score > best.score - _NEARLY_AS_GOOD
+    )
     return Hit(
         source=best.file.source,
         score=round(score, 3),

@@ -22,11 +22,17 @@ def snippet(text: str, question: Question, size: int) -> str:
         while end < len(pieces) and (length := length + len(pieces[end][0]) + 1) <= size:
             found |= matches[end]
             end += 1
-        score = sum(word.weight for word in found) + 0.2 * max(strength[start:end]) + 0.1 * strength[start]
+        score = (
+            sum(word.weight for word in found)
+            + 0.2 * max(strength[start:end])
+            + 0.1 * strength[start]
+        )
         if (score := (score + 0.01) * (1 if starts_sentence else 0.9)) > best[0] + 1e-9:
             best = (score, start, end)
     start = best[1]
-    while start and sum(len(piece) + 1 for piece, _ in pieces[start - 1 :]) < size:  # near the end, there is room
+    while (
+        start and sum(len(piece) + 1 for piece, _ in pieces[start - 1 :]) < size
+    ):  # near the end, there is room
         start -= 1
     rest = ("" if pieces[start][1] else "…") + " ".join(piece for piece, _ in pieces[start:])
     if len(rest) <= size:
@@ -40,6 +46,8 @@ def _pieces(text: str, longest: int) -> Iterator[tuple[str, bool]]:
     for sentence in _break.split(text):
         rest, first = " ".join(sentence.split()), True
         while rest:
-            cut = len(rest) if len(rest) <= longest else (rest.rfind(" ", 0, longest) + 1 or longest)
+            cut = (
+                len(rest) if len(rest) <= longest else (rest.rfind(" ", 0, longest) + 1 or longest)
+            )
             yield rest[:cut].rstrip(), first
             rest, first = rest[cut:], False

@@ -3,9 +3,12 @@
 from string import ascii_lowercase
 
 from stackroom.index.keywords import Snapshot
-from stackroom.index.language import stem
+from stackroom.text.language import stem
 
-_SHORTEST, _LONGEST = 6, 20  # a shorter stem is too often one slip from another real word: baking, making
+_SHORTEST, _LONGEST = (
+    6,
+    20,
+)  # a shorter stem is too often one slip from another real word: baking, making
 
 
 def meant(word: str, snapshot: Snapshot) -> dict[str, int]:
@@ -16,7 +19,11 @@ def meant(word: str, snapshot: Snapshot) -> dict[str, int]:
     for at in range(1, len(word) + 1):
         before, after = word[:at], word[at:]
         slips |= {before + after[1:], before + after[1:2] + after[:1] + after[2:]}
-        slips |= {before + letter + rest for letter in ascii_lowercase for rest in (after, after[1:])}
+        slips |= {
+            before + letter + rest for letter in ascii_lowercase for rest in (after, after[1:])
+        }
     terms = {stem(slip, snapshot.languages[0]) for slip in slips}
-    count, term = max(((snapshot.passages.frequency(t), t) for t in terms if len(t) >= _SHORTEST), default=(0, ""))
+    count, term = max(
+        ((snapshot.passages.frequency(t), t) for t in terms if len(t) >= _SHORTEST), default=(0, "")
+    )
     return {term: count} if count else {}

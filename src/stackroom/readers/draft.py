@@ -71,11 +71,15 @@ class Draft:
             self._add_rows(lines, top + header_row(rows[top : min(top + 30, len(lines))]))
 
     def _add_rows(self, lines: list[str], header: int) -> None:
-        self._blocks.append(Block(len(self._lines) + header + 1, len(self._lines) + len(lines), lines[header]))
+        self._blocks.append(
+            Block(len(self._lines) + header + 1, len(self._lines) + len(lines), lines[header])
+        )
         self._lines += lines
 
     def document(self, title: str = "", page_kind: str = "page") -> Document:
         if not self._pages and not title and self._headings and self._headings[0][:2] == (1, 1):
             title = self._headings[0].text
         text = "\n".join(self._lines)
-        return Document(text, None, flat(title), self._headings, self._blocks, self._pages, page_kind)
+        return Document(
+            text, None, flat(title), self._headings, self._blocks, self._pages, page_kind
+        )

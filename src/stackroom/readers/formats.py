@@ -28,11 +28,14 @@ _IN_PROCESS = {
     "markdown.read_markdown": "md markdown mdx mdown qmd rmd",
     "notebook.read_notebook": "ipynb",
 }
-READERS = {f".{end}": reader for reader, ends in (_ISOLATED | _IN_PROCESS).items() for end in ends.split()}
+READERS = {
+    f".{end}": reader for reader, ends in (_ISOLATED | _IN_PROCESS).items() for end in ends.split()
+}
 READERS[""] = "text.read_text"
 # Documents that people would expect to find, unlike pictures and programs.
 CONVERTIBLE = {
-    f".{end}" for end in "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides".split()
+    f".{end}"
+    for end in "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides".split()
 }
 
 
@@ -58,5 +61,7 @@ def refusal(error: Exception, limits: Limits) -> UnreadableError:
         return limits.refusal("max_parser_mb")
     if isinstance(error, RecursionError):
         return UnreadableError("nested too deeply for its parser")
-    cause = f"damaged or not what its name says ({one_line(str(error) or type(error).__name__, 80)})"
+    cause = (
+        f"damaged or not what its name says ({one_line(str(error) or type(error).__name__, 80)})"
+    )
     return error if isinstance(error, UnreadableError) else UnreadableError(cause)

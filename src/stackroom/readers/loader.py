@@ -14,8 +14,9 @@ from stackroom.parts import Reader
 from stackroom.readers import formats
 from stackroom.readers.limits import Limits
 from stackroom.readers.worker import Workers
+from stackroom.seal.opening import open_file
 from stackroom.sources.folders import Folders
-from stackroom.sources.opening import open_file, settled_stamp, stamp
+from stackroom.sources.stamps import settled_stamp, stamp
 
 
 class Content(NamedTuple):
@@ -32,7 +33,9 @@ def _suffix(name: str) -> str:
 
 
 class Loader:
-    def __init__(self, folders: Folders, readers: Sequence[Reader], limits: Limits, pdf_engine: str) -> None:
+    def __init__(
+        self, folders: Folders, readers: Sequence[Reader], limits: Limits, pdf_engine: str
+    ) -> None:
         """`readers` go before the built-in ones, and a later one before an earlier."""
         self._folders, self._limits, self._pdf_engine = folders, limits, pdf_engine
         self._readers = {suffix: reader for reader in readers for suffix in reader.suffixes}
@@ -42,8 +45,15 @@ class Loader:
         """Why a file is not even opened, and whether it is a document that the user might miss."""
         if (suffix := _suffix(name)) not in self._readers and suffix not in formats.READERS:
             is_document = suffix in formats.CONVERTIBLE
-            return "unsupported file type" + "; save it as DOCX, XLSX, PPTX, EML or PDF" * is_document, is_document
-        return (str(self._limits.refusal("max_file_mb")), True) if size > self._limits.max_file_mb * 1e6 else None
+            return (
+                "unsupported file type" + "; save it as DOCX, XLSX, PPTX, EML or PDF" * is_document,
+                is_document,
+            )
+        return (
+            (str(self._limits.refusal("max_file_mb")), True)
+            if size > self._limits.max_file_mb * 1e6
+            else None
+        )
 
     def is_costly(self, source: str) -> bool:
         """Whether its text is worth keeping, so that a read need not parse it again."""

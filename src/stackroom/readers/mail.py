@@ -16,7 +16,9 @@ from stackroom.readers.web import add_html
 
 
 def read_mail(data: bytes, limits: Limits) -> Document:
-    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
+    message = email.message_from_bytes(
+        data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default
+    )
     _add(draft := Draft(limits), message, 0)
     return draft.document(_header(message, "Subject"))
 
@@ -24,8 +26,14 @@ def read_mail(data: bytes, limits: Limits) -> Document:
 def _header(message: EmailMessage, name: str) -> str:
     try:
         return flat(", ".join(message.get_all(name, ())))
-    except (ValueError, LookupError, AttributeError):  # the parser gives up on some addresses, but they are still text
-        return flat(", ".join(value for key, value in message.raw_items() if key.lower() == name.lower()))
+    except (
+        ValueError,
+        LookupError,
+        AttributeError,
+    ):  # the parser gives up on some addresses, but they are still text
+        return flat(
+            ", ".join(value for key, value in message.raw_items() if key.lower() == name.lower())
+        )
 
 
 def _add(draft: Draft, part: EmailMessage, depth: int) -> None:
@@ -34,8 +42,12 @@ def _add(draft: Draft, part: EmailMessage, depth: int) -> None:
     draft.paragraph("\n".join(f"{name}: {value}" for name, value in headers if value))
     if part.is_multipart():
         inner = cast(list[EmailMessage], part.get_payload())
-        if part.get_content_subtype() == "alternative":  # the last is the fullest; the first may just say so
-            inner = [one for one in inner if one.get_content_type() != "text/calendar"][-1:] or inner
+        if (
+            part.get_content_subtype() == "alternative"
+        ):  # the last is the fullest; the first may just say so
+            inner = [one for one in inner if one.get_content_type() != "text/calendar"][
+                -1:
+            ] or inner
         for each in inner:
             _add(draft, each, depth + 1)
         return

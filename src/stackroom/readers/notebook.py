@@ -27,7 +27,12 @@ def read_notebook(data: bytes, limits: Limits) -> Document:
 
 
 def _joined(lines: Any) -> str:
-    return _picture.sub("", without_colours("".join(lines or ()))).replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+    return (
+        _picture.sub("", without_colours("".join(lines or ())))
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+        .strip("\n")
+    )
 
 
 def _fenced(text: str, label: str) -> str:

@@ -28,7 +28,11 @@ def office_text(element: Element, notes: _Notes = _NO_NOTES) -> str:
     inner = "".join([office_text(child, notes) for child in element])
     if element.tag == "r" and (style := element.find("rPr")) is not None and len(inner) < 5:
         lift = value(style, "position") or style.get("baseline", "")
-        return raised(inner) if value(style, "vertAlign") == "superscript" or re.match("[1-9]", lift) else inner
+        return (
+            raised(inner)
+            if value(style, "vertAlign") == "superscript" or re.match("[1-9]", lift)
+            else inner
+        )
     if element.tag == "sup":
         return raised(inner)
     if element.tag in ("p", "txbxContent", "oMath", "num", "den"):
@@ -46,9 +50,15 @@ def _outermost(element: Element, *tags: str) -> Iterator[Element]:
 
 def _rows(table: Element, notes: _Notes = _NO_NOTES) -> list[list[str]]:
     def columns(cell: Element) -> list[str]:
-        return [office_text(cell, notes), *[""] * min(int(value(cell, "tcPr/gridSpan") or 1) - 1, 100)]
+        return [
+            office_text(cell, notes),
+            *[""] * min(int(value(cell, "tcPr/gridSpan") or 1) - 1, 100),
+        ]
 
-    return [[text for cell in _outermost(row, "tc") for text in columns(cell)] for row in _outermost(table, "tr")]
+    return [
+        [text for cell in _outermost(row, "tc") for text in columns(cell)]
+        for row in _outermost(table, "tr")
+    ]
 
 
 def read_docx(data: bytes, limits: Limits) -> Document:
@@ -60,7 +70,11 @@ def read_docx(data: bytes, limits: Limits) -> Document:
         for part in package.linked(main, f"{kind}s")
         for note in part
     }
-    styles = {style.get("styleId"): style for part in package.linked(main, "styles") for style in part.iter("style")}
+    styles = {
+        style.get("styleId"): style
+        for part in package.linked(main, "styles")
+        for style in part.iter("style")
+    }
     numbers = WordNumbers(package.linked(main, "numbering"))
     for paragraph in _outermost(body, "p"):  # also those in tables
         if mark := numbers.next(_with_styles(paragraph, styles)):
@@ -69,13 +83,23 @@ def read_docx(data: bytes, limits: Limits) -> Document:
     for block in _outermost(body, "p", "tbl"):
         if block.tag == "tbl":
             draft.table(_rows(block, notes))
-        elif (level := _heading_level(_with_styles(block, styles))) and len(name := flat(office_text(block))) < 200:
+        elif (level := _heading_level(_with_styles(block, styles))) and len(
+            name := flat(office_text(block))
+        ) < 200:
             draft.heading(level, name)
-            draft.paragraph(" ".join(notes.get((sign.tag, sign.get("id")), "") for sign in block.iter()).strip())
+            draft.paragraph(
+                " ".join(notes.get((sign.tag, sign.get("id")), "") for sign in block.iter()).strip()
+            )
         else:
             draft.paragraph(office_text(block, notes).strip())
-    margins = (office_text(part) for kind in ("header", "footer") for part in package.linked(main, kind))
-    draft.paragraph("\n".join(f"[Header or footer: {text}]" for text in dict.fromkeys(map(flat, margins)) if text))
+    margins = (
+        office_text(part) for kind in ("header", "footer") for part in package.linked(main, kind)
+    )
+    draft.paragraph(
+        "\n".join(
+            f"[Header or footer: {text}]" for text in dict.fromkeys(map(flat, margins)) if text
+        )
+    )
     _add_drawings(draft, package, main)
     return draft.document()
 
@@ -102,7 +126,9 @@ def _heading_level(chain: Sequence[Element]) -> int:
 
 def _add_drawings(draft: Draft, package: Package, part: str) -> None:
     for chart in package.linked(part, "chart"):
-        draft.paragraph(f"[Chart: {flat(' '.join([office_text(chart), *(v.text or '' for v in chart.iter('v'))]))}]")
+        draft.paragraph(
+            f"[Chart: {flat(' '.join([office_text(chart), *(v.text or '' for v in chart.iter('v'))]))}]"
+        )
     for diagram in package.linked(part, "diagramData"):
         draft.paragraph("\n".join(filter(None, (flat(office_text(p)) for p in diagram.iter("p")))))
 
@@ -117,16 +143,28 @@ def read_pptx(data: bytes, limits: Limits) -> Document:
     parts = package.links(main)
     for part in (parts[slide.attrib["r:id"]] for slide in deck.iterfind("sldIdLst/sldId")):
         draft.page()
-        shapes = [shape for shape in _outermost(package.xml(part), "sp", "pic", "tbl") if _role(shape) != "sldNum"]
+        shapes = [
+            shape
+            for shape in _outermost(package.xml(part), "sp", "pic", "tbl")
+            if _role(shape) != "sldNum"
+        ]
         titles = [shape for shape in shapes if _role(shape) in ("title", "ctrTitle")]
         draft.heading(1, " ".join(map(office_text, titles)))
         for shape in (shape for shape in shapes if shape not in titles):
-            draft.table(_rows(shape)) if shape.tag == "tbl" else draft.paragraph(office_text(shape).strip())
+            draft.table(_rows(shape)) if shape.tag == "tbl" else draft.paragraph(
+                office_text(shape).strip()
+            )
         _add_drawings(draft, package, part)
-        spoken = (shape for notes in package.linked(part, "notesSlide") for shape in notes.iter("sp"))
-        if text := "".join(office_text(shape) for shape in spoken if _role(shape) in ("body", "")).strip():
+        spoken = (
+            shape for notes in package.linked(part, "notesSlide") for shape in notes.iter("sp")
+        )
+        if text := "".join(
+            office_text(shape) for shape in spoken if _role(shape) in ("body", "")
+        ).strip():
             draft.paragraph(f"[Speaker notes: {text}]")
-        for comment in (comment for comments in package.linked(part, "comments") for comment in comments):
+        for comment in (
+            comment for comments in package.linked(part, "comments") for comment in comments
+        ):
             draft.paragraph(f"[Comment: {flat(comment.findtext('text') or office_text(comment))}]")
     return draft.document(page_kind="slide")
 
@@ -134,20 +172,35 @@ def read_pptx(data: bytes, limits: Limits) -> Document:
 def _odf_text(element: Element) -> str:
     if element.tag in _NOT_CONTENT or element.tag == "binary-data":
         return ""
-    children = [child for child in element if element.tag != "annotation" or child.tag in ("p", "list")]
-    inner = (element.text or "") + "".join([_odf_text(child) + (child.tail or "") for child in children])
-    if label := {"note": element.get("note-class", "note").title(), "annotation": "Comment"}.get(element.tag):
+    children = [
+        child for child in element if element.tag != "annotation" or child.tag in ("p", "list")
+    ]
+    inner = (element.text or "") + "".join(
+        [_odf_text(child) + (child.tail or "") for child in children]
+    )
+    if label := {"note": element.get("note-class", "note").title(), "annotation": "Comment"}.get(
+        element.tag
+    ):
         return f" [{label}: {flat(inner)}] "
-    return _SIGNS.get(element.tag) or (f" {inner}\n" if element.tag in ("p", "h", "desc") else inner)
+    return _SIGNS.get(element.tag) or (
+        f" {inner}\n" if element.tag in ("p", "h", "desc") else inner
+    )
 
 
 def read_odt(data: bytes, limits: Limits) -> Document:
     package, draft = Package(data, limits), Draft(limits)
-    if "META-INF/manifest.xml" in package and b"encryption-data" in package.read("META-INF/manifest.xml"):
+    if "META-INF/manifest.xml" in package and b"encryption-data" in package.read(
+        "META-INF/manifest.xml"
+    ):
         raise UnreadableError(NEEDS_PASSWORD)
     content = package.xml("content.xml")
     parts = [content, *([package.xml("styles.xml")] if "styles.xml" in package else [])]
-    styles = {style.get("name"): style for part in parts for tag in ("style", "list-style") for style in part.iter(tag)}
+    styles = {
+        style.get("name"): style
+        for part in parts
+        for tag in ("style", "list-style")
+        for style in part.iter(tag)
+    }
     number_odf_lists(content, styles)
     for span in content.iter("span"):
         look = styles.get(span.get("style-name"), span).find("text-properties")
@@ -155,7 +208,10 @@ def read_odt(data: bytes, limits: Limits) -> Document:
             span.text = raised(span.text or "")
     for block in _outermost(content, "h", "p", "table"):
         if block.tag == "table":
-            rows = (_outermost(row, "table-cell", "covered-table-cell") for row in _outermost(block, "table-row"))
+            rows = (
+                _outermost(row, "table-cell", "covered-table-cell")
+                for row in _outermost(block, "table-row")
+            )
             draft.table([list(map(_odf_text, cells)) for cells in rows])
         elif block.tag == "h":
             draft.heading(min(int(block.get("outline-level", "1")), 9) or 1, _odf_text(block))

@@ -17,14 +17,22 @@ class Package:
         if data.startswith(b"\xd0\xcf\x11\xe0"):
             is_locked = "EncryptedPackage".encode("utf-16-le") in data
             raise UnreadableError(
-                NEEDS_PASSWORD if is_locked else "an old Office format under a new name; save it again"
+                NEEDS_PASSWORD
+                if is_locked
+                else "an old Office format under a new name; save it again"
             )
         self._zip, self._limits, self._unpacked = zipfile.ZipFile(io.BytesIO(data)), limits, 0
-        self._parts = {part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()}
+        self._parts = {
+            part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()
+        }
         if any(part.flag_bits & 1 for part in self._parts.values()):
             raise UnreadableError(NEEDS_PASSWORD)
         # Pictures and films are never unpacked, so they do not count. A part yields no more than it declares.
-        markup = sum(part.file_size for name, part in self._parts.items() if name.endswith(("xml", "html", "rels")))
+        markup = sum(
+            part.file_size
+            for name, part in self._parts.items()
+            if name.endswith(("xml", "html", "rels"))
+        )
         limits.check("max_unpacked_mb", markup / 1e6)
 
     def __contains__(self, name: str) -> bool:
@@ -46,7 +54,8 @@ class Package:
             if event == "end":
                 element.tag = element.tag.rpartition("}")[2]
                 element.attrib = {
-                    "r:" * ("relationships}" in key) + key.rpartition("}")[2]: value for key, value in element.items()
+                    "r:" * ("relationships}" in key) + key.rpartition("}")[2]: value
+                    for key, value in element.items()
                 }
         root: Element = element
         return root
@@ -56,7 +65,11 @@ class Package:
         folder, file = posixpath.split(name)
         if (rels := posixpath.join(folder, "_rels", f"{file}.rels")) not in self:
             return {}
-        wanted = (link for link in self.xml(rels) if link.get("Type", "").endswith(f"/{kind}" if kind else ""))
+        wanted = (
+            link
+            for link in self.xml(rels)
+            if link.get("Type", "").endswith(f"/{kind}" if kind else "")
+        )
         targets = {link.get("Id", ""): beside(name, link.get("Target", "")) for link in wanted}
         return {id: target for id, target in targets.items() if target in self}
 
@@ -71,4 +84,6 @@ class Package:
 
 
 def beside(part: str, target: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(part), unquote(target.partition("#")[0]))).lstrip("/")
+    return posixpath.normpath(
+        posixpath.join(posixpath.dirname(part), unquote(target.partition("#")[0]))
+    ).lstrip("/")

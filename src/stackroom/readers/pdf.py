@@ -23,7 +23,11 @@ def read_pdf(data: bytes, limits: Limits) -> Document:
             pdf.init_forms()
             raw_pages = [_pdfium_page(pdf, number) for number in range(len(pdf))]
             marks = [(mark, mark.get_dest()) for mark in pdf.get_toc()]
-            outline = [Bookmark(to.get_index(), mark.level + 1, mark.get_title()) for mark, to in marks if to]
+            outline = [
+                Bookmark(to.get_index(), mark.level + 1, mark.get_title())
+                for mark, to in marks
+                if to
+            ]
     except pypdfium2.PdfiumError:
         return read_with_pypdf(data, limits)
     return assemble(raw_pages, outline)
@@ -42,7 +46,9 @@ def _pdfium_page(pdf: Any, number: int) -> RawPage:
         note = raw.FPDFPage_GetAnnot(page, index)
         if (kind := raw.FPDFAnnot_GetSubtype(note)) == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
             getters = raw.FPDFAnnot_GetFormFieldName, raw.FPDFAnnot_GetFormFieldValue
-            fields.append((string(getters[0], pdf.formenv, note), string(getters[1], pdf.formenv, note)))
+            fields.append(
+                (string(getters[0], pdf.formenv, note), string(getters[1], pdf.formenv, note))
+            )
         elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
             fields.append(("Comment", string(raw.FPDFAnnot_GetStringValue, note, b"Contents")))
         raw.FPDFPage_CloseAnnot(note)
@@ -64,7 +70,10 @@ def read_with_pypdf(data: bytes, limits: Limits) -> Document:
     def fields(page: Any) -> Iterator[tuple[str, str]]:
         for note in (reference.get_object() for reference in page.annotations or ()):
             if note.get("/Subtype") == "/Widget":
-                yield str(note.get_inherited("/T", "")), str(note.get_inherited("/V", "")).removeprefix("/")
+                yield (
+                    str(note.get_inherited("/T", "")),
+                    str(note.get_inherited("/V", "")).removeprefix("/"),
+                )
             elif note.get("/Subtype") not in ("/Link", "/Popup"):
                 yield "Comment", str(note.get("/Contents", ""))
 
@@ -72,7 +81,9 @@ def read_with_pypdf(data: bytes, limits: Limits) -> Document:
     try:
         limits.check("max_pages", len((pdf := pypdf.PdfReader(io.BytesIO(data))).pages))
         pages = zip(pdf.pages, pdf.page_labels, strict=True)
-        raw_pages = [RawPage(page.extract_text(), label, list(fields(page))) for page, label in pages]
+        raw_pages = [
+            RawPage(page.extract_text(), label, list(fields(page))) for page, label in pages
+        ]
     except pypdf.errors.FileNotDecryptedError:
         raise UnreadableError(NEEDS_PASSWORD) from None
     outline: list[Bookmark] = []

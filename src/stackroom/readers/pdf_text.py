@@ -10,8 +10,15 @@ from stackroom.document import Document, Heading, Page
 from stackroom.errors import UnreadableError
 from stackroom.readers.draft import flat
 
-_ligature = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")  # with the joined forms of Arabic
-_ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303"}  # which older TeX sets beside their letter
+_ligature = re.compile(
+    "[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+"
+)  # with the joined forms of Arabic
+_ACCENTS = {
+    "¨": "\u0308",
+    "´": "\u0301",
+    "ˆ": "\u0302",
+    "˜": "\u0303",
+}  # which older TeX sets beside their letter
 _loose_accent = re.compile(r"(?<=\w)([¨´ˆ˜])([aeiou])|(¨)([AOUaou])")
 # PDFium marks a hyphen at a line's end with a character of its own.
 _break = re.compile(r"[\x02\ufffe\xad]\n?|-\n(?=\w)")
@@ -35,7 +42,9 @@ def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Docum
     texts = [_mend_letters("\n".join(raw_page.text.splitlines())) for raw_page in raw_pages]
     whole = "\n".join(texts).lower()
     known = set(re.findall(r"\w+", whole)) | set(re.findall(r"\b(?=(\w+-\w+))", whole))
-    pages = [[line.rstrip() for line in _mend_words(text, known).strip().splitlines()] for text in texts]
+    pages = [
+        [line.rstrip() for line in _mend_words(text, known).strip().splitlines()] for text in texts
+    ]
     repeats = set(_running_lines(pages))
     for lines, raw_page in zip(pages, raw_pages, strict=True):
         lines += (
@@ -51,13 +60,17 @@ def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Docum
     for number, (lines, raw_page) in enumerate(zip(pages, raw_pages, strict=True)):
         starts.append(Page(len(shown) + 1, raw_page.label))
         shown += lines or [_NO_TEXT]
-        searched += ["" if (number, at) in repeats else line for at, line in enumerate(lines)] or [""]
+        searched += ["" if (number, at) in repeats else line for at, line in enumerate(lines)] or [
+            ""
+        ]
     headings = []
     for page, level, title in outline:
         if page is not None and 0 <= page < len(pages) and flat(title):
             wanted = _letters(title)
             at = (
-                n for n, line in enumerate(pages[page]) if _letters(line).endswith(wanted) and (page, n) not in repeats
+                n
+                for n, line in enumerate(pages[page])
+                if _letters(line).endswith(wanted) and (page, n) not in repeats
             )
             headings.append(Heading(starts[page].line + next(at, 0), level, flat(title)))
     headings.sort(key=lambda heading: heading.line)
@@ -84,7 +97,9 @@ def _mend_words(text: str, known: set[str]) -> str:
             return "-\n" if found[0].endswith("\n") else "-" * bool(head)
         joined = f"{head}{tail}".lower()
         is_compound = (
-            f"{head}-{tail}".lower() in known or not joined.isalpha() or head[-1].islower() != tail[0].islower()
+            f"{head}-{tail}".lower() in known
+            or not joined.isalpha()
+            or head[-1].islower() != tail[0].islower()
         )
         return "-" if is_compound and joined not in known and found[0][0] != "\xad" else ""
 
@@ -96,12 +111,16 @@ def _running_lines(pages: Sequence[Sequence[str]]) -> Iterator[tuple[int, int]]:
     places = defaultdict(list)
     for number, lines in enumerate(pages):
         for at in {
-            at for at in (0, 1, len(lines) - 2, len(lines) - 1) if 0 <= at < len(lines) and len(lines[at]) < 200
+            at
+            for at in (0, 1, len(lines) - 2, len(lines) - 1)
+            if 0 <= at < len(lines) and len(lines[at]) < 200
         }:
             places[lines[at], 0, ""].append((number, at))
             for digits in re.finditer(r"(?<![\w-])\d{1,4}(?![\w-])", line := lines[at]):
                 if abs(offset := int(digits[0]) - number) < 50:  # an invoice's number is no page's
-                    places[line[: digits.start()], offset + 100, line[digits.end() :]].append((number, at))
+                    places[line[: digits.start()], offset + 100, line[digits.end() :]].append(
+                        (number, at)
+                    )
     for found in places.values():
         # A common word can open three pages by chance, but hardly three so close together.
         for first, second, third in zip(found, found[1:], found[2:], strict=False):

@@ -20,12 +20,20 @@ def read_xlsx(data: bytes, limits: Limits) -> Document:
     package, draft = Package(data, limits), Draft(limits)
     main, listing = package.main_part("workbook")
     links = package.links(main)
-    parts = {sheet.get("name"): links.get(sheet.get("r:id", ""), "") for sheet in listing.iter("sheet")}
+    parts = {
+        sheet.get("name"): links.get(sheet.get("r:id", ""), "") for sheet in listing.iter("sheet")
+    }
     with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it does not know
-        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+        for sheet in openpyxl.load_workbook(
+            io.BytesIO(data), read_only=True, data_only=True
+        ).worksheets:
             sheet.reset_dimensions()  # many programs write them wrong
             rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-            for comment in (c for part in package.linked(parts[sheet.title], "comments") for c in part.iter("comment")):
+            for comment in (
+                c
+                for part in package.linked(parts[sheet.title], "comments")
+                for c in part.iter("comment")
+            ):
                 row = coordinate_to_tuple(cell := comment.attrib["ref"].partition(":")[0])[0]
                 rows += [[] for _ in range(row - len(rows))]
                 rows[row - 1].append(f"[Comment on {cell}: {flat(office_text(comment))}]")

@@ -18,7 +18,9 @@ def read_csv(data: bytes, limits: Limits) -> Document:
     top = (text := decode(data))[:100_000].split("\n")[:30]
     rows = [[line] for line in top]
     with suppress(csv.Error):
-        splits = ([next(csv.reader([line], delimiter=sign), []) for line in top] for sign in "\t;,|")
+        splits = (
+            [next(csv.reader([line], delimiter=sign), []) for line in top] for sign in "\t;,|"
+        )
         rows = max(splits, key=lambda rows: sum(len(row) > 1 for row in rows))
     header = header_row(rows)
     return Document(text, blocks=[Block(header + 1, text.count("\n") + 1, top[header])])

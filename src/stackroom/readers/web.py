@@ -11,7 +11,18 @@ from stackroom.readers.draft import Draft, flat, raised
 from stackroom.readers.limits import Limits
 from stackroom.readers.package import Package, beside
 
-_NEVER = {"script", "style", "template", "nav", "svg", "select", "iframe", "noscript", "rt", "-comment"}
+_NEVER = {
+    "script",
+    "style",
+    "template",
+    "nav",
+    "svg",
+    "select",
+    "iframe",
+    "noscript",
+    "rt",
+    "-comment",
+}
 _ROLES = {"navigation", "menu", "menubar", "search"}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = set(
@@ -26,13 +37,23 @@ _self_closed = re.compile(r"<(?!br\b)(\w+)([^<>]*)/>")
 def _is_furniture(node: LexborNode) -> bool:
     """A name like `sidebar` proves nothing, so what bears it goes only if it is mostly links."""
     facts = node.attributes
-    if node.tag in _NEVER or facts.get("role") in _ROLES or (node.tag == "label" and facts.get("aria-hidden")):
+    if (
+        node.tag in _NEVER
+        or facts.get("role") in _ROLES
+        or (node.tag == "label" and facts.get("aria-hidden"))
+    ):
         return True
     if node.tag == "button":  # unless it is the question that opens an answer
-        return "aria-expanded" not in facts and (node.parent is None or node.parent.tag not in _HEADINGS)
-    if node.tag in ("header", "footer", "aside") or _menu_name.search(f"{facts.get('class')} {facts.get('id')}"):
+        return "aria-expanded" not in facts and (
+            node.parent is None or node.parent.tag not in _HEADINGS
+        )
+    if node.tag in ("header", "footer", "aside") or _menu_name.search(
+        f"{facts.get('class')} {facts.get('id')}"
+    ):
         linked = sum(len(link.text(strip=True)) for link in node.css("a"))
-        return linked > 0.7 * len(node.text(strip=True)) and not node.css_first("h1, main, article, p")
+        return linked > 0.7 * len(node.text(strip=True)) and not node.css_first(
+            "h1, main, article, p"
+        )
     return False
 
 
@@ -55,7 +76,9 @@ class _Walk:
         elif tag == "br":
             self._pieces.append("\n")
         elif tag == "img":
-            self._pieces.append(f" [Picture: {alt}] " if (alt := flat(node.attributes.get("alt") or "")) else "")
+            self._pieces.append(
+                f" [Picture: {alt}] " if (alt := flat(node.attributes.get("alt") or "")) else ""
+            )
         elif depth and _is_furniture(node):
             pass
         elif not inline and tag in _HEADINGS:
@@ -66,9 +89,13 @@ class _Walk:
             for line_break in node.css("br"):
                 line_break.replace_with("\n")
             self._draft.code(node.text())
-        elif not inline and tag == "table" and len(node.css("table, h1, h2, h3, pre")) == 1:  # else it is a layout
+        elif (
+            not inline and tag == "table" and len(node.css("table, h1, h2, h3, pre")) == 1
+        ):  # else it is a layout
             self.end_paragraph()
-            self._draft.paragraph(" ".join(self._text(caption, depth) for caption in node.css("caption")))
+            self._draft.paragraph(
+                " ".join(self._text(caption, depth) for caption in node.css("caption"))
+            )
             self._draft.table(self._rows(node, depth))
         else:
             boundary = self.end_paragraph if not inline else lambda: self._pieces.append(" ")
@@ -79,7 +106,11 @@ class _Walk:
             for child in node.iter(include_text=True):
                 if child.tag == "li" and not inline:
                     self.end_paragraph()
-                    self._mark = f"{(number := _whole(child, 'value', number + 1))}. " if tag == "ol" else "- "
+                    self._mark = (
+                        f"{(number := _whole(child, 'value', number + 1))}. "
+                        if tag == "ol"
+                        else "- "
+                    )
                 self.add(child, depth + 1, inline)
             if tag in _BLOCKS or tag in _HEADINGS:
                 boundary()
@@ -127,7 +158,9 @@ def add_html(draft: Draft, text: str) -> str:
 
 
 def _decoded(data: bytes) -> str:
-    return decode(data, declared[1].decode() if (declared := _charset.search(data, 0, 4096)) else None)
+    return decode(
+        data, declared[1].decode() if (declared := _charset.search(data, 0, 4096)) else None
+    )
 
 
 def read_html(data: bytes, limits: Limits) -> Document:
@@ -143,13 +176,23 @@ def read_epub(data: bytes, limits: Limits) -> Document:
     book = package.xml(main)
     files = {item.get("id"): beside(main, item.get("href", "")) for item in book.iter("item")}
     chapters = [files.get(entry.get("idref"), "") for entry in book.iter("itemref")]
-    locks = package.xml(name).iter("CipherReference") if (name := "META-INF/encryption.xml") in package else ()
-    if {beside("", lock.get("URI", "")) for lock in locks} & set(chapters):  # fonts alone are often scrambled too
+    locks = (
+        package.xml(name).iter("CipherReference")
+        if (name := "META-INF/encryption.xml") in package
+        else ()
+    )
+    if {beside("", lock.get("URI", "")) for lock in locks} & set(
+        chapters
+    ):  # fonts alone are often scrambled too
         raise UnreadableError("locked by DRM")
     for number, chapter in enumerate(filter(package.__contains__, chapters)):
         draft.page()
-        for field, label in () if number else (("creator", "Authors"), ("description", "Description")):
-            if value := ", ".join(flat(found.text or "") for found in book.iterfind(f"metadata/{field}")):
+        for field, label in (
+            () if number else (("creator", "Authors"), ("description", "Description"))
+        ):
+            if value := ", ".join(
+                flat(found.text or "") for found in book.iterfind(f"metadata/{field}")
+            ):
                 add_html(draft, f"{label}: {value}")
         add_html(draft, _decoded(package.read(chapter)))
     return draft.document(book.findtext("metadata/title", ""), "chapter")

@@ -52,7 +52,9 @@ class Workers:
         if time.monotonic() >= deadline:
             raise limits.refusal("max_file_seconds")
         raise UnreadableError(
-            json.loads(reply) if reply else "its parser crashed: it is damaged, or max_parser_mb is too low"
+            json.loads(reply)
+            if reply
+            else "its parser crashed: it is damaged, or max_parser_mb is too low"
         )
 
     def _take(self, limits: Limits) -> subprocess.Popen[bytes]:
@@ -63,11 +65,15 @@ class Workers:
                 if process.poll() is None:
                     return process
         with suppress(OSError):
-            process = children.start(__name__, limits.max_parser_mb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            process = children.start(
+                __name__, limits.max_parser_mb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            )
             if process.stdout and process.stdout.readline():
                 return process
             _end(process)
-        raise PartError("the process that reads documents does not start; check free memory and max_parser_mb")
+        raise PartError(
+            "the process that reads documents does not start; check free memory and max_parser_mb"
+        )
 
     def _put_back(self, process: subprocess.Popen[bytes]) -> None:
         timer = threading.Timer(_IDLE_SECONDS, self.close)

@@ -42,10 +42,16 @@ def answer_requests(answer: Callable[[Any], tuple[object, int | None]]) -> None:
     """The helper's side. It ends the process when the sealed side has gone."""
 
     def reply(handle: int) -> None:
-        with socket.socket(fileno=handle) as asker, asker.makefile("rb") as stream, suppress(OSError):
+        with (
+            socket.socket(fileno=handle) as asker,
+            asker.makefile("rb") as stream,
+            suppress(OSError),
+        ):
             result, opened = answer(json.loads(stream.read(65536)))
             try:
-                _unix.send_fds(asker, [json.dumps(result).encode()], [] if opened is None else [opened])
+                _unix.send_fds(
+                    asker, [json.dumps(result).encode()], [] if opened is None else [opened]
+                )
             finally:
                 if opened is not None:
                     os.close(opened)

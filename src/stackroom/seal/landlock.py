@@ -12,7 +12,10 @@ from stackroom.seal.seccomp import syscall
 _CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER, _TRUNCATE = 1, 2, 4, 8, 1 << 14
 _MAKE_DEVICES_OR_SOCKETS = 1 << 6 | 1 << 9 | 1 << 10 | 1 << 11
-_READ, _ON_FILES = _EXECUTE | _READ_FILE | _READ_FOLDER, _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+_READ, _ON_FILES = (
+    _EXECUTE | _READ_FILE | _READ_FOLDER,
+    _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE,
+)
 _ALL_THREADS = 8
 # What Python and its native libraries read: shared objects, time zones, certificates, and facts about the processor.
 _SYSTEM = """/usr /lib /lib32 /lib64 /bin /nix/store /etc/ld.so.cache /etc/localtime /etc/passwd /etc/nsswitch.conf
@@ -37,7 +40,10 @@ def apply(read: Iterable[Path], write: Iterable[Path]) -> bool:
     scoped = 3 if abi >= 6 else 0  # no signals or abstract sockets to processes outside
     rules = syscall(_CREATE, struct.pack("QQQ", handled, 0, scoped), 24 if scoped else 8, 0)
     try:
-        for paths, access in ((read, _READ), (write, handled & ~_MAKE_DEVICES_OR_SOCKETS & ~_EXECUTE)):
+        for paths, access in (
+            (read, _READ),
+            (write, handled & ~_MAKE_DEVICES_OR_SOCKETS & ~_EXECUTE),
+        ):
             for path in paths:
                 try:
                     handle = os.open(path, os.O_PATH)
@@ -56,5 +62,10 @@ def python_needs() -> Iterable[Path]:
     named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     # The first entry of the import path may be the working directory, or the folder of a host's script.
     imports = sys.path if sys.flags.safe_path else sys.path[1:]
-    python = sys.prefix, sys.base_prefix, os.path.realpath(sys.executable), str(Path(__file__).parents[1])
+    python = (
+        sys.prefix,
+        sys.base_prefix,
+        os.path.realpath(sys.executable),
+        str(Path(__file__).parents[1]),
+    )
     return map(Path, filter(None, (*_SYSTEM, *mimetypes.knownfiles, *named, *imports, *python)))

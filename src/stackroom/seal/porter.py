@@ -21,7 +21,9 @@ class Errand(NamedTuple):
 
     def perform(self) -> socket.socket | None:
         try:
-            result: socket.socket | None = getattr(import_module(self.module), self.function)(*self.arguments)
+            result: socket.socket | None = getattr(import_module(self.module), self.function)(
+                *self.arguments
+            )
         except OSError as error:
             raise PartError(error.strerror or str(error)) from error
         return result

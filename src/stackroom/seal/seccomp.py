@@ -56,12 +56,16 @@ _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 _MSG_FASTOPEN, _TIOCSTI, _TIOCLINUX, _FIRST_X32_CALL = 0x20000000, 0x5412, 0x541C, 0x40000000
 
-_Step = tuple[int, int, int, int]  # an operation, steps to skip if true, steps to skip if false, and a value
+_Step = tuple[
+    int, int, int, int
+]  # an operation, steps to skip if true, steps to skip if false, and a value
 _ALLOW, _DENY = (_RETURN, 0, 0, 0x7FFF0000), (_RETURN, 0, 0, 0x00050000 | errno.EPERM)
 
 
 def syscall(number: int, *arguments: int | bytes | ctypes.Array[ctypes.c_char] | None) -> int:
-    passed = (ctypes.c_long(value) if isinstance(value, int) else value for value in (number, *arguments))
+    passed = (
+        ctypes.c_long(value) if isinstance(value, int) else value for value in (number, *arguments)
+    )
     result: int = ctypes.CDLL(None, use_errno=True).syscall(*passed)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"system call {number} failed")
@@ -92,8 +96,21 @@ def _program() -> Sequence[_Step]:
     fast_open = _deny_if(_IF_ANY_BIT, _MSG_FASTOPEN)  # which connects as it sends
     checks = {
         # asyncio needs a pair of Unix streams. A pair for datagrams could send to any address.
-        "socketpair": [_argument(0), *_deny_unless(1), _argument(1), (_AND, 0, 0, 0xF), *_deny_unless(1)],
-        "sendto": [_argument(3), *fast_open, _argument(4), *_deny_unless(0), _argument(4, True), *_deny_unless(0)],
+        "socketpair": [
+            _argument(0),
+            *_deny_unless(1),
+            _argument(1),
+            (_AND, 0, 0, 0xF),
+            *_deny_unless(1),
+        ],
+        "sendto": [
+            _argument(3),
+            *fast_open,
+            _argument(4),
+            *_deny_unless(0),
+            _argument(4, True),
+            *_deny_unless(0),
+        ],
         "sendmsg": [_argument(2), *fast_open],
         "sendmmsg": [_argument(3), *fast_open],
         # These type into the user's terminal.
@@ -116,5 +133,7 @@ def apply() -> None:
     no_new_privileges, set_filter, all_threads = 38, 1, 1
     ctypes.CDLL(None).prctl(*map(ctypes.c_ulong, (no_new_privileges, 1, 0, 0, 0)))
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    if syscall(number_of("seccomp"), set_filter, all_threads, program):  # the number of a thread that did not follow
+    if syscall(
+        number_of("seccomp"), set_filter, all_threads, program
+    ):  # the number of a thread that did not follow
         raise OSError(errno.ESRCH, "a thread could not be filtered")

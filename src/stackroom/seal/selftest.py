@@ -16,11 +16,17 @@ class Level(NamedTuple):
 
 
 def level(every_thread_bound: bool = True) -> Level:
-    if seccomp.is_supported() and _is_denied("socket", _UNIX, _STREAM, 0) and _is_denied("listen", -1, 0):
+    if (
+        seccomp.is_supported()
+        and _is_denied("socket", _UNIX, _STREAM, 0)
+        and _is_denied("listen", -1, 0)
+    ):
         try:
             os.listdir("/")
         except PermissionError:
-            files = "files confined by Landlock" + ("" if every_thread_bound else " on threads started since")
+            files = "files confined by Landlock" + (
+                "" if every_thread_bound else " on threads started since"
+            )
         else:
             files = "files not confined, which takes Landlock"
         return Level("kernel", f"network denied by seccomp; {files}")

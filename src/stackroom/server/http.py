@@ -23,11 +23,21 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
         self._app, self._token = app, token.encode()
-        self._hosts = {"localhost", "127.0.0.1", "::1", *(host.lower().strip("[]") for host in hosts)}
+        self._hosts = {
+            "localhost",
+            "127.0.0.1",
+            "::1",
+            *(host.lower().strip("[]") for host in hosts),
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
-            audit_log.record("refusal", cause=refusal[1], status=refusal[0], client=(scope.get("client") or [None])[0])
+            audit_log.record(
+                "refusal",
+                cause=refusal[1],
+                status=refusal[0],
+                client=(scope.get("client") or [None])[0],
+            )
             challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else None
             await PlainTextResponse(refusal[1], refusal[0], challenge)(scope, receive, send)
         else:
@@ -41,9 +51,13 @@ class Guard:
         if "origin" in headers and _host_of(headers["origin"]) not in hosts:
             return 403, "This origin is not allowed; add its host with --allow-host."
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode("latin-1"), self._token):
+        if scheme.lower() != "bearer" or not hmac.compare_digest(
+            given.strip().encode("latin-1"), self._token
+        ):
             return 401, "Send the server's token as `Authorization: Bearer TOKEN`."
-        if (length := headers.get("content-length", "")).isdecimal() and int(length) > _LARGEST_BODY:
+        if (length := headers.get("content-length", "")).isdecimal() and int(
+            length
+        ) > _LARGEST_BODY:
             return 413, f"A request may have at most {_LARGEST_BODY} bytes."
         return None
 
@@ -54,11 +68,17 @@ def _host_of(url: str) -> str | None:
     return None
 
 
-def serve_http(server: MCPServer, listener: socket.socket, token: str, hosts: Iterable[str]) -> None:
+def serve_http(
+    server: MCPServer, listener: socket.socket, token: str, hosts: Iterable[str]
+) -> None:
     # The SDK checks hosts only when bound to loopback, so the guard does it in its place.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-    app = server.streamable_http_app(max_request_body_size=_LARGEST_BODY, transport_security=unchecked)
-    app.router.routes += server.sse_app(max_request_body_size=_LARGEST_BODY, transport_security=unchecked).routes
+    app = server.streamable_http_app(
+        max_request_body_size=_LARGEST_BODY, transport_security=unchecked
+    )
+    app.router.routes += server.sse_app(
+        max_request_body_size=_LARGEST_BODY, transport_security=unchecked
+    ).routes
     config = uvicorn.Config(
         Guard(app, token, hosts),
         loop="asyncio",

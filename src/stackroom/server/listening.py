@@ -18,7 +18,9 @@ class _Listener(socket.socket):
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = _Listener(fileno=socket.create_server((host, port), family=family, backlog=512).detach())
+        listener = _Listener(
+            fileno=socket.create_server((host, port), family=family, backlog=512).detach()
+        )
     except OSError as error:
         raise StackroomError(
             f"cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port"

@@ -21,13 +21,19 @@ class Root(NamedTuple):
 class Folders:
     def __init__(self, paths: Sequence[Path]) -> None:
         if not paths:
-            raise SettingsError("no folder to search: name one, or set `folders` in the settings file")
+            raise SettingsError(
+                "no folder to search: name one, or set `folders` in the settings file"
+            )
         self.roots = [Root(path, prefix) for path, prefix in _prefixes(sorted(paths)).items()]
 
     def require_present(self) -> None:
         for path, _ in self.roots:
             if not os.path.isdir(path):
-                fault = "is a file; name the folder that holds it" if os.path.exists(path) else "does not exist"
+                fault = (
+                    "is a file; name the folder that holds it"
+                    if os.path.exists(path)
+                    else "does not exist"
+                )
                 raise SettingsError(f"the folder {escape_name(str(path))} {fault}. Check the path")
 
     def locate(self, source: str) -> tuple[Root, list[str]]:
@@ -53,7 +59,9 @@ class Folders:
                     return found
         if os.sep == "\\":
             given = re.sub(r"\\(?!x[0-9a-f]{2})", "/", given)
-        given = re.sub("[\udc80-\udcff]", lambda byte: escape_name(byte[0]), given)  # a name typed as its raw bytes
+        given = re.sub(
+            "[\udc80-\udcff]", lambda byte: escape_name(byte[0]), given
+        )  # a name typed as its raw bytes
         return given.encode(errors="replace").decode().removeprefix("./")
 
 
@@ -64,7 +72,9 @@ def _prefixes(paths: list[Path]) -> dict[Path, str]:
     prefixes: dict[Path, str] = {}
     for path in paths:
         depth = 1
-        while depth < len(path.parts) and any(o != path and o.parts[-depth:] == path.parts[-depth:] for o in paths):
+        while depth < len(path.parts) and any(
+            o != path and o.parts[-depth:] == path.parts[-depth:] for o in paths
+        ):
             depth += 1
         prefix = "-".join(escape_name(name.strip("/\\:")) or "root" for name in path.parts[-depth:])
         while f"{prefix}/" in prefixes.values():

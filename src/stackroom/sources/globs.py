@@ -19,7 +19,10 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     """A pattern that matches a folder matches all that it holds. No pattern takes more than quadratic time."""
     parts = pattern.rstrip("/").split("/")
     # A name always matches itself, so that `notes [old]` need not be escaped.
-    steps = [None if part == "**" else re.compile(f"{re.escape(part)}\\Z|{translate(part)}").match for part in parts]
+    steps = [
+        None if part == "**" else re.compile(f"{re.escape(part)}\\Z|{translate(part)}").match
+        for part in parts
+    ]
     fixed = fixed_part(pattern.rstrip("/"))
 
     def matches(path: str) -> bool:

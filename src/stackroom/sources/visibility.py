@@ -22,7 +22,9 @@ def _resolved(pattern: str) -> str:
     """Files are known by their real paths, so links in a pattern's fixed part are followed too."""
     written = Path(os.path.expanduser(pattern)).as_posix()
     fixed = fixed_part(written)
-    return _comparable(Path(os.path.realpath(f"{fixed}/")).as_posix().rstrip("/") + written[len(fixed) :])
+    return _comparable(
+        Path(os.path.realpath(f"{fixed}/")).as_posix().rstrip("/") + written[len(fixed) :]
+    )
 
 
 def _any_of(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -35,15 +37,21 @@ class Visibility:
         self._folders, scope = folders, settings.scopes.get(settings.scope or "")
         unknown = [f"scope {settings.scope!r}"] if settings.scope is not None and not scope else []
         unknown += [f"team {team!r}" for team in settings.team if team not in settings.teams]
-        self.fault = f"The {unknown[0]} is not in the settings, so nothing is shown." if unknown else None
+        self.fault = (
+            f"The {unknown[0]} is not in the settings, so nothing is shown." if unknown else None
+        )
         self.hides_any = bool(scope or settings.teams or unknown)
         included, excluded = (scope.include, scope.exclude) if scope else (None, ())
         claimed = [pattern for patterns in settings.teams.values() for pattern in patterns]
         self._patterns = [*(included or ()), *excluded, *claimed]
         self._included = None if included is None else _any_of(included)
         self._excluded, self._claimed = _any_of(excluded), _any_of(claimed)
-        self._ours = _any_of(pattern for team in settings.team for pattern in settings.teams.get(team, ()))
-        self.shows = lru_cache(maxsize=500_000)(self._shows) if self.hides_any else lambda source: True
+        self._ours = _any_of(
+            pattern for team in settings.team for pattern in settings.teams.get(team, ())
+        )
+        self.shows = (
+            lru_cache(maxsize=500_000)(self._shows) if self.hides_any else lambda source: True
+        )
 
     def _shows(self, source: str) -> bool:
         path = _comparable(self._folders.path(source))
@@ -55,7 +63,9 @@ class Visibility:
         paths, idle = [_comparable(self._folders.path(source)) for source in sources], []
         for pattern in self._patterns:
             fixed = fixed_part(resolved := _resolved(pattern))
-            is_elsewhere = os.path.exists(fixed) and self._folders.source(os.path.realpath(fixed)) is None
+            is_elsewhere = (
+                os.path.exists(fixed) and self._folders.source(os.path.realpath(fixed)) is None
+            )
             if not is_elsewhere and not any(map(matcher(resolved), paths)):
                 idle.append(pattern)
         return idle

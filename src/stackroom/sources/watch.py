@@ -15,11 +15,19 @@ from stackroom.sources.rules import IGNORE_FILES
 
 # Opening and reading are left out, or the indexer would wake itself.
 _EVENTS: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent, events.FileMovedEvent),
+    *(
+        events.FileCreatedEvent,
+        events.FileModifiedEvent,
+        events.FileDeletedEvent,
+        events.FileMovedEvent,
+    ),
     *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent, events.EventsLostEvent),
     *(events.FileAttribEvent, events.DirAttribEvent),
 ]
-_QUIET, _PATIENCE = 0.1, 0.5  # seconds: act once events pause this long, or have gone on for this long
+_QUIET, _PATIENCE = (
+    0.1,
+    0.5,
+)  # seconds: act once events pause this long, or have gone on for this long
 _MANY = 100  # hints in one folder, from which on it is quicker to walk the folder
 
 Names = tuple[str, ...]
@@ -52,7 +60,11 @@ class RootWatch(events.FileSystemEventHandler):
         """Watches afresh if the root has gone, come back or been replaced, which ends its events for good."""
         try:
             status = os.stat(self._root)
-            identity: object = status.st_dev, status.st_ino, os.access(self._root, os.R_OK | os.X_OK)
+            identity: object = (
+                status.st_dev,
+                status.st_ino,
+                os.access(self._root, os.R_OK | os.X_OK),
+            )
         except OSError:
             identity = None
         if identity == self._identity and (not self._observer or self._is_running()):
@@ -66,12 +78,18 @@ class RootWatch(events.FileSystemEventHandler):
                 os.listdir(self._root)
                 self._observer.start()
             except OSError as error:
-                logging.getLogger("stackroom").warning("polling a folder that cannot be watched: %s", error.strerror)
+                logging.getLogger("stackroom").warning(
+                    "polling a folder that cannot be watched: %s", error.strerror
+                )
                 self.stop()
         return True
 
     def _is_running(self) -> bool:
-        return bool(self._observer and self._observer.is_alive() and all(e.is_alive() for e in self._observer.emitters))
+        return bool(
+            self._observer
+            and self._observer.is_alive()
+            and all(e.is_alive() for e in self._observer.emitters)
+        )
 
     @property
     def has_events(self) -> bool:
@@ -84,7 +102,9 @@ class RootWatch(events.FileSystemEventHandler):
                 names = Path(os.fsdecode(path)).relative_to(self._root).parts
             except ValueError:  # the system spells the root another way
                 names = ()
-            hints.append(names[:-1] if names and names[-1] in (*IGNORE_FILES, "pyvenv.cfg") else names)
+            hints.append(
+                names[:-1] if names and names[-1] in (*IGNORE_FILES, "pyvenv.cfg") else names
+            )
         with self._lock:
             self._last = time.monotonic()
             self._first = self._first if self._hints else self._last
@@ -103,7 +123,11 @@ class RootWatch(events.FileSystemEventHandler):
             hints, self._hints = self._hints, set()
         if len(hints) > _MANY:
             hints = {names[:-1] for names in hints}
-        return [names for names in hints if not any(names[:depth] in hints for depth in range(len(names)))]
+        return [
+            names
+            for names in hints
+            if not any(names[:depth] in hints for depth in range(len(names)))
+        ]
 
     def stop(self) -> None:
         if observer := self._observer:

@@ -12,7 +12,7 @@ from typing import Any
 
 from stackroom.seal import landlock
 from stackroom.seal.channel import answer_requests
-from stackroom.sources.opening import open_below
+from stackroom.seal.opening import open_below
 
 
 def _open(roots: list[str], request: Any) -> tuple[int, int | None]:

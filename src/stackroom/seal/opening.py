@@ -4,7 +4,6 @@ import errno
 import os
 import stat
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,16 +11,16 @@ from typing import BinaryIO
 
 from stackroom.seal.channel import Channel
 
-doorman: Channel | None = None  # set by the seal; see doorman.py
+file_broker: Channel | None = None  # set by the seal; see file_broker.py
 
 
 def open_below(root: Path, names: Sequence[str]) -> int:
     try:
         return _open_below(root, names)
     except PermissionError:
-        if not doorman:
+        if not file_broker:
             raise
-    code, handle = doorman.ask([str(root), list(names)], timeout=30)
+    code, handle = file_broker.ask([str(root), list(names)], timeout=30)
     if handle is None:
         raise OSError(code, os.strerror(code))
     return handle
@@ -32,7 +31,9 @@ def _open_below(root: Path, names: Sequence[str]) -> int:
         if Path(os.path.realpath(path := root.joinpath(*names))) != path:
             raise OSError(errno.ELOOP, "it is a link")
         return os.open(path, os.O_RDONLY | os.O_BINARY)
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY  # opening a pipe must not wait for a writer
+    flags = (
+        os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+    )  # opening a pipe must not wait for a writer
     handle = os.open(root, flags)
     for name in names:
         try:
@@ -64,14 +65,3 @@ def list_folder(root: Path, names: Sequence[str]) -> Iterator[Iterator[os.DirEnt
     finally:
         if isinstance(handle, int):
             os.close(handle)
-
-
-def stamp(status: os.stat_result) -> str:
-    """Differs whenever the content may: the change time catches an edit that puts the modification time back."""
-    return f"{status.st_size} {status.st_mtime_ns} {0 if sys.platform == 'win32' else status.st_ctime_ns}"
-
-
-def settled_stamp(status: os.stat_result) -> str:
-    """Empty, and so equal to no stamp, while another write could still fall within the same tick of the clock."""
-    tick = 2.0 if status.st_mtime_ns % 10_000_000 == 0 else 0.02
-    return "" if abs(time.time() - status.st_mtime) < tick else stamp(status)

@@ -1,11 +1,9 @@
 """JSON over HTTP to one endpoint, on connections that the porter makes. No proxy is used and no redirect followed."""
 
-import ipaddress
 import json
 import socket
 import time
 from typing import Any
-from urllib.parse import urlsplit
 
 from stackroom.errors import PartError
 from stackroom.printable import one_line
@@ -23,25 +21,6 @@ class EndpointError(PartError):
         self.status, self.detail = status, detail
 
 
-def connect(host: str, port: int, allow_remote: bool) -> socket.socket:
-    """Runs in the porter."""
-    fault = OSError(f"{host} is not on this machine")
-    for *_, address in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
-        if allow_remote or ipaddress.ip_address(address[0]).is_loopback:
-            try:
-                return socket.create_connection((str(address[0]), port), timeout=3)
-            except OSError as error:
-                fault = error
-    raise fault
-
-
-def connecting(url: str, allow_remote: bool) -> Errand:
-    parts = urlsplit(url)
-    return Errand(
-        __name__, "connect", (parts.hostname, parts.port or {"https": 443}.get(parts.scheme, 80), allow_remote)
-    )
-
-
 def openai_base(url: str) -> str:
     """People give such a server's address with and without `/v1`, and sometimes with the route."""
     for ending in ("/", "/embeddings", "/rerank", "/chat/completions", "/v1"):
@@ -50,7 +29,9 @@ def openai_base(url: str) -> str:
 
 
 class Endpoint:
-    def __init__(self, url: str, errand: Errand, headers: dict[str, str] | None = None, name: str = "") -> None:
+    def __init__(
+        self, url: str, errand: Errand, headers: dict[str, str] | None = None, name: str = ""
+    ) -> None:
         import httpcore
         import httpx
         from httpcore._backends.sync import SyncStream
@@ -62,14 +43,18 @@ class Endpoint:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 return SyncStream(connection)
 
-        transport = httpx.HTTPTransport(verify=False)  # its pool, and so this setting, is replaced on the next line
+        transport = httpx.HTTPTransport(
+            verify=False
+        )  # its pool, and so this setting, is replaced on the next line
         transport._pool = httpcore.ConnectionPool(
             httpx.create_ssl_context() if url.startswith("https") else None,
             max_connections=None,
             keepalive_expiry=3,
             network_backend=ThroughPorter(),
         )
-        self._client = httpx.Client(base_url=url, headers=headers, transport=transport, trust_env=False)
+        self._client = httpx.Client(
+            base_url=url, headers=headers, transport=transport, trust_env=False
+        )
         self.name = name or str(self._client.base_url.copy_with(userinfo=b"")).rstrip("/")
 
     def call(self, method: str, path: str, body: object = None, timeout: float = 30) -> Any:
@@ -89,10 +74,14 @@ class Endpoint:
             try:
                 response, data = exchange()
             except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
-                response, data = exchange()  # a server may close a kept connection just as it is used again
+                response, data = (
+                    exchange()
+                )  # a server may close a kept connection just as it is used again
         except (httpx.HTTPError, PartError) as error:
             cause = (
-                f"no answer in {timeout:g} s" if isinstance(error, httpx.TimeoutException) else str(error).rstrip(".")
+                f"no answer in {timeout:g} s"
+                if isinstance(error, httpx.TimeoutException)
+                else str(error).rstrip(".")
             )
             raise EndpointError(f"{self.name}: {cause}") from error
         if not response.is_success:
@@ -102,7 +91,9 @@ class Endpoint:
         try:
             return json.loads(data)
         except (ValueError, RecursionError):
-            raise EndpointError(f"{self.name} answered with something other than JSON", response.status_code) from None
+            raise EndpointError(
+                f"{self.name} answered with something other than JSON", response.status_code
+            ) from None
 
 
 def bearer(key: str | None) -> dict[str, str]:

@@ -33,7 +33,10 @@ class Spec:
 
 
 def usual_prefixes(model: str) -> tuple[str, str]:
-    return next((pair for family, pair in _PREFIXES.items() if re.search(family, Path(model).name)), ("", ""))
+    return next(
+        (pair for family, pair in _PREFIXES.items() if re.search(family, Path(model).name)),
+        ("", ""),
+    )
 
 
 def is_folder(model: str) -> bool:
@@ -43,7 +46,11 @@ def is_folder(model: str) -> bool:
 
 def prepared_folder(model: str) -> Path:
     weights = Path(model, "model.safetensors")
-    stamp = (weights.stat().st_size, weights.stat().st_mtime_ns) if is_folder(model) and weights.exists() else None
+    stamp = (
+        (weights.stat().st_size, weights.stat().st_mtime_ns)
+        if is_folder(model) and weights.exists()
+        else None
+    )
     slug = re.sub(r"[^\w.-]", "_", Path(model).name)
     return locations.models() / "prepared" / f"{slug}-{locations.key(model, stamp, GRAPH_VERSION)}"
 
@@ -62,7 +69,9 @@ def read_spec(model: str) -> Spec:
     try:
         return Spec(**json.loads((prepared_folder(model) / "spec.json").read_bytes()))
     except (OSError, ValueError, TypeError):
-        raise PartError(f"the model {model} is not on this machine; run `stackroom models fetch {model}`") from None
+        raise PartError(
+            f"the model {model} is not on this machine; run `stackroom models fetch {model}`"
+        ) from None
 
 
 def prepared_models() -> dict[str, Path]:

@@ -21,7 +21,11 @@ LANGUAGES = (
     *("german", "french", "spanish", "portuguese", "italian", "dutch"),
     *("swedish", "danish", "norwegian", "finnish", "hungarian", "russian"),
 )
-_SCRIPTS = (("\u0370", "\u03ff", "greek"), ("\u0400", "\u04ff", "russian"), ("\u0600", "\u06ff", "arabic"))
+_SCRIPTS = (
+    ("\u0370", "\u03ff", "greek"),
+    ("\u0400", "\u04ff", "russian"),
+    ("\u0600", "\u06ff", "arabic"),
+)
 
 
 @cache

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
-from stackroom.index.language import stem
+from stackroom.text.language import stem
 
 # Scripts written without spaces (Thai, Lao, Burmese, Khmer, Japanese, Chinese), and Korean, which glues on endings.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
-)
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _ACCENTS = "\u0300-\u036f\u0591-\u05bd\u0610-\u061a\u0640\u064b-\u065f\u0670"
 _LETTER = f"(?:[^\\W_{_UNSPACED}]|[{_ACCENTS}\u0900-\u0963\u0970-\u0dff])"  # \w lacks the vowel signs of Indic scripts
 _run = re.compile(f"([{_UNSPACED}]+)|({_LETTER}+)")
@@ -19,7 +17,9 @@ _compound = re.compile(f"{_LETTER}+(?:[-_.]+{_LETTER}+)*(?:\\+\\+|#)?")
 _inner_compounds = re.compile(r"\w+(?:-+\w+)+|[^\W_]+(?:_+[^\W_]+)+"), re.compile(r"\d+(?:\.\d+)+")
 _piece = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _accent = re.compile(f"[{_ACCENTS}]")
-_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "\u2010": "-"})
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "\u2010": "-"}
+)
 _JOINERS = "-_.+#"
 _LONGEST = 80
 _REMEMBERED = 40_000_000  # bytes, roughly, for each language
@@ -55,11 +55,17 @@ def split(token: str) -> Iterator[tuple[str, Role]]:
             if word.isascii() and 1 < len(pieces := _piece.findall(word)) < 8:
                 yield from ((piece, Role.PIECE) for piece in pieces if len(piece) > 1)
         else:
-            yield from ((unspaced[at : at + 2], Role.WORD) for at in range(max(1, len(unspaced) - 1)))
+            yield from (
+                (unspaced[at : at + 2], Role.WORD) for at in range(max(1, len(unspaced) - 1))
+            )
             yield from ((character, Role.PIECE) for character in unspaced if len(unspaced) > 1)
     if not token.isalnum():
         for whole in _compound.findall(token):
-            if len(whole) <= _LONGEST and not whole.isalnum() and any(sign in whole for sign in _JOINERS):
+            if (
+                len(whole) <= _LONGEST
+                and not whole.isalnum()
+                and any(sign in whole for sign in _JOINERS)
+            ):
                 inner = (found for pattern in _inner_compounds for found in pattern.findall(whole))
                 yield from ((found, Role.WHOLE) for found in dict.fromkeys([whole, *inner]))
 
@@ -97,7 +103,10 @@ class _Analyser(dict[bytes, str]):
 
 
 _analysers: dict[str, _Analyser] = {}
-_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _JOINERS else 32 for byte in range(256))
+_SEPARATORS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _JOINERS else 32
+    for byte in range(256)
+)
 
 
 def analyse(text: str, language: str) -> str:

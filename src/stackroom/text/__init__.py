@@ -1,0 +1,1 @@
+"""Splits text into keyword terms, in whatever language it is written."""
