@@ -1,4 +1,7 @@
-"""Search over your own files, for any AI assistant. Names load on first use, which keeps the command line quick."""
+"""Search over your own files, for any AI assistant.
+
+Each name is imported when it is first used, which keeps the command line quick to start.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     )
     from stackroom.library import Library
     from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader, Reranker, Tokenizer
-    from stackroom.results import Hit, Results, Status
+    from stackroom.results import Check, Correction, Hit, Report, Results, Status
     from stackroom.server.persona import LIBRARIAN
     from stackroom.server.tools import create_server
     from stackroom.settings import Settings
@@ -27,7 +30,9 @@ __all__ = [
     "Backend",
     "BackendServer",
     "Block",
+    "Check",
     "Chunker",
+    "Correction",
     "Document",
     "Embedder",
     "FileFilter",
@@ -38,6 +43,7 @@ __all__ = [
     "PartError",
     "Passage",
     "Reader",
+    "Report",
     "RequestError",
     "Reranker",
     "Results",
@@ -50,11 +56,21 @@ __all__ = [
     "UnreadableError",
     "create_server",
 ]
-_HOMES = "errors document parts results settings library backends.supervisor server.persona server.tools".split()
+_MODULES = (
+    "errors",
+    "document",
+    "parts",
+    "results",
+    "settings",
+    "library",
+    "backends.supervisor",
+    "server.persona",
+    "server.tools",
+)
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'stackroom' has no attribute {name!r}")
-    modules = (import_module(f"stackroom.{home}") for home in _HOMES)
+    modules = (import_module(f"stackroom.{module}") for module in _MODULES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -1,9 +1,11 @@
-"""Makes the parts that the settings name."""
+"""Makes the parts that the settings name: readers, chunker, embedder, reranker and backend."""
 
 import os
-from contextlib import suppress
+import sys
+import threading
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from stackroom import locations, plugins
 from stackroom.backends.chroma import ChromaBackend
@@ -13,7 +15,6 @@ from stackroom.backends.qdrant import QdrantBackend
 from stackroom.chunking.structure import StructureChunker
 from stackroom.chunking.window import WindowChunker
 from stackroom.errors import PartError
-from stackroom.index.store import Store
 from stackroom.models import model_cache
 from stackroom.models.cross_encoder import CrossEncoder
 from stackroom.models.hashing import HashingEmbedder
@@ -22,117 +23,149 @@ from stackroom.models.served import ServedEmbedder, ServedReranker, ServedTokeni
 from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.net.endpoint import Endpoint, bearer, openai_base
-from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
+from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
+from stackroom.readers.parser import ForeignReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
+from stackroom.seal.porter import Errand
 from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, named_plugins
+from stackroom.storage.index import Index
+from stackroom.storage.vector_index import PlacedBackend
 
 
-def _threads(settings: Settings) -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return settings.threads or usable or 1
+class _Closable(Protocol):
+    def close(self) -> None: ...
 
 
-def plugin(kind: str, settings: Settings) -> Any:
-    """The part of this kind, if the settings take it from a plugin."""
-    return next(
-        (
-            plugins.approved(kind, name).make(settings)
-            for k, name in named_plugins(settings)
-            if k == kind
-        ),
-        None,
-    )
+_Part = TypeVar("_Part", bound=_Closable)
 
 
-def readers(settings: Settings) -> list[Reader]:
-    return [plugins.approved("reader", name).make(settings) for name in settings.readers]
+class PartMaker:
+    """It remembers what it has made, so that `close` can let go of their files and connections."""
 
+    def __init__(self, settings: Settings, closed: threading.Event) -> None:
+        self._settings = settings
+        self._closed = closed
+        self._to_close = ExitStack()
 
-def chunker(settings: Settings, tokenizer: Tokenizer | None) -> Chunker:
-    if settings.chunker == "window":
-        return WindowChunker(
-            tokenizer or _tokenizer(settings), settings.window_tokens, settings.window_overlap
+    def close(self) -> None:
+        self._to_close.close()
+
+    def plugin(self, kind: str) -> Any:
+        """The part of this kind if the settings take it from a plugin, or else None."""
+        for named_kind, name in named_plugins(self._settings):
+            if named_kind == kind:
+                return plugins.approved(kind, name).make(self._settings)
+        return None
+
+    def readers(self) -> list[ForeignReader]:
+        approved = [plugins.approved("reader", name) for name in self._settings.readers]
+        return [ForeignReader(plugin.make(self._settings), plugin.origin) for plugin in approved]
+
+    def chunker(self, tokenizer: Tokenizer | None) -> Chunker:
+        settings = self._settings
+        if settings.chunker == "window":
+            tokenizer = tokenizer or self._tokenizer()
+            return WindowChunker(tokenizer, settings.window_tokens, settings.window_overlap)
+        return self.plugin("chunker") or StructureChunker(settings.chunk_size)
+
+    def embedder(self) -> Embedder:
+        settings = self._settings
+        prefixes = settings.query_prefix, settings.passage_prefix
+        if settings.embedder_url:
+            return self._own(ServedEmbedder(*self._embedding_server(), *prefixes))
+        model = local_model(settings, "embedder")
+        if not model:
+            return self.plugin("embedder") or HashingEmbedder(settings.dimensions)
+        if model.startswith(TORCH):
+            return self._own(TorchEmbedder(model, *prefixes))
+        return self._own(OnnxEmbedder(model, self._threads(), *prefixes))
+
+    def reranker(self) -> Reranker:
+        settings = self._settings
+        if settings.reranker_url:
+            server = self._model_server(settings.reranker_url, settings.reranker_api_key)
+            model = None if settings.reranker == "none" else settings.reranker
+            return self._own(ServedReranker(server, model))
+        return self.plugin("reranker") or self._own(
+            CrossEncoder(settings.reranker, self._threads())
         )
-    return plugin("chunker", settings) or StructureChunker(settings.chunk_size)
 
+    def backend(
+        self, index: Index, embedder: str, owner: str, collection: str | None
+    ) -> PlacedBackend:
+        """`embedder` is its key, and `owner` is that of the index. Both mark a remote collection."""
+        errand = policy.reaching_backend(self._settings)
+        if errand:
+            return self._remote_backend(errand, embedder, owner, collection)
+        if not index.database.folder:
+            return PlacedBackend("memory", MemoryBackend())
+        place = f"vectors-{embedder}"
+        embedded = EmbeddedBackend(index.database.folder / place)
+        return PlacedBackend(place, embedded, embedded.close)
 
-def _tokenizer(settings: Settings) -> Tokenizer:
-    if settings.tokenizer != "characters" and settings.embedder_url:
-        return ServedTokenizer(*_embedding_server(settings))
-    if (
-        settings.tokenizer == "model"
-        and (model := local_model(settings, "embedder"))
-        and not model.startswith(TORCH)
-    ):
-        return ModelTokenizer(model, lambda: _fetch(model, settings))
-    return CharacterTokenizer()
+    def fetch_models(self, with_embedder: bool) -> None:
+        embedder = local_model(self._settings, "embedder")
+        if embedder and with_embedder:
+            self._fetch(embedder)
+        reranker = local_model(self._settings, "reranker")
+        if reranker:
+            with suppress(PartError):  # searches will say that it is missing; vectors need not wait
+                self._fetch(reranker)
 
+    def _remote_backend(
+        self, errand: Errand, embedder: str, index_key: str, collection: str | None
+    ) -> PlacedBackend:
+        settings = self._settings
+        owner = locations.key(_machine(), locations.cache(), index_key)
+        mark = collection or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
+        url, key = settings.backend_url or "http://localhost", settings.backend_api_key
+        name = "" if settings.backend_url else f"the supervised {settings.backend} server"
+        backend: ChromaBackend | QdrantBackend
+        if settings.backend == "chroma":
+            backend = ChromaBackend(Endpoint(url, errand, bearer(key), name), *mark)
+        else:
+            server = Endpoint(url, errand, {"api-key": key} if key else {}, name)
+            backend = QdrantBackend(server, *mark, settings.shards, settings.replicas)
+        place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
+        return PlacedBackend(place, backend, backend.close)
 
-def _model_server(url: str, key: str | None, settings: Settings) -> Endpoint:
-    return Endpoint(openai_base(url), connecting(url, settings.allow_remote), bearer(key))
+    def _tokenizer(self) -> Tokenizer:
+        settings = self._settings
+        if settings.tokenizer != "characters" and settings.embedder_url:
+            return self._own(ServedTokenizer(*self._embedding_server()))
+        model = local_model(settings, "embedder")
+        if settings.tokenizer == "model" and model and not model.startswith(TORCH):
+            return self._own(ModelTokenizer(model, lambda: self._fetch(model)))
+        return CharacterTokenizer()
 
+    def _embedding_server(self) -> tuple[Endpoint, str | None]:
+        """The server, and the model to ask it for if the settings name one."""
+        settings = self._settings
+        server = self._model_server(settings.embedder_url or "", settings.embedder_api_key)
+        return server, None if settings.embedder == DEFAULT_EMBEDDER else settings.embedder
 
-def _embedding_server(settings: Settings) -> tuple[Endpoint, str | None]:
-    server = _model_server(settings.embedder_url or "", settings.embedder_api_key, settings)
-    return server, None if settings.embedder == DEFAULT_EMBEDDER else settings.embedder
+    def _model_server(self, url: str, key: str | None) -> Endpoint:
+        errand = connecting(url, self._settings.allow_remote)
+        return self._own(Endpoint(openai_base(url), errand, bearer(key)))
 
+    def _fetch(self, model: str) -> None:
+        if not model_cache.is_prepared(model):
+            porter.run(policy.fetching(model, self._settings), self._closed)
 
-def embedder(settings: Settings) -> Embedder:
-    prefixes = settings.query_prefix, settings.passage_prefix
-    if settings.embedder_url:
-        return ServedEmbedder(*_embedding_server(settings), *prefixes)
-    if not (model := local_model(settings, "embedder")):
-        return plugin("embedder", settings) or HashingEmbedder(settings.dimensions)
-    return (
-        TorchEmbedder(model, *prefixes)
-        if model.startswith(TORCH)
-        else OnnxEmbedder(model, _threads(settings), *prefixes)
-    )
+    def _threads(self) -> int:
+        if self._settings.threads:
+            return self._settings.threads
+        if sys.platform == "linux":
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
 
-
-def reranker(settings: Settings) -> Reranker:
-    if settings.reranker_url:
-        server = _model_server(settings.reranker_url, settings.reranker_api_key, settings)
-        return ServedReranker(server, None if settings.reranker == "none" else settings.reranker)
-    return plugin("reranker", settings) or CrossEncoder(settings.reranker, _threads(settings))
-
-
-def backend(settings: Settings, index: str, store: Store, embedder: str) -> tuple[str, Backend]:
-    """The backend, and a name for the place where it keeps its vectors. `index` and `embedder` are their keys."""
-    if not store.database.folder and settings.backend in ("embedded", "memory"):
-        return "memory", MemoryBackend()
-    if not (errand := policy.reaching_backend(settings)):
-        return f"vectors-{embedder}", EmbeddedBackend(
-            Path(store.database.folder or "", f"vectors-{embedder}")
-        )
-    owner = locations.key(_machine(), locations.cache(), index)
-    mark = settings.collection or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
-    url, key = settings.backend_url or "http://localhost", settings.backend_api_key
-    name = "" if settings.backend_url else f"the supervised {settings.backend} server"
-    place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
-    if settings.backend == "chroma":
-        return place, ChromaBackend(Endpoint(url, errand, bearer(key), name), *mark)
-    server = Endpoint(url, errand, {"api-key": key} if key else {}, name)
-    return place, QdrantBackend(server, *mark, settings.shards, settings.replicas)
+    def _own(self, part: _Part) -> _Part:
+        self._to_close.callback(part.close)
+        return part
 
 
 def _machine() -> str:
     with suppress(OSError):
         return Path("/etc/machine-id").read_text("ascii").strip()
     return ""
-
-
-def fetch_models(settings: Settings, with_embedder: bool) -> None:
-    if with_embedder and (model := local_model(settings, "embedder")):
-        _fetch(model, settings)
-    if model := local_model(settings, "reranker"):
-        with suppress(
-            PartError
-        ):  # searches will say that it is missing, and vectors need not wait for it
-            _fetch(model, settings)
-
-
-def _fetch(model: str, settings: Settings) -> None:
-    if not model_cache.is_prepared(model):
-        porter.run(policy.fetching(model, settings))

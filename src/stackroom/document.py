@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+_COLUMN_WORTH_SAYING = 2000  # before it, a read from the line's start is sure to get that far
+
 
 class Heading(NamedTuple):
     line: int
@@ -21,7 +23,7 @@ class Page(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Lines best kept together, as in code or a table. A `header` is repeated where they cannot be."""
+    """Lines best kept together, as in code or a table. Where they are cut, `header` is repeated."""
 
     first_line: int
     last_line: int
@@ -30,7 +32,11 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
-    """`text` is what a read returns. `plain`, if given, is searched in its place: the same lines without markup."""
+    """A file's text with its structure.
+
+    `text` is what a read returns. If `plain` is given, it is searched in place of `text`: it has
+    the same lines, without their markup.
+    """
 
     text: str
     plain: str | None = None
@@ -57,56 +63,54 @@ def to_json(document: Document) -> bytes:
 
 def from_json(data: bytes) -> Document:
     fields = json.loads(data)
-    kinds = {"headings": Heading, "blocks": Block, "pages": Page}
-    return Document(
-        **fields | {name: [kind(*row) for row in fields[name]] for name, kind in kinds.items()}
-    )
+    for name, kind in (("headings", Heading), ("blocks", Block), ("pages", Page)):
+        fields[name] = [kind(*row) for row in fields[name]]
+    return Document(**fields)
 
 
 @dataclass(frozen=True)
 class Passage:
-    """A piece of a document, with the headings above it. `column` is where it starts in its first line."""
+    """A piece of a document, with the headings above it."""
 
     text: str
     first_line: int
     last_line: int
     headings: tuple[str, ...] = ()
-    column: int = 1
+    column: int = 1  # where it starts in its first line
 
 
 class Place(NamedTuple):
-    """Where to find a passage, in the terms that a read takes: with a `page`, lines count from that page's top."""
+    """Where to find a passage, in the terms that a read takes."""
 
-    first_line: int
+    first_line: int  # from the top of its page, if it has one
     last_line: int
     column: int = 1
-    page: int = 0
+    page: int | None = None
     page_kind: str = ""
     label: str = ""
 
     @classmethod
     def of(cls, passage: Passage, document: Document) -> "Place":
-        if not (number := document.page_at(passage.first_line)):
+        number = document.page_at(passage.first_line)
+        if not number:
             return cls(passage.first_line, passage.last_line, passage.column)
         page = document.pages[number - 1]
         first, last = passage.first_line - page.line + 1, passage.last_line - page.line + 1
         return cls(first, last, passage.column, number, document.page_kind, page.label)
 
     def __str__(self) -> str:
-        lines = (
-            f"{'rows' if self.page_kind == 'sheet' else 'lines'} {self.first_line}-{self.last_line}"
-        )
-        if (
-            self.column > 2000
-        ):  # worth saying only where a read from the line's start might not get that far
+        unit = "rows" if self.page_kind == "sheet" else "lines"
+        lines = f"{unit} {self.first_line}-{self.last_line}"
+        if self.column > _COLUMN_WORTH_SAYING:
             lines += f" column {self.column}"
-        if not self.page:
+        if self.page is None:
             return lines
         page = page_name(self.page_kind, self.page, self.label)
         return page if self.page_kind in ("page", "slide") else f"{page} {lines}"
 
 
 def page_name(kind: str, number: int, label: str) -> str:
+    """As in "page 4 (printed iv)" or "sheet 2 (Costs)"."""
     if label in ("", str(number)):
         return f"{kind} {number}"
     return f"{kind} {number} ({'printed ' if kind == 'page' else ''}{label})"

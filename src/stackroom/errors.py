@@ -23,3 +23,14 @@ class PartError(StackroomError):
 
 class StorageError(StackroomError):
     """The index or the user's data cannot be read or written."""
+
+
+class NotIndexedError(RequestError):
+    """A source is not in the index, or is hidden from this library."""
+
+
+class ClosedError(StackroomError):
+    """The library has been closed."""
+
+    def __init__(self) -> None:
+        super().__init__("this library is closed; make a new one")

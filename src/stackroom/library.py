@@ -1,34 +1,41 @@
-"""The Python API. The command line and the server are thin layers on it."""
+"""The Python API. The command line and the server are thin layers on it.
+
+The stages behind it take a while to import, so each method imports what it needs.
+"""
 
 from __future__ import annotations
 
 import datetime
+import math
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from stackroom import audit_log, plugins
-from stackroom.errors import RequestError, StackroomError
+from stackroom.errors import ClosedError, RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
-from stackroom.results import Results, Status
+from stackroom.request import SearchRequest
+from stackroom.results import Check, Correction, Report, Results, Status
 from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
 
 if TYPE_CHECKING:
-    from stackroom.engine import Engine
-    from stackroom.query.filters import Filters
+    from stackroom.wiring import Pipeline
 
-MOST_HITS = 20
-LONGEST_QUERY = 2000
 Progress = Callable[[str, int, int], None]
 _Path = str | os.PathLike[str]
+_HANDSHAKE_SECONDS = 0.3
+
+
+def _no_progress(unit: str, done: int, total: int) -> None:
+    pass
 
 
 class Library:
-    """Search over some folders. Safe to share between threads, and to open in any number of processes.
+    """Search over some folders. Safe to share between threads, and to open in several processes.
 
     Making one loads nothing and indexes nothing.
     """
@@ -44,35 +51,27 @@ class Library:
         tokenizer: Tokenizer | None = None,
         reranker: Reranker | None = None,
     ) -> None:
-        """Folders in place of `settings` mean the default settings. Parts given here go before those named there."""
-        if not isinstance(settings, Settings):
-            settings = Settings(
-                folders=[settings] if isinstance(settings, str | os.PathLike) else settings
-            )
-        self.settings = settings
-        self._parts = readers, chunker, embedder, backend, tokenizer, reranker
-        self._loaded: Engine | None = None
-        self._mode = "manual"
-        self._loading = threading.Lock()
-        for kind, name in named_plugins(settings):
+        """Folders in place of `settings` mean the default settings.
+
+        Parts that are given here go before those that the settings name.
+        """
+        if isinstance(settings, str | os.PathLike):
+            settings = [settings]
+        self.settings = settings if isinstance(settings, Settings) else Settings(folders=settings)
+        self._given = readers, chunker, embedder, backend, tokenizer, reranker
+        self._folders = Folders(self.settings.folders)
+        self._loaded: Pipeline | None = None
+        self._mode_at_load: str | None = None
+        self._starter: threading.Thread | None = None
+        self._closed = threading.Event()
+        self._lock = threading.RLock()
+        for kind, name in named_plugins(self.settings):
             plugins.approved(kind, name)
-        folders = Folders(settings.folders)
-        # A folder that was indexed before may just be unmounted: that is reported, and its index is kept.
-        if not all(map(os.path.isdir, settings.folders)) and not self._engine.folder.exists():
-            folders.require_present()
+        # A folder that was indexed before may just be unmounted; then its index is kept.
+        if not all(map(os.path.isdir, self.settings.folders)) and not self._pipeline.has_index():
+            self._folders.require_present()
 
-    @property
-    def _engine(self) -> Engine:
-        with self._loading:
-            if not self._loaded:
-                from stackroom.engine import Engine, Given
-
-                self._loaded = Engine(self.settings, Given(*self._parts))
-                if self._mode != "manual":
-                    self._loaded.follow(watching=self._mode == "watch")
-        if self._loaded.closed.is_set():
-            raise StackroomError("this library is closed; make a new one")
-        return self._loaded
+    # Searching and reading.
 
     def search(
         self,
@@ -84,38 +83,12 @@ class Library:
         since: str | datetime.date | None = None,
     ) -> Results:
         """The best passage of each of the best files. With a filter and no query, the newest files."""
-        return self._engine.search(*self._request(query, limit, path, tag, since))[0]
+        from stackroom import answers
 
-    def _request(
-        self,
-        query: str,
-        limit: int,
-        path: str | None,
-        tag: str | None,
-        since: str | datetime.date | None,
-    ) -> tuple[str, int, Filters]:
-        from stackroom.query.filters import Filters, parse_since
-
-        if not 1 <= limit <= MOST_HITS:
-            raise RequestError(f"limit is {limit}; use 1 to {MOST_HITS}")
-        if max(len(query), len(path or ""), len(tag or "")) > LONGEST_QUERY:
-            audit_log.record("refusal", cause="query too long")
-            raise RequestError(
-                f"the query or a filter is over {LONGEST_QUERY:,} characters; use just the key words"
-            )
         if path:
-            path = self._engine.folders.as_source(path).rstrip("/")
+            path = self._folders.as_source(path).rstrip("/")
             path = "**" if path in ("", ".") else path
-        filters = Filters(
-            path or None,
-            (tag or "").strip().lstrip("#") or None,
-            parse_since(since) if since else None,
-        )
-        if not (query := visible(query).strip()) and not any(filters):
-            raise RequestError(
-                "the query is blank; give some words to search for, or a path, tag or since to list files"
-            )
-        return query, limit, filters
+        return answers.search(self._pipeline, SearchRequest.checked(query, limit, path, tag, since))
 
     def read(
         self,
@@ -127,90 +100,226 @@ class Library:
         column: int = 1,
     ) -> str:
         """A stretch of an indexed file as it is now, under a line that says which."""
-        from stackroom.query.reading import excerpt
+        from stackroom import answers
+        from stackroom.query.excerpts import Wanted
 
-        for name, value in (("offset", offset), ("limit", limit), ("column", column)):
-            if value is not None and value < 1:
-                raise RequestError(f"{name} is {value}; it counts from 1")
-        file = self._engine.find(source)
-        return excerpt(file.source, self._engine.document(file), offset, limit, page, column)
+        return answers.read(self._pipeline, source, Wanted(offset, limit, page, column))
 
-    def correct(self, query: str, source: str) -> str:
-        """From now on, this file comes first for the query and its rewordings. Returns a line that says so."""
-        if not visible(query).strip():
-            raise RequestError("the query is blank; give the question that missed")
-        query, engine = self._request(query, 1, None, None, None)[0], self._engine
-        engine.corrections.add(engine.stores.get(), query, file := engine.find(source))
-        audit_log.record(
-            "correction", source=file.source, query=query if self.settings.log_queries else None
-        )
-        return f"{file.source} is now pinned for {one_line(query)!r}."
+    def path(self, source: str) -> str:
+        """The absolute path of a source that a hit has named."""
+        return self._folders.path(source)
+
+    def highlights(self, query: str, text: str) -> list[tuple[int, int]]:
+        """The start and end of each word in a text that matches the query."""
+        from stackroom import answers
+
+        return answers.highlights(self._pipeline, query, text)
+
+    # Indexing.
 
     def reindex(
         self, full: bool = False, *, wait: float | None = None, progress: Progress | None = None
     ) -> Status:
-        """Catches up with the disk or, with `full`, reads every file again while the index keeps answering.
+        """Catches up with the disk. With `full`, it reads every file again while the index answers.
 
-        Returns when every vector is stored or, after `wait` seconds, leaves the rest to the background. A part that
-        fails is named in the notes. `progress` is called with "files" or "passages", the number done and the total.
+        It returns when every vector is stored or, after `wait` seconds, leaves the rest to the
+        background. A part that fails is named in the notes. `progress` is called with "files" or
+        "passages", the number done and the total; if it raises, the wait ends and the work goes on.
         """
-        keeper = self._engine.keeper
-        sweep = keeper.reindex(
-            full, float("inf") if wait is None else wait, progress or (lambda *_: None)
-        )
-        status = replace(self.status(), updated=sweep.updated, removed=sweep.removed)
-        audit_log.record(
-            "reindex", full=full, files=status.files, updated=sweep.updated, removed=sweep.removed
-        )
-        if keeper.sweeping() or (keeper.filling() and status.embedded < status.chunks):
-            return replace(
-                status,
-                notes=(
-                    *status.notes,
-                    "Indexing goes on in the background; search works meanwhile.",
-                ),
-            )
-        return status
-
-    def watch(self) -> None:
-        """Catches up, then follows every change, all in the background, until the library is closed."""
-        self._engine.follow(watching=True)
-
-    def seal(self) -> str:
-        """Takes the network and other files away from this whole process, for good, as the command line does.
-
-        Call it early, before threads start. Returns the level in force: "kernel", or "hook" where there is no other.
-        """
-        from stackroom.seal import policy
-
-        policy.seal([self.settings], inputs=[settings_file()])
-        return policy.current_level().name
-
-    def _start_soon(self, mode: str) -> None:
-        """For a server: loading waits until the handshake is over, or until a request needs it."""
-        self._mode = mode
-        if self._loaded and mode != "manual":
-            self._loaded.follow(watching=mode == "watch")
-        timer = threading.Timer(0.3, lambda: self._engine.settle_in())
-        timer.daemon = True
-        timer.start()
+        pipeline = self._pipeline
+        before = pipeline.indexer.tally.counts
+        seconds = math.inf if wait is None else wait
+        goes_on = pipeline.waiting.reindex(full, seconds, progress or _no_progress)
+        updated, removed = pipeline.indexer.tally.since(before)
+        status = replace(self.status(), updated=updated, removed=removed)
+        audit_log.record("reindex", full=full, files=status.files, updated=updated, removed=removed)
+        if not goes_on:
+            return status
+        note = "Indexing goes on in the background; search works meanwhile."
+        return replace(status, notes=(*status.notes, note))
 
     def index_if_empty(self) -> Status:
         """Indexes, as `reindex` does, only if nothing is indexed yet."""
         status = self.status()
         return status if status.files else self.reindex()
 
+    def catch_up(self, wait: float | None = None, *, progress: Progress | None = None) -> Status:
+        """Prepares for a search: brings the text up to date, and embeds for up to `wait` seconds.
+
+        By default that is 15, or less if the vectors are minutes away. Unlike `reindex`, it raises
+        nothing if an index that is there cannot be written: replies say so.
+        """
+        self._pipeline.waiting.catch_up(wait, progress or _no_progress)
+        return self.status()
+
+    def watch(self) -> None:
+        """Catches up, then follows every change, all in the background, until it is closed."""
+        _follow(self._pipeline, "watch")
+
+    def start(self, index: Literal["watch", "boot", "manual"] = "watch") -> None:
+        """For a server: loads the index and the models in the background, after the handshake.
+
+        `index` says when to index: as `watch()` does, once at the start, or only on `reindex`.
+        """
+        if index not in ("watch", "boot", "manual"):
+            raise RequestError(f"index is {index!r}; use watch, boot or manual")
+        with self._lock:
+            self._mode_at_load = index
+            if self._loaded:
+                _follow(self._pipeline, index)
+            if not self._starter:
+                self._starter = threading.Thread(target=self._load_soon, daemon=True)
+                self._starter.start()
+
+    def warm_up(self) -> None:
+        """Loads the index and the models now, so that the first search need not."""
+        self._pipeline.warm_up()
+
     def status(self) -> Status:
         """What is searchable now, and what was skipped. It never indexes."""
-        return self._engine.status()
+        from stackroom import answers
+
+        return answers.status(self._pipeline)
+
+    # Correcting and measuring.
+
+    def correct(self, query: str, source: str) -> str:
+        """From now on, this file comes first for the query and its rewordings. It says so."""
+        from stackroom import answers
+
+        if not visible(query).strip():
+            raise RequestError("the query is blank; give the question that missed")
+        query = SearchRequest.checked(query).query
+        pinned = answers.correct(self._pipeline, query, source)
+        audit_log.record(
+            "correction", source=pinned, query=query if self.settings.log_queries else None
+        )
+        return f"{pinned} is now pinned for {one_line(query)!r}."
+
+    def corrections(self) -> list[Correction]:
+        """Those on these folders, newest first."""
+        pipeline = self._pipeline
+        return [
+            Correction(query=rule.question, source=rule.source, gone=rule.document is None)
+            for rule in pipeline.corrections.current(pipeline.indexes.get())
+        ]
+
+    def remove_correction(self, query: str) -> None:
+        pipeline = self._pipeline
+        if not pipeline.corrections.remove(pipeline.indexes.get(), query):
+            raise RequestError(
+                f"there is no correction for {one_line(query)!r}; `stackroom corrections` lists them"
+            )
+
+    def why(self, query: str, source: str) -> str:
+        """Explains where a file ranks for a query, or why it cannot be found.
+
+        Unlike a search, it tells a hidden file from a missing one, so do not offer it as a tool.
+        """
+        from stackroom.evaluation.why import why
+
+        return "\n".join(why(self._pipeline, SearchRequest.checked(query).query, source))
+
+    def audit(
+        self,
+        questions: _Path | None = None,
+        *,
+        accept: bool = False,
+        progress: Progress | None = None,
+    ) -> Report:
+        """Indexes, then replays the corrections and a file of `questions`. It fails if one has fallen."""
+        from stackroom.evaluation.audit import audit
+
+        return audit(self._pipeline, questions, accept, progress or _no_progress)
+
+    @staticmethod
+    def compare(
+        both: Mapping[str, Settings],
+        questions: _Path | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> str:
+        """Measures two settings, each under a name, in memory. The live index stays as it was."""
+        from stackroom.evaluation.compare import compare
+
+        return "\n".join(compare(both, questions, progress or _no_progress))
+
+    # Looking after the set-up and what is stored.
+
+    def check(self) -> list[Check]:
+        """Tries the folders, each part, the watcher's limits and the index. It reads no document."""
+        from stackroom.checks import run_checks
+
+        return run_checks(self._pipeline)
+
+    @staticmethod
+    def forget(path: _Path) -> str:
+        """Removes a file's or folder's text from every index and cache, and says what it did."""
+        from stackroom import housekeeping
+
+        return housekeeping.forget(path)
+
+    @staticmethod
+    def clean(*, dry_run: bool = False, vectors: bool = False) -> str:
+        """Lists the indexes, and removes those no longer in use.
+
+        With `vectors`, the vectors and the parsed text that no index needs go now, not in a week.
+        """
+        from stackroom import housekeeping
+
+        return housekeeping.clean(dry_run, drop_unused_now=vectors)
+
+    def seal(self) -> str:
+        """Takes the network and other files away from this whole process, for good.
+
+        Call it early, before threads start. Returns the level in force: "kernel", or else "hook".
+        """
+        from stackroom.seal import policy
+
+        policy.seal([self.settings], inputs=[settings_file()])
+        return policy.current_level().name
 
     def close(self) -> None:
-        """Stops all background work. Nothing is lost: the next library on these folders takes it up."""
-        if self._loaded:
-            self._loaded.close()
+        """Ends all background work, and lets go of every file. The next library takes the work up."""
+        self._closed.set()
+        with self._lock:
+            pipeline, self._loaded = self._loaded, None
+        if pipeline:
+            pipeline.close()
+        if self._starter:
+            self._starter.join()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        with self._lock:
+            if self._closed.is_set():
+                raise ClosedError
+            if not self._loaded:
+                from stackroom.wiring import GivenParts, Pipeline
+
+                self._loaded = Pipeline(self.settings, GivenParts(*self._given))
+                if self._mode_at_load:
+                    _follow(self._loaded, self._mode_at_load)
+            return self._loaded
+
+    def _load_soon(self) -> None:
+        if self._closed.wait(_HANDSHAKE_SECONDS):
+            return
+        try:
+            pipeline = self._pipeline
+        except StackroomError:  # the first request meets the same fault, and reports it
+            return
+        pipeline.threads.start("warm-up", pipeline.warm_up)
+
+
+def _follow(pipeline: Pipeline, mode: str) -> None:
+    from stackroom.indexing.indexer import Mode
+
+    if mode != "manual":
+        pipeline.waiting.follow(Mode[mode.upper()])

@@ -55,3 +55,9 @@ def write_atomically(file: Path, content: bytes) -> None:
         os.replace(temporary, file)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def size_of(folder: Path) -> str:
+    """As people read it: "12 MB"."""
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    return f"{size / 1e6:,.0f} MB"

@@ -1,6 +1,6 @@
 """The parts that can be swapped. The built-in ones use nothing beyond these protocols.
 
-An embedder, reranker or backend that raises, whatever it raises, degrades a search and never fails it.
+If an embedder, reranker or backend raises anything, a search goes on without it and says so.
 """
 
 from __future__ import annotations
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Reader(Protocol):
+    """What it gives is cached. To end that, give it a new value for the attribute `version`."""
+
     @property
     def suffixes(self) -> Sequence[str]:
         """The file name endings that it reads, in lower case and with the dot."""
@@ -59,12 +61,16 @@ class Embedder(Protocol):
 
 class Reranker(Protocol):
     def rerank(self, query: str, texts: Sequence[str]) -> Sequence[float]:
-        """A logit for each text, in the order given: about 10 for an answer, and -10 for something unrelated."""
+        """A logit for each text, in order: about 10 for an answer, and -10 for an unrelated one."""
 
 
 @dataclass(frozen=True)
 class FileFilter:
-    """Only these files or, with `exclude`, all but these."""
+    """Only these files or, with `exclude`, all but these.
+
+    To a backend, a "file" is a number for some passages that are added and deleted together. A
+    large file has several.
+    """
 
     files: frozenset[int]
     exclude: bool = False
@@ -94,6 +100,7 @@ class Backend(Protocol):
 
 @contextmanager
 def part_errors(part: str) -> Iterator[None]:
+    """Turns whatever a part raises into a `PartError` that names the part."""
     try:
         yield
     except PartError as error:

@@ -1,10 +1,14 @@
-"""What a library returns. `str()` of each is the text that a tool replies with."""
+"""What a library returns. `str()` of each is the text that a tool or a command gives."""
 
 import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from stackroom.printable import counted, one_line
+
+_LONGEST_HEADINGS = 90
+_LONGEST_NOTE = 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,22 +27,23 @@ class Hit:
 
     def details(self) -> str:
         """What follows the source on the hit's line."""
-        first, *below = self.headings.split(" > ")
-        ends = (
-            [one_line(first, 30), *["…"] * (len(below) > 1), one_line(below[-1], 55)]
-            if below
-            else [one_line(first, 90)]
-        )
-        headings = self.headings if len(self.headings) <= 90 else " > ".join(ends)
-        also = self.also and f"also {', '.join(self.also)}"
-        facts = (
-            self.place,
-            headings,
-            self.date.isoformat(),
-            also,
-            "pinned by a correction" * self.pinned,
-        )
-        return f"(score={self.score:.2f}) {' · '.join(fact for fact in facts if fact)}"
+        facts = [self.place, _shortened(self.headings), self.date.isoformat()]
+        if self.also:
+            facts.append(f"also {', '.join(self.also)}")
+        if self.pinned:
+            facts.append("pinned by a correction")
+        return f"(score={self.score:.2f}) {' · '.join(filter(None, facts))}"
+
+
+def _shortened(headings: str) -> str:
+    """A long trail keeps its first and its last heading."""
+    if len(headings) <= _LONGEST_HEADINGS:
+        return headings
+    first, *below = headings.split(" > ")
+    if not below:
+        return one_line(first, _LONGEST_HEADINGS)
+    between = ["…"] if len(below) > 1 else []
+    return " > ".join([one_line(first, 30), *between, one_line(below[-1], 55)])
 
 
 class Results(list[Hit]):
@@ -46,29 +51,60 @@ class Results(list[Hit]):
 
     def __init__(self, hits: Iterable[Hit] = (), notes: Iterable[str] = ()) -> None:
         super().__init__(hits)
-        self.notes = [one_line(note, 400) for note in notes]
+        self.notes = [one_line(note, _LONGEST_NOTE) for note in notes]
 
     def __str__(self) -> str:
-        hits = (
-            f"{number}. {hit.source} {hit.details()}\n   {hit.snippet}"
-            for number, hit in enumerate(self, 1)
-        )
-        return "\n".join([*hits, *(f"Note: {note}" for note in self.notes)])
+        lines = []
+        for number, hit in enumerate(self, 1):
+            lines += [f"{number}. {hit.source} {hit.details()}", f"   {hit.snippet}"]
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """`skipped` maps a source to its reason. `updated` and `removed` count the files that a reindex changed."""
-
     files: int
-    chunks: int
-    embedded: int
-    skipped: dict[str, str] = field(default_factory=dict)
-    updated: int = 0
+    chunks: int  # passages
+    embedded: int  # passages with vectors
+    skipped: dict[str, str] = field(default_factory=dict)  # each source with its reason
+    updated: int = 0  # files, by the reindex that this is the result of
     removed: int = 0
     notes: tuple[str, ...] = ()
+    location: str | None = None  # the index's folder; None if it is in memory
+    text_fault: str | None = None  # why files cannot be indexed, while that is so
+    vector_fault: str | None = None  # the same for their vectors
 
     def __str__(self) -> str:
-        counts = f"{counted(self.files, 'file')} searchable ({self.updated:,} updated, {self.removed:,} removed)"
-        counts += f", {counted(self.chunks, 'passage')}, {self.embedded:,} with vectors, {len(self.skipped):,} skipped."
-        return "\n".join([counts, *(f"Note: {one_line(note, 400)}" for note in self.notes)])
+        counts = (
+            f"{counted(self.files, 'file')} searchable "
+            f"({self.updated:,} updated, {self.removed:,} removed), "
+            f"{counted(self.chunks, 'passage')}, {self.embedded:,} with vectors, "
+            f"{len(self.skipped):,} skipped."
+        )
+        notes = (f"Note: {one_line(note, _LONGEST_NOTE)}" for note in self.notes)
+        return "\n".join([counts, *notes])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    query: str
+    source: str
+    gone: bool  # its file is no longer searchable
+
+    def __str__(self) -> str:
+        return f"{one_line(self.query)!r} -> {self.source}{' (gone)' if self.gone else ''}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    verdict: Literal["ok", "warn", "FAIL"]
+    name: str  # of what was checked
+    finding: str  # with the way to mend it, unless the verdict is "ok"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    text: str
+    passed: bool
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,4 +1,4 @@
-"""Work on other threads: in the background, or under a time budget."""
+"""The threads of one library, and calls that are given up on when they take too long."""
 
 import os
 import sys
@@ -12,64 +12,106 @@ from typing import Any, TypeVar
 from stackroom.errors import PartError
 
 _Result = TypeVar("_Result")
-_GLANCE = 0.02  # seconds given to a part that was slow last time
-_BETWEEN_TRIES = 1.0
-_MOST_STUCK = 16
+_LOWEST_PRIORITY = 19
+_SECONDS_FOR_A_SLOW_PART = 0.02
+_SECONDS_BETWEEN_TRIES = 1.0
+_MOST_UNANSWERED_CALLS = 16
 
 
-def in_thread(work: Callable[[], _Result], low_priority: bool = False) -> Future[_Result]:
-    """The thread is a daemon: every store survives a sudden end, so no work need hold up an exit."""
-    future: Future[_Result] = Future()
+class Threads:
+    """Starts threads and remembers them, so that closing a library can wait for them all.
 
-    def run() -> None:
-        if (
-            low_priority and sys.platform == "linux"
-        ):  # elsewhere, priority belongs to the whole process
-            with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
+    They are daemon threads: every store survives a sudden end, so none need hold up an exit.
+    """
 
-    threading.Thread(target=run, daemon=True).start()
-    return future
+    def __init__(self) -> None:
+        self._started: list[threading.Thread] = []
+        self._lock = threading.Lock()
+
+    def start(
+        self, name: str, work: Callable[[], _Result], low_priority: bool = False
+    ) -> Future[_Result]:
+        future: Future[_Result] = Future()
+
+        def run() -> None:
+            if low_priority:
+                _lower_priority()
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        thread = threading.Thread(target=run, name=f"stackroom-{name}", daemon=True)
+        with self._lock:
+            self._started = [other for other in self._started if other.is_alive()]
+            self._started.append(thread)
+            thread.start()
+        return future
+
+    def join(self, seconds: float) -> None:
+        """Waits for every thread but the caller's, for at most this long in all."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            with self._lock:
+                running = [thread for thread in self._started if thread.is_alive()]
+            others = [thread for thread in running if thread is not threading.current_thread()]
+            if not others:
+                return
+            others[0].join(deadline - time.monotonic())
 
 
-class Budget:
-    """A slow part costs one search its budget. Later ones hardly wait, until a try ends in time again."""
+def _lower_priority() -> None:
+    """Of this thread, for good. Outside Linux, priority belongs to the whole process."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
 
-    def __init__(self, part: str, seconds: float | None) -> None:
+
+class TimeBudget:
+    """Limits how long a search waits for one part, such as a reranker or a server.
+
+    A slow part costs one search the whole budget. Later searches hardly wait for it, until one of
+    its calls ends in time again.
+    """
+
+    def __init__(self, part: str, seconds: float | None, threads: Threads) -> None:
         """Without `seconds`, calls take as long as they take."""
-        self._part, self._seconds = part, seconds
+        self._part = part
+        self._seconds = seconds
+        self._threads = threads
         self._is_slow = False
-        self._late: dict[
-            Future[Any], float
-        ] = {}  # calls that were given up on, and when they began
+        self._unanswered: dict[Future[Any], float] = {}  # each with the time at which it began
 
     def call(self, work: Callable[[], _Result]) -> _Result:
-        if (seconds := self._seconds) is None:
+        """Raises `PartError` if the work does not end in time. It then goes on unobserved."""
+        seconds = self._seconds
+        if seconds is None:
             return work()
         started = time.monotonic()
 
-        def timed() -> _Result:
+        def timed_work() -> _Result:
             try:
                 return work()
             finally:
-                self._is_slow &= time.monotonic() > started + seconds
+                if time.monotonic() <= started + seconds:
+                    self._is_slow = False
 
-        self._late = {call: began for call, began in list(self._late.items()) if not call.done()}
         if self._is_worth_a_try(started):
-            was_slow, call = self._is_slow, in_thread(timed)
-            if wait([call], min(_GLANCE, seconds) if was_slow else seconds).done:
+            was_slow = self._is_slow
+            call = self._threads.start(self._part, timed_work)
+            patience = min(_SECONDS_FOR_A_SLOW_PART, seconds) if was_slow else seconds
+            if wait([call], patience).done:
                 return call.result()
-            self._is_slow |= not was_slow
-            self._late[call] = started
+            if not was_slow:
+                self._is_slow = True
+            self._unanswered[call] = started
         raise PartError(f"the {self._part} is too slow: no answer in {seconds:g} s")
 
     def _is_worth_a_try(self, now: float) -> bool:
-        """Not for every search while earlier tries still hang, or their threads would pile up."""
-        began = list(self._late.values())
-        return not (self._is_slow and began) or (
-            now > max(began) + _BETWEEN_TRIES and len(began) < _MOST_STUCK
-        )
+        """While earlier calls still hang, new ones are rationed, or their threads would pile up."""
+        calls = list(self._unanswered.items())
+        self._unanswered = {call: began for call, began in calls if not call.done()}
+        starts = list(self._unanswered.values())
+        if not self._is_slow or not starts:
+            return True
+        return len(starts) < _MOST_UNANSWERED_CALLS and now > max(starts) + _SECONDS_BETWEEN_TRIES

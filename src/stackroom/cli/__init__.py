@@ -10,6 +10,7 @@ import click
 
 from stackroom import __version__
 from stackroom.cli import agents, connect, files, maintenance, parts, quality, serve
+from stackroom.cli.options import examples
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
 
@@ -34,10 +35,12 @@ from stackroom.printable import visible
         parts.backend,
         parts.plugins,
         maintenance.clean,
+        maintenance.forget,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog='\b\nExamples:\n  stackroom search "when is the rent due" ~/notes\n'
-    "  stackroom config claude-desktop ~/notes --write",
+    epilog=examples(
+        'search "when is the rent due" ~/notes', "config claude-desktop ~/notes --write"
+    ),
 )
 @click.version_option(__version__, prog_name="stackroom", message="%(prog)s %(version)s")
 def cli() -> None:

@@ -9,11 +9,11 @@ import click
 
 from stackroom.cli.display import progress_bar
 from stackroom.cli.launch import server_entry
-from stackroom.cli.options import load_settings, sealed_library, with_folders
+from stackroom.cli.options import examples, load_settings, sealed_library, with_folders
 from stackroom.errors import SettingsError, StackroomError
 
 
-@click.command(epilog="\b\nExample:\n  stackroom librarian ~/notes --scope home")
+@click.command(epilog=examples("librarian ~/notes --scope home"))
 @click.option(
     "--output", metavar="FILE", help="Instead of ~/.claude/agents/librarian.md; - prints it."
 )
@@ -25,14 +25,17 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
 
     from stackroom.server.persona import LIBRARIAN
 
-    front = {
+    holds = load_settings(options).description
+    server = {"type": "stdio", **server_entry(options, "--read-only")}
+    fields = {
         "name": LIBRARIAN.name,
-        "description": f"{LIBRARIAN.description} {load_settings(options).description}".strip(),
+        "description": f"{LIBRARIAN.description} {holds}".strip(),
         "tools": ", ".join(f"mcp__stackroom__{tool}" for tool in LIBRARIAN.tools),
         "maxTurns": LIBRARIAN.max_steps,
-        "mcpServers": [{"stackroom": {"type": "stdio", **server_entry(options, "--read-only")}}],
+        "mcpServers": [{"stackroom": server}],
     }
-    text = f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=1000)}---\n\n{LIBRARIAN.prompt}\n"
+    front_matter = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=1000)
+    text = f"---\n{front_matter}---\n\n{LIBRARIAN.prompt}\n"
     if output == "-":
         click.echo(text, nl=False)
         return
@@ -44,18 +47,19 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
     click.echo(
-        f"Wrote {file}. Do not also add the server to Claude Code itself, or the parent will hold the tools."
+        f"Wrote {file}. Do not also add the server to Claude Code itself, "
+        "or the parent will hold the tools."
     )
 
 
 @click.command(
-    epilog='\b\nExample:\n  stackroom ask "what does the seal deny?" docs --chat-url http://127.0.0.1:8080'
+    epilog=examples('ask "what does the seal deny?" docs --chat-url http://127.0.0.1:8080')
 )
 @click.option("--chat-url", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--chat-model", metavar="NAME", help="Its model, where it has several.")
 @with_folders
 def ask(folders: tuple[str, ...], **options: Any) -> None:
-    """Answer a QUESTION, given before the folders, with a chat model. Without one, keep asking for questions."""
+    """Answer a QUESTION, given before the folders, with a chat model. Without one, ask for them."""
     from stackroom.net.endpoint import Endpoint, bearer, openai_base
     from stackroom.seal.connections import connecting
 
@@ -72,7 +76,7 @@ def ask(folders: tuple[str, ...], **options: Any) -> None:
         from stackroom.server.tools import create_server
 
         with progress_bar() as progress:
-            library._engine.keeper.prepare_to_search(None, progress)
+            library.catch_up(progress=progress)
         chat = Endpoint(openai_base(settings.chat_url), errand, bearer(settings.chat_api_key))
         agent = Agent(
             create_server(library),

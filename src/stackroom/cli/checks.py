@@ -2,163 +2,83 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import anyio
 import mcp
 
-from stackroom import locations
 from stackroom.cli.launch import server_entry
 from stackroom.cli.options import load_settings
-from stackroom.engine import Engine
-from stackroom.errors import PartError, StackroomError
+from stackroom.errors import StackroomError
 from stackroom.library import Library
-from stackroom.parts import part_errors
-from stackroom.printable import counted, one_line
+from stackroom.printable import one_line
+from stackroom.results import Check
 
-Row = tuple[str, str, str]  # a verdict, what was checked, and what was found
-_Finding = tuple[str, str]
+_SERVER_SECONDS = 60
+_SEAL_ADVICE = {"hook": "only 64-bit Linux offers more", "none": "drop --no-seal"}
 
 
-def checks(options: dict[str, Any]) -> Iterator[Row]:
+def checks(options: dict[str, Any]) -> Iterator[Check]:
     with ExitStack() as stack:
         try:
             if not load_settings(options).folders:
-                sample = stack.enter_context(tempfile.TemporaryDirectory())
-                Path(sample, "note.md").write_text("A note to search for.", "utf-8")
-                options = options | {"folders": (sample,)}
-                options["backend"] = (
-                    "memory" if load_settings(options).backend == "embedded" else options["backend"]
-                )
-                yield "warn", "settings", "no folder is named, so a sample is used"
-            engine = stack.enter_context(Library(load_settings(options)))._engine
+                options = _with_sample(options, stack.enter_context(tempfile.TemporaryDirectory()))
+                finding = "no folder is named, so a sample is used"
+                yield Check(verdict="warn", name="settings", finding=finding)
+            library = stack.enter_context(Library(load_settings(options)))
+            offline_entry, entry = server_entry(options, "--offline"), server_entry(options)
         except StackroomError as error:
-            yield "FAIL", "settings", str(error)
+            yield Check(verdict="FAIL", name="settings", finding=str(error))
             return
-        steps: dict[str, Callable[[], _Finding]] = {
-            "folders": lambda: _folders(engine),
-            "embedder": lambda: _embedder(engine),
-            "backend": lambda: _backend(engine),
-            "reranker": lambda: _reranker(engine),
-            "watcher": lambda: _watcher(engine),
-            "server": lambda: anyio.run(_server, server_entry(options, "--offline")),
-            "index": lambda: _index(engine),
-            "seal": lambda: _seal(server_entry(options)),
-        }
-        for name, step in steps.items():
-            try:
-                verdict, finding = step()
-            except (StackroomError, OSError) as error:
-                fix = (
-                    ". Check that its server runs, and the URL and key"
-                    if getattr(engine.settings, f"{name}_url", None)
-                    else ""
-                )
-                verdict, finding = "FAIL", f"{error}{fix}"
-            yield verdict, name, one_line(finding, 500)
+        server = anyio.run(_server, offline_entry)  # first, since it begins the index
+        yield from library.check()
+        yield server
+        yield _seal(entry)
 
 
-def _folders(engine: Engine) -> _Finding:
-    engine.folders.require_present()
-    for root in engine.folders.roots:
-        if not os.access(root.path, os.R_OK | os.X_OK):
-            return "FAIL", f"{root.path} may not be read; change its permissions"
-    if engine.visibility.fault:
-        return "FAIL", f"{engine.visibility.fault} Add it there, or correct --scope or --team"
-    return "ok", ", ".join(str(root.path) for root in engine.folders.roots)
+def _with_sample(options: dict[str, Any], folder: str) -> dict[str, Any]:
+    """The sample's index is kept in memory, so that it leaves nothing behind."""
+    Path(folder, "note.md").write_text("A note to search for.", "utf-8")
+    options = options | {"folders": (folder,)}
+    is_embedded = load_settings(options).backend == "embedded"
+    return options | {"backend": "memory"} if is_embedded else options
 
 
-def _embedder(engine: Engine) -> _Finding:
-    side = engine.meaning.open(engine.stores.get())
-    side.check_width(vector := side.embedder.embed_query("ready"))
-    return (
-        "ok",
-        f"{engine.settings.embedder_url or engine.settings.embedder}, {len(vector)} dimensions",
-    )
-
-
-def _backend(engine: Engine) -> _Finding:
-    if not (side := engine.meaning.opened):
-        return "warn", "not checked, since the embedder does not work"
-    with part_errors("backend"):
-        return "ok", f"{engine.settings.backend}, {counted(side.backend.count(), 'vector')}"
-
-
-def _reranker(engine: Engine) -> _Finding:
-    if reranking := engine.retriever.reranking:
-        reranking.logits("ready", ["ready"])
-    return "ok", engine.settings.reranker_url or engine.settings.reranker
-
-
-def _watcher(engine: Engine) -> _Finding:
-    with suppress(FileNotFoundError):
-        limit = int(Path("/proc/sys/fs/inotify/max_user_watches").read_bytes())
-        needed = sum(1 for root in engine.folders.roots for _ in os.walk(root.path))
-        if needed > limit // 2:  # other programs draw on the same allowance
-            fix = f"run `sudo sysctl fs.inotify.max_user_watches={4 * needed}`"
-            return (
-                "warn",
-                f"{needed:,} folders against {limit:,} watches, so it may fall back to slower polling; {fix}",
-            )
-        return "ok", f"{needed:,} of {limit:,} watches needed"
-    return "ok", "this system sets no limit"
-
-
-async def _server(entry: dict[str, Any]) -> _Finding:
-    # As bare as a desktop app would leave it.
-    variables = entry.get("env", {}) | {"PATH": os.defpath}
+async def _server(entry: dict[str, Any]) -> Check:
+    variables = entry.get("env", {}) | {"PATH": os.defpath}  # as bare as a desktop app leaves it
     server = mcp.StdioServerParameters(command=entry["command"], args=entry["args"], env=variables)
     started = time.monotonic()
     try:
-        with anyio.fail_after(60):
+        with anyio.fail_after(_SERVER_SECONDS):
             async with mcp.Client(server) as client:
                 handshake = time.monotonic() - started
                 reply = await client.call_tool("vectordb_search", {"query": "note"})
-    except Exception as error:  # the SDK raises groups of all sorts
-        raise PartError(
-            "no handshake or no reply; run `stackroom serve` by hand to see why"
-        ) from error
+    except Exception:  # the SDK raises groups of all sorts
+        finding = "no handshake or no reply; run `stackroom serve` by hand to see why"
+        return Check(verdict="FAIL", name="server", finding=finding)
     if reply.is_error:
-        return "FAIL", getattr(reply.content[0], "text", "")
-    return "ok", f"shook hands in {handshake:.1f} s, and answered a search"
+        finding = one_line(getattr(reply.content[0], "text", ""), 500)
+        return Check(verdict="FAIL", name="server", finding=finding)
+    finding = f"shook hands in {handshake:.1f} s, and answered a search"
+    return Check(verdict="ok", name="server", finding=finding)
 
 
-def _index(engine: Engine) -> _Finding:
-    status = engine.status()
-    engine.corrections.current(engine.stores.get())
-    if shutil.disk_usage(locations.private_folder(locations.cache())).free < 100e6:
-        return (
-            "FAIL",
-            f"under 100 MB is free in {locations.cache()}; make room, or run `stackroom clean`",
-        )
-    facts = f"{counted(status.files, 'file')}, {status.embedded:,} of {status.chunks:,} passages with vectors"
-    if unreadable := len(engine.selector.unreadable(engine.stores.get())):
-        return "warn", f"{facts}; {unreadable:,} could not be read, and `stackroom status` says why"
-    is_whole = status.files and status.embedded == status.chunks
-    return (
-        ("ok", facts)
-        if is_whole or not engine.meaning.on_disk
-        else ("warn", f"{facts}; run `stackroom index`")
-    )
-
-
-def _seal(entry: dict[str, Any]) -> _Finding:
+def _seal(entry: dict[str, Any]) -> Check:
+    """Asks `status`, started as the server would be, which level is in force."""
     arguments = list(entry["args"])
     arguments[arguments.index("serve")] = "status"
-    done = subprocess.run(
-        [entry["command"], *arguments, "--json"], capture_output=True, encoding="utf-8"
-    )
+    command = [entry["command"], *arguments, "--json"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
     if done.returncode:
-        return "FAIL", done.stderr
+        return Check(verdict="FAIL", name="seal", finding=one_line(done.stderr, 500))
     facts = json.loads(done.stdout)
-    fix = {"kernel": "", "hook": "; only 64-bit Linux offers more", "none": "; drop --no-seal"}[
-        facts["seal"]
-    ]
-    return "warn" if fix else "ok", f"{facts['seal']}: {facts['seal_detail']}{fix}"
+    finding = f"{facts['seal']}: {facts['seal_detail']}"
+    if facts["seal"] == "kernel":
+        return Check(verdict="ok", name="seal", finding=finding)
+    return Check(verdict="warn", name="seal", finding=f"{finding}; {_SEAL_ADVICE[facts['seal']]}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ import click
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from stackroom.library import Library
     from stackroom.results import Results
 
 _VERDICTS = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
@@ -41,28 +41,26 @@ def print_json(value: object) -> None:
 
 def print_rows(rows: Sequence[Sequence[str]]) -> None:
     """In a terminal, the last column wraps to fit."""
-    if not (console := _terminal()):
+    console = _terminal()
+    if not console:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
         return
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table.grid(
-        *(Column(no_wrap=True) for _ in rows[0][1:]), Column(overflow="fold"), padding=(0, 2)
-    )
+    unwrapped = [Column(no_wrap=True) for _ in rows[0][:-1]]
+    table = Table.grid(*unwrapped, Column(overflow="fold"), padding=(0, 2))
     for first, *rest in rows:
         table.add_row(Text(first, _VERDICTS.get(first, "bold")), *map(Text, rest))
     console.print(table)
 
 
 def print_results(
-    results: Results,
-    path_of: Callable[[str], str],
-    is_match: Callable[[str], object],
-    console: Console | None = None,
+    results: Results, library: Library, query: str, console: Console | None = None
 ) -> None:
-    if not (console := console or _terminal()):
+    console = console or _terminal()
+    if not console:
         click.echo(results)
         return
     from rich.padding import Padding
@@ -70,12 +68,11 @@ def print_results(
     from rich.text import Text
 
     for number, hit in enumerate(results, 1):
-        link = Style(bold=True, color="cyan", link=Path(path_of(hit.source)).as_uri())
+        link = Style(bold=True, color="cyan", link=Path(library.path(hit.source)).as_uri())
         console.print(Text.assemble(f"{number}. ", (hit.source, link), " ", (hit.details(), "dim")))
         snippet = Text(hit.snippet)
-        for word in re.finditer(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]+)", hit.snippet):
-            if is_match(word[group := word.lastindex or 0]):
-                snippet.stylize("bold yellow", *word.span(group))
+        for start, end in library.highlights(query, hit.snippet):
+            snippet.stylize("bold yellow", start, end)
         console.print(Padding(snippet, (0, 0, 0, 3), expand=False))
     for note in results.notes:
         console.print(Text(f"Note: {note}", "italic"))
@@ -97,9 +94,8 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
 
         def show(unit: str, done: int, total: int) -> None:
             if unit not in tasks:
-                tasks[unit] = bar.add_task(
-                    "Reading files" if unit == "files" else "Embedding passages", completed=done
-                )
+                label = "Reading files" if unit == "files" else "Embedding passages"
+                tasks[unit] = bar.add_task(label, completed=done)
             bar.update(tasks[unit], completed=done, total=total or None, visible=done < total)
 
         yield show

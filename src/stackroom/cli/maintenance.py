@@ -1,77 +1,77 @@
 """The commands that look after models and indexes."""
 
 import shutil
-from pathlib import Path
 from typing import Any
 
 import click
 
-from stackroom.cli.options import load_settings, with_settings
+from stackroom.cli.options import examples, load_settings, with_settings
 from stackroom.errors import SettingsError
-from stackroom.printable import counted, visible
 
 
-def size(folder: Path) -> str:
-    return (
-        f"{sum(file.stat().st_size for file in folder.rglob('*') if file.is_file()) / 1e6:,.0f} MB"
-    )
-
-
-@click.command(
-    epilog="\b\nExamples:\n  stackroom models\n  stackroom models fetch intfloat/e5-small-v2"
-)
+@click.command(epilog=examples("models", "models fetch intfloat/e5-small-v2"))
 @click.argument("action", type=click.Choice(["list", "fetch", "remove"]), default="list")
 @click.argument("names", nargs=-1, metavar="[MODEL]...")
 @with_settings
 def models(action: str, names: tuple[str, ...], **options: Any) -> None:
-    """List, fetch (or repair) and remove models. Without a name, fetch gets those in the settings."""
+    """List, fetch (or repair) and remove models. With no name, fetch gets those in the settings."""
     from stackroom import locations
-    from stackroom.models import download, model_cache
+    from stackroom.models import model_cache
     from stackroom.settings import local_models, resolve_model
 
     settings = load_settings(options)
+    in_use = local_models(settings)
+    named = [resolve_model(name) for name in names]
     if action == "fetch":
         from stackroom.models.prepare import prepare
 
-        for model in map(resolve_model, names) if names else local_models(settings):
+        for model in named or in_use:
             prepare(model, settings.offline, again=True)
     elif action == "remove":
-        if not names:
-            raise SettingsError("name the model to remove; `stackroom models` lists them")
-        for model in map(resolve_model, names):
-            if not (folder := model_cache.prepared_models().get(model)):
-                raise SettingsError(
-                    f"the model {model} is not on this machine; `stackroom models` lists those that are"
-                )
-            shutil.rmtree(folder)
-            shutil.rmtree(download.download_folder(model), ignore_errors=True)
+        _remove_models(named)
+
     ready = model_cache.prepared_models()
     click.echo(f"Models are kept in {locations.models()}")
-    for model in dict.fromkeys([*local_models(settings), *ready]):
-        state = (
-            f"ready, {size(ready[model])}"
-            if model in ready
-            else "not fetched; run `stackroom models fetch`"
-        )
-        click.echo(f"{model}: {state}{' (in use)' if model in local_models(settings) else ''}")
+    for model in dict.fromkeys([*in_use, *ready]):
+        state = "not fetched; run `stackroom models fetch`"
+        if model in ready:
+            state = f"ready, {locations.size_of(ready[model])}"
+        click.echo(f"{model}: {state}{' (in use)' if model in in_use else ''}")
 
 
-@click.command(epilog="\b\nExample:\n  stackroom clean --dry-run")
+def _remove_models(models: list[str]) -> None:
+    from stackroom.models import download, model_cache
+
+    if not models:
+        raise SettingsError("name the model to remove; `stackroom models` lists them")
+    for model in models:
+        folder = model_cache.prepared_models().get(model)
+        if not folder:
+            raise SettingsError(
+                f"the model {model} is not on this machine; `stackroom models` lists those that are"
+            )
+        shutil.rmtree(folder)
+        shutil.rmtree(download.download_folder(model), ignore_errors=True)
+
+
+@click.command(epilog=examples("clean --dry-run"))
 @click.option("--dry-run", is_flag=True, help="Only list.")
 @click.option(
-    "--vectors", is_flag=True, help="Drop the vectors that no index needs now, not after a week."
+    "--vectors",
+    is_flag=True,
+    help="Drop the vectors and parsed text that no index needs now, not after a week.",
 )
 def clean(dry_run: bool, vectors: bool) -> None:
-    """List the indexes, and remove those no longer in use. Corrections and models are never touched."""
-    from stackroom.index import housekeeping
+    """List the indexes, and remove those no longer in use. Corrections and models are kept."""
+    from stackroom.library import Library
 
-    for kept in housekeeping.survey():
-        verdict = ("would remove" if dry_run else "removed") if kept.useless else "kept"
-        click.echo(
-            f"{verdict}: {visible(kept.holds)} ({size(kept.folder)}){f': {kept.useless}' if kept.useless else ''}"
-        )
-        if kept.useless and not dry_run:
-            shutil.rmtree(kept.folder)
-    if not dry_run:
-        dropped = housekeeping.drop_unused_vectors(0 if vectors else housekeeping.GRACE)
-        click.echo(f"Dropped {counted(dropped, 'vector')} that no index needs.")
+    click.echo(Library.clean(dry_run=dry_run, vectors=vectors) or "There is no index.")
+
+
+@click.command(epilog=examples("forget ~/notes/diary"))
+@click.argument("path")
+def forget(path: str) -> None:
+    """Remove a file's or folder's text from every index and cache. The file is not touched."""
+    from stackroom.library import Library
+
+    click.echo(Library.forget(path))

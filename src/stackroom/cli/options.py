@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from stackroom.errors import RequestError
+from stackroom.errors import NotIndexedError
 
 if TYPE_CHECKING:
     from stackroom.library import Library
@@ -75,6 +75,12 @@ _SHARED = (
 )
 
 
+def examples(*commands: str) -> str:
+    """The end of a command's help. Its first line tells click not to wrap the others."""
+    title = "Example:" if len(commands) == 1 else "Examples:"
+    return "\n".join(["\b", title, *(f"  stackroom {command}" for command in commands)])
+
+
 def with_settings(command: _Command) -> _Command:
     for option in reversed(_SHARED):
         command = option(command)
@@ -82,18 +88,18 @@ def with_settings(command: _Command) -> _Command:
 
 
 def with_folders(command: _Command) -> _Command:
-    return click.argument(
-        "folders", nargs=-1, type=click.Path(readable=False), metavar="FOLDER..."
-    )(with_settings(command))
+    path = click.Path(readable=False)
+    folders = click.argument("folders", nargs=-1, type=path, metavar="FOLDER...")
+    return folders(with_settings(command))
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """An option that was left out must not override the variable or the file."""
-    return {
-        name: value
-        for name, value in options.items()
-        if value is not None and value is not False and value != ()
-    }
+    """Those that were typed. One that was left out must not override the variable or the file."""
+    return {name: value for name, value in options.items() if not _is_left_out(value)}
+
+
+def _is_left_out(value: object) -> bool:
+    return value is None or value is False or value == ()
 
 
 def load_settings(options: dict[str, Any]) -> Settings:
@@ -106,28 +112,23 @@ def load_settings(options: dict[str, Any]) -> Settings:
 def sealed_library(
     options: dict[str, Any], *errands: Errand, inputs: Sequence[str | None] = ()
 ) -> Iterator[Library]:
-    """`inputs` are files that the command will read besides the folders."""
+    """Seals the process, and opens the library. `inputs` are other files that the command reads."""
     from stackroom.library import Library
     from stackroom.seal import policy
     from stackroom.settings import settings_file
 
     settings = load_settings(options)
     if not settings.no_seal:
-        policy.seal(
-            [settings],
-            errands,
-            [settings_file(options["config"]), *map(Path, filter(None, inputs))],
-        )
+        files = [settings_file(options["config"]), *map(Path, filter(None, inputs))]
+        policy.seal([settings], errands, files)
     with Library(settings) as library:
         yield library
 
 
-@contextmanager
-def open_to_source(options: dict[str, Any], source: str) -> Iterator[Library]:
-    """Catches up with the disk only if the source is not in the index: it may be new."""
-    with sealed_library(options) as library:
-        try:
-            library._engine.find(source)
-        except RequestError:
-            library._engine.keeper.sweep()[1].result()
-        yield library
+def catching_up_if_needed(library: Library, request: Callable[[], str]) -> str:
+    """For a request about one source. If that is not in the index, it may be new."""
+    try:
+        return request()
+    except NotIndexedError:
+        library.catch_up(wait=0)
+        return request()

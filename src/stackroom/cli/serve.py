@@ -1,18 +1,14 @@
 """The command that runs the MCP server."""
 
-import gc
 import socket
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib import reload
-from importlib.util import find_spec, module_from_spec
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Literal
 
 import click
 
 from stackroom import locations
-from stackroom.cli.options import sealed_library, with_folders
+from stackroom.cli.options import examples, sealed_library, with_folders
 
 transport = click.option(
     "--transport",
@@ -32,9 +28,7 @@ port = click.option(
 )
 
 
-@click.command(
-    epilog="\b\nExamples:\n  stackroom serve ~/notes\n  stackroom serve ~/notes --transport http --port 8765"
-)
+@click.command(epilog=examples("serve ~/notes", "serve ~/notes --transport http --port 8765"))
 @click.option(
     "--index",
     "mode",
@@ -59,7 +53,7 @@ port = click.option(
 )
 @with_folders
 def serve(
-    mode: str,
+    mode: Literal["watch", "boot", "manual"],
     read_only: bool,
     allow_corrections: bool,
     transport: str,
@@ -73,50 +67,25 @@ def serve(
         raise click.UsageError(
             "--read-only and --allow-corrections contradict each other; drop one"
         )
-    run = _over_http(host, port, names) if transport != "stdio" else lambda server: server.run()
-    gc.disable()  # the start makes many objects and no garbage
+    run_over_http = None if transport == "stdio" else _over_http(host, port, names)
     with sealed_library(options) as library:
-        if (
-            sys.platform == "win32"
-        ):  # there, a native library that loads while stdin is being read can hang
-            library._engine.warm_up()
-        sys.setswitchinterval(
-            0.001
-        )  # a request gets the interpreter from background work this soon
-        with _quick_imports():
-            from stackroom.server.tools import create_server
+        from stackroom.server.tools import create_server
 
-            server = create_server(
-                library, read_only=read_only, allow_corrections=allow_corrections
-            )
-        gc.freeze()
-        gc.enable()
-        library._start_soon(mode)
-        run(server)
-
-
-@contextmanager
-def _quick_imports() -> Iterator[None]:
-    """Loading the SDK is most of a handshake. This spares it its client, unused models and a log handler from rich."""
-    from pydantic import BaseModel
-
-    if "mcp" not in sys.modules and (spec := find_spec("mcp")):
-        package = sys.modules["mcp"] = module_from_spec(spec)
-
-        def load_in_full(name: str) -> object:
-            del package.__getattr__
-            return getattr(reload(package), name)
-
-        package.__getattr__ = load_in_full  # type: ignore[method-assign]
-    BaseModel.model_config["defer_build"] = True
-    sys.modules.setdefault("rich.console", None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        del BaseModel.model_config["defer_build"], sys.modules["rich.console"]
+        # On Windows, a native library that loads while stdin is being read can hang.
+        if sys.platform == "win32":
+            library.warm_up()
+        # A request gets the interpreter from background work this soon.
+        sys.setswitchinterval(0.001)
+        server = create_server(library, read_only=read_only, allow_corrections=allow_corrections)
+        library.start(mode)
+        if run_over_http:
+            run_over_http(server)
+        else:
+            server.run()
 
 
 def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], None]:
+    """Opens the port and gets the token now, before the seal. Returns the function that serves."""
     from stackroom.server import listening
 
     token, listener = listening.token(), listening.listen(host, port)

@@ -1,16 +1,20 @@
 """The corrections file. It is the user's data: what cannot be understood is never written over."""
 
 import os
-import re
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from stackroom import locations, userdata
+from stackroom.errors import StorageError
 from stackroom.text.terms import fold
+
+_PUNCTUATION = "\"'“”‘’()¿¡?!.,;:。？！，"
+_LOCK_SECONDS = 10
 
 
 class Correction(NamedTuple):
@@ -22,41 +26,56 @@ class Correction(NamedTuple):
 
 
 def gist(question: str) -> str:
-    """Equal for two questions that differ only in case, accents, spacing and the punctuation around words."""
-    words = (word.strip("\"'“”‘’()¿¡?!.,;:。？！，") for word in re.split(r"\s+", fold(question)))
+    """Equal for questions that differ only in case, accents, spacing and punctuation."""
+    words = (word.strip(_PUNCTUATION) for word in fold(question).split())
     return " ".join(filter(None, words)) or question.strip()
 
 
 class Ledger:
     def __init__(self) -> None:
         self.file: Path = locations.data() / "corrections" / "corrections.json"
-        self._seen: tuple[object, tuple[Correction, ...]] = None, ()
+        self._corrections: tuple[Correction, ...] = ()
+        self._version: object = None  # of the file that they were read from
+        self._lock = threading.Lock()
 
     def read(self) -> tuple[Correction, ...]:
         """As of the last write by any process, or by hand."""
-        version = None
-        with suppress(OSError):
-            status = os.stat(self.file)
-            version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        if version != self._seen[0]:
-            self._seen = version, self._load()
-        return self._seen[1]
+        with self._lock:
+            version = None
+            with suppress(OSError):
+                status = os.stat(self.file)
+                version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            if version != self._version:
+                self._corrections = self._load()
+                self._version = version
+            return self._corrections
 
     def change(self, edit: Callable[[tuple[Correction, ...]], list[Correction]]) -> None:
-        with FileLock(locations.private_folder(self.file.parent) / "lock"):
-            userdata.save(
-                self.file, "corrections", [entry._asdict() for entry in edit(self._load())]
-            )
+        try:
+            with FileLock(locations.private_folder(self.file.parent) / "lock", _LOCK_SECONDS):
+                entries = [correction._asdict() for correction in edit(self._load())]
+                userdata.save(self.file, "corrections", entries)
+        except Timeout:
+            raise StorageError(
+                f"another process has been writing {self.file} for {_LOCK_SECONDS} s; "
+                "if it is suspended, resume or end it, and try again"
+            ) from None
+        except OSError as error:
+            raise StorageError(
+                f"cannot write {self.file}: {error.strerror}. Check its space and permissions"
+            ) from error
 
     def _load(self) -> tuple[Correction, ...]:
-        return (
-            userdata.load(self.file, "corrections", lambda entries: tuple(map(_parse, entries)))
-            or ()
-        )
+        return userdata.load(self.file, "corrections", _parse_all) or ()
+
+
+def _parse_all(entries: list[dict[str, Any]]) -> tuple[Correction, ...]:
+    return tuple(map(_parse, entries))
 
 
 def _parse(entry: dict[str, Any]) -> Correction:
     correction = Correction(**entry)._replace(copies=tuple(entry.get("copies", ())))
-    if not all(isinstance(field, str) for field in (*correction[:-1], *correction.copies)):
+    texts = correction.question, correction.path, correction.digest, correction.added
+    if not all(isinstance(text, str) for text in (*texts, *correction.copies)):
         raise ValueError("a field is not text")
     return correction

@@ -1,4 +1,4 @@
-"""The corrections as one library sees them: those on its own visible files, under the names that they have now."""
+"""The corrections as one library sees them: on its visible files, under their present names."""
 
 import datetime
 import os
@@ -7,110 +7,117 @@ from typing import NamedTuple
 
 from stackroom.corrections.ledger import Correction, Ledger, gist
 from stackroom.errors import StorageError
-from stackroom.index.catalog import File
-from stackroom.index.store import Store
 from stackroom.sources.folders import Folders
 from stackroom.sources.visibility import Visibility
+from stackroom.storage.index import Index
+from stackroom.storage.records import DocumentRecord
 
 
 class Rule(NamedTuple):
-    question: str
+    """A correction whose file is in this library's folders."""
+
+    correction: Correction
     source: str
-    file: File | None  # None if it is gone, or no longer searchable
+    document: DocumentRecord | None = None  # None if it is gone, or no longer searchable
+    first_segment: int | None = None  # by which a filter is tested
+
+    @property
+    def question(self) -> str:
+        return self.correction.question
+
+
+class _Resolved(NamedTuple):
+    version: object  # of the index and the ledger that the rules were made from
+    rules: list[Rule]  # oldest first, hidden ones included
 
 
 class Corrections:
     def __init__(self, folders: Folders, visibility: Visibility) -> None:
-        self._ledger, self._folders, self._visibility = Ledger(), folders, visibility
-        self._resolved: tuple[object, list[tuple[Correction, File | None]], list[Rule]] = (
-            None,
-            [],
-            [],
-        )
+        self._ledger = Ledger()
+        self._folders = folders
+        self._visibility = visibility
+        self._resolved = _Resolved(None, [])
 
-    def current(self, store: Store) -> list[Rule]:
-        """Newest first."""
-        return self._resolve(store)[1]
+    def current(self, index: Index) -> list[Rule]:
+        """The rules on visible files, newest first."""
+        rules = reversed(self._all_rules(index))
+        return [rule for rule in rules if self._visibility.shows(rule.source)]
 
-    def add(self, store: Store, question: str, file: File) -> None:
+    def add(self, index: Index, question: str, document: DocumentRecord) -> None:
         """It takes the place of an earlier answer to the same question."""
-        new = self._pointing(
-            store, Correction(question, "", added=str(datetime.date.today())), file
-        )
-        replaced = self._asking(store, question)
-        self._ledger.change(
-            lambda old: [*(c for c in old if c not in replaced and c[:2] != new[:2]), new]
-        )
+        blank = Correction(question, path="", added=str(datetime.date.today()))
+        new = self._pointing_at(index, blank, document)
+        replaced = self._corrections_of(index, question)
 
-    def remove(self, store: Store, question: str) -> bool:
-        if unwanted := self._asking(store, question):
-            self._ledger.change(
-                lambda old: [correction for correction in old if correction not in unwanted]
-            )
+        def is_replaced(old: Correction) -> bool:
+            return old in replaced or (old.question, old.path) == (new.question, new.path)
+
+        self._ledger.change(lambda stored: [*(old for old in stored if not is_replaced(old)), new])
+
+    def remove(self, index: Index, question: str) -> bool:
+        """Says whether there was one."""
+        unwanted = self._corrections_of(index, question)
+        if unwanted:
+            self._ledger.change(lambda stored: [old for old in stored if old not in unwanted])
         return bool(unwanted)
 
-    def follow_files(self, store: Store) -> None:
-        """Writes down each file's present name and content, so that it can be followed through the next change too."""
+    def follow_files(self, index: Index) -> None:
+        """Writes down each file's present name and content, to follow it through its next change."""
         with suppress(StorageError):  # searches report it
-            now = {
-                old: self._pointing(store, old, file)
-                for old, file in self._resolve(store)[0]
-                if file
-                and self._folders.source(old.path)
-                is not None  # else it may be on a disk that is unplugged
+            updated = {
+                rule.correction: self._pointing_at(index, rule.correction, rule.document)
+                for rule in self._all_rules(index)
+                # One that was made on other folders may be on a disk that is only unplugged.
+                if rule.document and self._folders.source(rule.correction.path) is not None
             }
-            if any(old != new for old, new in now.items()):
-                self._ledger.change(lambda all_old: [now.get(old, old) for old in all_old])
+            if any(old != new for old, new in updated.items()):
+                self._ledger.change(lambda stored: [updated.get(old, old) for old in stored])
 
-    def _pointing(self, store: Store, correction: Correction, file: File) -> Correction:
-        copies = sorted(
-            self._folders.path(f.source)
-            for f in store.catalog.by_digest(file.digest)
-            if f.id != file.id
-        )
-        return correction._replace(
-            path=self._folders.path(file.source), digest=file.digest.hex(), copies=tuple(copies)
-        )
+    def _pointing_at(self, index: Index, old: Correction, document: DocumentRecord) -> Correction:
+        path = self._folders.path(document.source)
+        if not document.digest:  # a large file has none until it has been read to its end
+            return old._replace(path=path)
+        twins = index.catalog.with_digest(document.digest)
+        copies = sorted(self._folders.path(twin.source) for twin in twins if twin.id != document.id)
+        return old._replace(path=path, digest=document.digest.hex(), copies=tuple(copies))
 
-    def _renamed(self, store: Store, lost: Correction) -> File | None:
-        with suppress(ValueError):
-            twins = store.catalog.by_digest(bytes.fromhex(lost.digest))
-            new = [file for file in twins if self._folders.path(file.source) not in lost.copies]
-            # When a whole folder moves, the copies move too; the file is the one that kept most of its path.
-            old = lost.path.split("/")[::-1]
-            return max(
-                new,
-                key=lambda file: list(map(str.__eq__, file.source.split("/")[::-1], old)),
-                default=None,
-            )
-        return None
+    def _corrections_of(self, index: Index, question: str) -> set[Correction]:
+        wanted = gist(question)
+        return {rule.correction for rule in self.current(index) if gist(rule.question) == wanted}
 
-    def _asking(self, store: Store, question: str) -> set[Correction]:
-        same = (
-            pair for pair in self._resolve(store)[0] if gist(pair[0].question) == gist(question)
-        )
-        return {correction for correction, file in same if self._rule(correction, file)}
+    def _all_rules(self, index: Index) -> list[Rule]:
+        corrections = self._ledger.read()
+        if not corrections:
+            return []
+        resolved = self._resolved
+        version = index.database.id, index.catalog.totals().version, corrections
+        if version != resolved.version:
+            rules = (self._rule(index, correction) for correction in corrections)
+            resolved = self._resolved = _Resolved(version, [rule for rule in rules if rule])
+        return resolved.rules
 
-    def _resolve(self, store: Store) -> tuple[list[tuple[Correction, File | None]], list[Rule]]:
-        if not (corrections := self._ledger.read()):
-            return [], []
-        known = self._resolved
-        if (version := (store, store.catalog.totals().generation, corrections)) != known[0]:
-            files = {c: store.catalog.file(self._folders.source(c.path) or "") for c in corrections}
-            lost = [c for c, file in files.items() if not file and not os.path.lexists(c.path)]
-            files |= {c: self._renamed(store, c) for c in lost}
-            pairs = [(c, file if file and file.passages else None) for c, file in files.items()]
-            known = self._resolved = (
-                version,
-                pairs,
-                list(filter(None, (self._rule(*pair) for pair in reversed(pairs)))),
-            )
-        return known[1:]
+    def _rule(self, index: Index, correction: Correction) -> Rule | None:
+        source = self._folders.source(correction.path)
+        document = index.catalog.document(source) if source else None
+        if not document and not os.path.lexists(correction.path):
+            document = self._renamed(index, correction)
+        segments = index.catalog.segment_ids([document.id]) if document else []
+        if document and segments:
+            return Rule(correction, document.source, document, segments[0])
+        return Rule(correction, source) if source else None
 
-    def _rule(self, correction: Correction, file: File | None) -> Rule | None:
-        source = file.source if file else self._folders.source(correction.path)
-        return (
-            Rule(correction.question, source, file)
-            if source and self._visibility.shows(source)
-            else None
-        )
+    def _renamed(self, index: Index, lost: Correction) -> DocumentRecord | None:
+        try:
+            digest = bytes.fromhex(lost.digest)
+        except ValueError:
+            return None
+        twins = index.catalog.with_digest(digest) if digest else []
+        new = [twin for twin in twins if self._folders.path(twin.source) not in lost.copies]
+        old_names = lost.path.split("/")[::-1]
+
+        def names_kept(twin: DocumentRecord) -> list[bool]:
+            pairs = zip(twin.source.split("/")[::-1], old_names, strict=False)
+            return [name == old_name for name, old_name in pairs]
+
+        # When a whole folder moves, the copies move too; the file kept most of its path.
+        return max(new, key=names_kept, default=None)

@@ -1,63 +1,87 @@
-"""Replays the corrections and other labelled questions, and holds the result against the last accepted one."""
+"""Replays the corrections and other labelled questions, against the last run that was accepted."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from stackroom import locations, userdata
-from stackroom.engine import Engine
-from stackroom.evaluation.measures import TOP, Labelled, ask, pairs, place, resolved, summary, table
+from stackroom.evaluation import measures
+from stackroom.evaluation.measures import TOP, Labelled, Outcome
+from stackroom.indexing.waiting import Progress
 from stackroom.printable import counted, one_line
+from stackroom.results import Report
+from stackroom.wiring import Pipeline
 
+# With its rule a corrected question always passes, so every question is also asked without rules.
+# These names are stored in the accepted runs.
 _MODES = {"with rules": True, "without rules": False}
 
 
-def audit(engine: Engine, extra: Sequence[Labelled], accept: bool) -> tuple[list[str], bool]:
-    """The report, and whether it passed. A pair always passes with its rule, so a fall without it counts too."""
-    rules = engine.corrections.current(engine.stores.get())
+def audit(
+    pipeline: Pipeline, file: str | os.PathLike[str] | None, accept: bool, progress: Progress
+) -> Report:
+    own_questions = measures.read_questions(file)
+    measures.finish_indexing(pipeline, progress)
     faults = [
         f"GONE: {rule.source}, the answer to {one_line(rule.question)!r}"
-        for rule in rules
-        if not rule.file
+        for rule in pipeline.corrections.current(pipeline.indexes.get())
+        if not rule.document
     ]
-    extra, unknown = resolved(engine, extra)
-    questions = [*pairs(engine), *extra]
+    own_questions, lines = measures.resolve(pipeline, own_questions)
+    questions = [*measures.corrected_questions(pipeline), *own_questions]
     if not questions:
-        return faults or [
-            "Nothing to replay: add a pair with `stackroom correct`, or pass --questions."
-        ], not faults
-    outcomes = {
-        mode: [ask(engine, question, on) for question in questions] for mode, on in _MODES.items()
-    }
-    lines = [
-        *unknown,
-        counted(len(questions), "question"),
-        *table({mode: summary(each) for mode, each in outcomes.items()}),
-    ]
+        advice = "Nothing to replay: add a pair with `stackroom correct`, or pass --questions."
+        return Report(text="\n".join(faults) or advice, passed=not faults)
 
-    settings = engine.settings
-    name = locations.key(sorted(settings.folders), settings.scope, sorted(settings.team))
-    file = locations.data() / "corrections" / f"accepted-{name}.json"
-    accepted, top = userdata.load(file, "top", userdata.lists) or {}, {}
+    outcomes = {
+        mode: [measures.ask(pipeline, question, with_rules) for question in questions]
+        for mode, with_rules in _MODES.items()
+    }
+    lines.append(counted(len(questions), "question"))
+    lines += measures.table({mode: measures.summary(each) for mode, each in outcomes.items()})
+
+    accepted_file = _accepted_file(pipeline)
+    accepted = userdata.load(accepted_file, "top", userdata.lists) or {}
+    in_top = {mode: _in_top(questions, each) for mode, each in outcomes.items()}
     for mode, each in outcomes.items():
-        top[mode] = sorted(
-            {q.query for q, outcome in zip(questions, each, strict=True) if outcome.rank <= TOP}
-        )
+        fallen = set() if accept else set(accepted.get(mode, ())) - in_top[mode]
         for question, outcome in zip(questions, each, strict=True):
-            if outcome.rank > TOP:
-                what = f"{one_line(question.query)!r}: {one_line(', '.join(question.relevant))} is {place(outcome.rank)}"
-                fell = (
-                    not accept
-                    and question.query in accepted.get(mode, ())
-                    and question.query not in top[mode]
-                )
-                (faults if fell else lines).append(f"{'FELL' if fell else 'miss'} {mode}: {what}")
+            if question.query in fallen:
+                faults.append(f"FELL {mode}: {_describe(question, outcome)}")
+            elif outcome.rank > TOP:
+                lines.append(f"miss {mode}: {_describe(question, outcome)}")
+
     if accept:
-        asked = {
-            question.query for question in questions
-        }  # what was not replayed stays as it was accepted
-        userdata.save(
-            file, "top", {m: sorted({*top[m], *set(accepted.get(m, ())) - asked}) for m in _MODES}
-        )
+        _accept(accepted_file, accepted, in_top, questions)
         lines.append("Accepted: later runs are held against this one.")
-    elif not file.exists():
+    elif not accepted_file.exists():
         lines.append("No run has been accepted yet; --accept makes this the one to hold.")
-    return lines + faults, not faults
+    return Report(text="\n".join(lines + faults), passed=not faults)
+
+
+def _accepted_file(pipeline: Pipeline) -> Path:
+    settings = pipeline.settings
+    key = locations.key(sorted(settings.folders), settings.scope, sorted(settings.team))
+    return locations.data() / "corrections" / f"accepted-{key}.json"
+
+
+def _in_top(questions: Sequence[Labelled], outcomes: Sequence[Outcome]) -> set[str]:
+    pairs = zip(questions, outcomes, strict=True)
+    return {question.query for question, outcome in pairs if outcome.rank <= TOP}
+
+
+def _describe(question: Labelled, outcome: Outcome) -> str:
+    answers = one_line(", ".join(question.relevant))
+    return f"{one_line(question.query)!r}: {answers} is {measures.describe_rank(outcome.rank)}"
+
+
+def _accept(
+    file: Path,
+    accepted: Mapping[str, Sequence[str]],
+    in_top: Mapping[str, set[str]],
+    questions: Sequence[Labelled],
+) -> None:
+    """A question that was not replayed stays as it was accepted."""
+    replayed = {question.query for question in questions}
+    kept = {mode: set(accepted.get(mode, ())) - replayed for mode in _MODES}
+    userdata.save(file, "top", {mode: sorted(in_top[mode] | kept[mode]) for mode in _MODES})

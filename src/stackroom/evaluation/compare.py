@@ -1,62 +1,96 @@
-"""Two settings on the same questions. Each gets an index of its own in memory, so the live one stays as it was."""
+"""Two settings on the same questions. Each gets an index in memory, so the live one is untouched."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from statistics import median
 
 import numpy as np
 
-from stackroom.engine import Engine, Given
 from stackroom.errors import SettingsError
-from stackroom.evaluation.measures import Labelled, ask, pairs, place, resolved, summary, table
-from stackroom.index.keeper import Progress
+from stackroom.evaluation import measures
+from stackroom.evaluation.measures import Labelled, Outcome
+from stackroom.indexing.waiting import Progress
 from stackroom.printable import counted, one_line
 from stackroom.settings import Settings
+from stackroom.wiring import GivenParts, Pipeline
+
+_RESAMPLINGS = 5000
+_FEWEST_FOR_A_VERDICT = 10
 
 
 def compare(
-    both: Mapping[str, Settings], questions: Sequence[Labelled], progress: Progress
+    both: Mapping[str, Settings], file: str | os.PathLike[str] | None, progress: Progress
 ) -> list[str]:
-    """Without `questions`, the corrections' pairs are used. Their rules never are: they would hide the difference."""
+    """Without a `file` of questions, the corrected ones are asked.
+
+    Corrections are never applied, since they would hide the difference.
+    """
+    if len(both) != 2:
+        raise SettingsError(f"two settings are compared, and {len(both)} were given")
+    questions = measures.read_questions(file)
     with ExitStack() as stack:
-        engines = [
-            stack.enter_context(closing(Engine(settings, Given(), scratch=True)))
+        pipelines = [
+            stack.enter_context(closing(Pipeline(settings, GivenParts(), is_scratch=True)))
             for settings in both.values()
         ]
-        for engine in engines:
-            engine.folders.require_present()
-            engine.finish_indexing(progress)
-        questions, unknown = resolved(engines[0], questions or pairs(engines[0]))
+        for pipeline in pipelines:
+            pipeline.folders.require_present()
+            measures.finish_indexing(pipeline, progress)
+        questions = questions or measures.corrected_questions(pipelines[0])
+        questions, warnings = measures.resolve(pipelines[0], questions)
         if not questions:
             raise SettingsError(
                 "there are no questions; pass --questions, or add pairs with `stackroom correct`"
             )
-        # Asked by turns, so that a busy spell of the machine slows both alike.
-        rows = [
-            [ask(engine, question, with_rules=False) for engine in engines]
+        # They are asked by turns, so that a busy spell of the machine slows both alike.
+        pairs = [
+            [measures.ask(pipeline, question, with_corrections=False) for pipeline in pipelines]
             for question in questions
         ]
-    figures = {
-        name: summary(each) | {"median ms": 1000 * median(outcome.seconds for outcome in each)}
-        for name, each in zip(both, zip(*rows, strict=True), strict=True)
-    }
-    gains, rng = (
-        np.array([second.ndcg - first.ndcg for first, second in rows]),
-        np.random.default_rng(0),
+    figures = {name: _figures([pair[side] for pair in pairs]) for side, name in enumerate(both)}
+    gains = [second.ndcg - first.ndcg for first, second in pairs]
+    return [
+        *warnings,
+        counted(len(questions), "question"),
+        *measures.table(figures),
+        _verdict(gains),
+        *_changes(questions, pairs, gains),
+    ]
+
+
+def _figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    milliseconds = 1000 * median(outcome.seconds for outcome in outcomes)
+    return measures.summary(outcomes) | {"median ms": milliseconds}
+
+
+def _verdict(gains: Sequence[float]) -> str:
+    generator = np.random.default_rng(0)
+    means = [generator.choice(gains, len(gains)).mean() for _ in range(_RESAMPLINGS)]
+    low, high = np.quantile(means, [0.025, 0.975])
+    if len(gains) < _FEWEST_FOR_A_VERDICT:
+        verdict = "too few questions to tell"
+    elif low > 0:
+        verdict = "B is better"
+    elif high < 0:
+        verdict = "A is better"
+    else:
+        verdict = "no clear difference"
+    won, lost = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+    return (
+        f"nDCG@10, B minus A: {np.mean(gains):+.3f} (95% confidence interval {low:+.3f} to "
+        f"{high:+.3f}, paired bootstrap): {verdict}. B won {won} and lost {lost}."
     )
-    low, high = np.quantile(
-        [rng.choice(gains, len(gains)).mean() for _ in range(5000)], [0.025, 0.975]
-    )
-    verdict = "B is better" if low > 0 else "A is better" if high < 0 else "no clear difference"
-    lines = [*unknown, counted(len(questions), "question"), *table(figures)]
-    lines.append(
-        f"nDCG@10, B minus A: {gains.mean():+.3f} (95% confidence interval {low:+.3f} to {high:+.3f}, paired "
-        f"bootstrap): {verdict if len(gains) >= 10 else 'too few questions to tell'}. "
-        f"B won {sum(gains > 0)} and lost {sum(gains < 0)}."
-    )
-    for at in filter(gains.__getitem__, np.argsort(-gains, kind="stable")):
-        change = " -> ".join(place(outcome.rank) for outcome in rows[at])
-        lines.append(
-            f"{'won ' if gains[at] > 0 else 'lost'} {one_line(questions[at].query, 100)!r}: {change}"
-        )
+
+
+def _changes(
+    questions: Sequence[Labelled], pairs: Sequence[Sequence[Outcome]], gains: Sequence[float]
+) -> list[str]:
+    """A line for each question that B won or lost, from its greatest win to its greatest loss."""
+    lines = []
+    for at in sorted(range(len(gains)), key=lambda at: -gains[at]):
+        if gains[at]:
+            result = "won " if gains[at] > 0 else "lost"
+            ranks = " -> ".join(measures.describe_rank(outcome.rank) for outcome in pairs[at])
+            lines.append(f"{result} {one_line(questions[at].query, 100)!r}: {ranks}")
     return lines

@@ -2,19 +2,22 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from stackroom.engine import Engine
 from stackroom.errors import PartError, SettingsError
+from stackroom.indexing.waiting import Progress
 from stackroom.printable import one_line
-from stackroom.query.filters import Filters
+from stackroom.request import SearchRequest
+from stackroom.wiring import Pipeline
 
 TOP = 3
 _DEPTH = 20
+_EXAMPLE = '{"query": "when is rent due", "relevant": ["lease.pdf"]}'
 
 
 class Labelled(NamedTuple):
@@ -28,8 +31,8 @@ class Outcome(NamedTuple):
     seconds: float
 
 
-def read_questions(file: str | None) -> list[Labelled]:
-    """A line is like {"query": "...", "relevant": ["a.md"]}. `relevant` may also map sources to grades."""
+def read_questions(file: str | os.PathLike[str] | None) -> list[Labelled]:
+    """Each line is a JSON object. Its `relevant` lists sources, or maps them to grades."""
     try:
         lines = Path(file).read_text("utf-8-sig").split("\n") if file else []
     except (OSError, ValueError) as error:
@@ -40,72 +43,75 @@ def read_questions(file: str | None) -> list[Labelled]:
             if line.strip():
                 questions.append(_labelled(json.loads(line)))
         except (ValueError, LookupError, TypeError, AttributeError):
-            example = '{"query": "when is rent due", "relevant": ["lease.pdf"]}'
             raise SettingsError(
-                f"line {number} of {file} is not a question; it should be like {example}"
+                f"line {number} of {file} is not a question; it should be like {_EXAMPLE}"
             ) from None
     return questions
 
 
-def _labelled(row: dict[str, object]) -> Labelled:
-    query, given = row["query"], row.get("relevant") or row["source"]
-    grades = (
-        dict.fromkeys([given] if isinstance(given, str) else given, 1)
-        if isinstance(given, str | list)
-        else given
-    )
-    if not (
-        isinstance(query, str)
-        and query.strip()
-        and isinstance(grades, dict)
-        and max(grades.values()) > 0
-    ):
+def _labelled(row: dict[str, Any]) -> Labelled:
+    query = row["query"].strip()
+    given = row.get("relevant") or row["source"]
+    if isinstance(given, str):
+        given = [given]
+    grades = dict.fromkeys(given, 1) if isinstance(given, list) else given
+    relevant = {source: grade for source, grade in grades.items() if grade > 0}
+    if not query or not relevant:
         raise ValueError
-    return Labelled(query.strip(), {source: grade for source, grade in grades.items() if grade > 0})
+    return Labelled(query, relevant)
 
 
-def pairs(engine: Engine) -> list[Labelled]:
-    rules = engine.corrections.current(engine.stores.get())
-    return [Labelled(rule.question, {rule.source: 1}) for rule in rules if rule.file]
+def finish_indexing(pipeline: Pipeline, progress: Progress) -> None:
+    """Raises `PartError` unless the index is whole, since a degraded one would mislead."""
+    pipeline.waiting.reindex(False, math.inf, progress)
+    pipeline.warm_up()
+    health = pipeline.monitor.health(pipeline.indexes.get())
+    fault = health.text_fault or health.vector_fault
+    if fault:
+        raise PartError(f"nothing was measured, since {fault}")
 
 
-def resolved(engine: Engine, questions: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
-    """With sources spelt as hits print them, and a warning for each that is not searchable."""
-    files = {
-        source: engine.look_up(source) for question in questions for source in question.relevant
-    }
-    known = {
-        s: file.source
-        for s, file in files.items()
-        if file and file.passages and engine.visibility.shows(file.source)
-    }
-    warnings = [
-        f"warning: {one_line(s)} is not in the index, and counts as a miss"
-        for s in files
-        if s not in known
+def corrected_questions(pipeline: Pipeline) -> list[Labelled]:
+    rules = pipeline.corrections.current(pipeline.indexes.get())
+    return [Labelled(rule.question, {rule.source: 1}) for rule in rules if rule.document]
+
+
+def resolve(pipeline: Pipeline, questions: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
+    """Spells their sources as hits print them. Also returns a warning for each that is unknown."""
+    index = pipeline.indexes.get()
+    spelling: dict[str, str] = {}
+    warnings = []
+    for given in dict.fromkeys(source for question in questions for source in question.relevant):
+        document = pipeline.documents.look_up(index, given)
+        if document and not document.skip and pipeline.visibility.shows(document.source):
+            spelling[given] = document.source
+        else:
+            spelling[given] = given
+            warnings.append(f"warning: {one_line(given)} is not in the index, and counts as a miss")
+    resolved = [
+        Labelled(query, {spelling[source]: grade for source, grade in relevant.items()})
+        for query, relevant in questions
     ]
-    return [
-        Labelled(q.query, {known.get(s, s): g for s, g in q.relevant.items()}) for q in questions
-    ], warnings
+    return resolved, warnings
 
 
-def ask(engine: Engine, question: Labelled, with_rules: bool) -> Outcome:
+def ask(pipeline: Pipeline, question: Labelled, with_corrections: bool) -> Outcome:
+    request = SearchRequest(question.query, _DEPTH)
     started = time.perf_counter()
-    results, found = engine.searcher.run(
-        engine.stores.get(), question.query, _DEPTH, Filters(), list, with_rules
+    results, found = pipeline.search.run(
+        pipeline.indexes.get(), request, with_corrections=with_corrections
     )
     seconds = time.perf_counter() - started
     if found.faults:
         raise PartError(f"nothing was measured, since {found.faults[0]}")
     gains = [question.relevant.get(hit.source, 0) for hit in results]
+    best_gains = sorted(question.relevant.values(), reverse=True)
     rank = next((rank for rank, gain in enumerate(gains, 1) if gain), math.inf)
-    return Outcome(
-        rank, _gain(gains) / _gain(sorted(question.relevant.values(), reverse=True)), seconds
-    )
+    return Outcome(rank, _discounted(gains) / _discounted(best_gains), seconds)
 
 
-def _gain(grades: Sequence[float]) -> float:
-    return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(grades[:10], 1))
+def _discounted(gains: Sequence[float]) -> float:
+    return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(gains[:10], 1))
 
 
 def summary(outcomes: Sequence[Outcome]) -> dict[str, float]:
@@ -118,15 +124,12 @@ def summary(outcomes: Sequence[Outcome]) -> dict[str, float]:
 
 def table(rows: Mapping[str, Mapping[str, float]]) -> list[str]:
     width = max(map(len, rows))
-    header = " " * width + "".join(f"{name:>11}" for name in next(iter(rows.values())))
-    return [
-        header,
-        *(
-            name.ljust(width) + "".join(f"{v:>11.3f}" for v in row.values())
-            for name, row in rows.items()
-        ),
-    ]
+    columns = next(iter(rows.values()))
+    lines = [" " * width + "".join(f"{column:>11}" for column in columns)]
+    for name, figures in rows.items():
+        lines.append(name.ljust(width) + "".join(f"{value:>11.3f}" for value in figures.values()))
+    return lines
 
 
-def place(rank: float) -> str:
+def describe_rank(rank: float) -> str:
     return f"rank {rank}" if rank <= _DEPTH else f"not in the top {_DEPTH}"

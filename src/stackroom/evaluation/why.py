@@ -4,100 +4,113 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from stackroom.engine import Engine
 from stackroom.errors import PartError
-from stackroom.index.catalog import File
-from stackroom.index.records import file_of
-from stackroom.index.store import Store
 from stackroom.parts import FileFilter, part_errors
 from stackroom.printable import one_line
-from stackroom.query.ranking import by_file
+from stackroom.query.candidates import Candidate, QueryVector, by_document
+from stackroom.query.question import Question
+from stackroom.sources.skips import SkipKind
+from stackroom.storage.database import retried_if_replaced
+from stackroom.storage.index import Index
+from stackroom.storage.records import DocumentRecord, segment_of
+from stackroom.wiring import Pipeline
 
-_DEEP = 1000  # passages looked at on each side
+_DEPTH = 1000  # passages looked at on each side
+_HITS = 20
 
 
-def why(engine: Engine, query: str, given: str) -> list[str]:
-    """For the person at the terminal, who picks the scope: unlike a tool, it tells a hidden file from a missing one."""
-    store, known = engine.stores.get(), engine.look_up(given)
-    source = known.source if known else engine.folders.as_source(given)
-    is_below = any(
-        source.startswith(root.prefix) for root in engine.folders.roots
-    ) and ".." not in source.split("/")
-    if (
-        not is_below
-        or "\0" in source
-        or os.path.isabs(source)
-        or not os.path.lexists(engine.folders.path(source))
-    ):
+@retried_if_replaced
+def why(pipeline: Pipeline, query: str, given: str) -> list[str]:
+    index = pipeline.indexes.get()
+    known = pipeline.documents.look_up(index, given)
+    source = known.source if known else pipeline.folders.as_source(given)
+    if not _is_on_disk(pipeline, source):
         return [f"{one_line(given)} is not in these folders. Give it as a hit would print it."]
-    if not engine.visibility.shows(source):
+    if not pipeline.visibility.shows(source):
         return [f"{source} is out of scope: this --scope or --team does not see it."]
+
     names = source.split("/")
-    for name in (source, *("/".join(names[:depth]) + "/" for depth in range(1, len(names) + 1))):
-        if file := store.catalog.file(name):
-            if not file.reason:
-                return _ranking(engine, store, query, file)
-            kind = (
-                "unreadable" if file.modified else "ignored"
-            )  # what is skipped by rule is never opened
-            return [
-                f"{source} is {kind}{'' if name == source else f', as is all of {name}'}: {file.reason}."
-            ]
+    folders_above = ("/".join(names[:depth]) + "/" for depth in range(1, len(names) + 1))
+    for entry in filter(None, map(index.catalog.document, (source, *folders_above))):
+        if not entry.skip:
+            return _ranking(pipeline, index, query, entry)
+        is_by_rule = entry.skip in (SkipKind.IGNORED, SkipKind.UNSUPPORTED)
+        verdict = "ignored" if is_by_rule else "unreadable"
+        if entry.source != source:
+            verdict += f", as is all of {entry.source}"
+        return [f"{source} is {verdict}: {entry.reason}."]
     return [f"{source} is not in the index; if it is a folder, name a file in it."]
 
 
-def _rank(passages: Iterable[int], file: File) -> str:
-    files = list(dict.fromkeys(map(file_of, passages)))
-    return (
-        str(files.index(file.id) + 1)
-        if file.id in files
-        else f"none (not among {len(files)} files)"
-    )
+def _is_on_disk(pipeline: Pipeline, source: str) -> bool:
+    if "\0" in source or os.path.isabs(source) or ".." in source.split("/"):
+        return False
+    has_a_root = any(source.startswith(root.prefix) for root in pipeline.folders.roots)
+    return has_a_root and os.path.lexists(pipeline.folders.path(source))
 
 
-def _ranking(engine: Engine, store: Store, query: str, file: File) -> list[str]:
-    selection = engine.selector.select(store)
-    found = engine.searcher.retrieve(store, query, 20, selection)
-    own = engine.retriever.retrieve(store, query, FileFilter(frozenset([file.id])), 1).candidates
-    question, order = found.question, [group[0] for group in by_file(found.candidates)]
-    by_keywords = _rank(
-        store.keywords.snapshot().passages.best(question.query, _DEEP, selection.where), file
+def _ranking(pipeline: Pipeline, index: Index, query: str, document: DocumentRecord) -> list[str]:
+    selection = pipeline.selector.select(index)
+    found = pipeline.search.rank(index, query, selection.where, min(_HITS, selection.documents))
+    leaders = [group[0] for group in by_document(found.candidates)]
+    segments = frozenset(index.catalog.segment_ids([document.id]))
+    own = pipeline.search.retriever.retrieve(index, query, FileFilter(segments), 1).candidates
+
+    by_keywords = index.keywords.snapshot().passages.best(
+        found.question.query, _DEPTH, selection.where
     )
-    by_vector = "none (not yet embedded)"
-    if found.sense and file.id not in found.sense.side.backlog.missing_by_file():
-        with suppress(PartError), part_errors("backend"):
-            by_vector = _rank(
-                (
-                    id
-                    for id, _ in found.sense.side.backend.query(
-                        found.sense.vector, _DEEP, selection.where
-                    )
-                ),
-                file,
-            )
-    if order and order[0].file.id == file.id:
-        verdict = "comes first, pinned by a correction" if order[0].pinned else "comes first"
-    else:
-        verdict = (
-            f"is outranked, first by {order[0].file.source}{' (pinned)' * order[0].pinned}"
-            if order
-            else "is not found"
-        )
-    matched = (
-        question.matched(f"{own[0].record.trail}\n{own[0].record.text}") if own else frozenset()
+    by_vector = _nearest(found.query_vector, segments, selection.where)
+    vector_rank = (
+        "none (not yet embedded)" if by_vector is None else _rank(index, by_vector, document)
     )
-    words = [
-        ", ".join(w.text for w in question.words if (w in matched) == has) or "none"
-        for has in (True, False)
-    ]
-    cosine = f", cosine {own[0].cosine:.3f}" if own and own[0].cosine is not None else ""
     return [
-        f"{file.source} {verdict}.",
-        f"keyword rank   {by_keywords}",
-        f"vector rank    {by_vector}",
-        f"final rank     {_rank((candidate.id for candidate in order), file)}",
-        f"best passage   {f'{own[0].record.place}{cosine}' if own else 'none'}",
-        f"terms matched  {words[0]}",
-        f"terms missing  {words[1]}",
+        f"{document.source} {_verdict(leaders, document)}.",
+        f"keyword rank   {_rank(index, by_keywords, document)}",
+        f"vector rank    {vector_rank}",
+        f"final rank     {_rank(index, [leader.id for leader in leaders], document)}",
+        *_best_passage(own[0] if own else None, found.question),
         *(f"Note: {fault}." for fault in found.faults),
+    ]
+
+
+def _nearest(
+    query_vector: QueryVector | None, segments: frozenset[int], where: FileFilter | None
+) -> list[int] | None:
+    """The passages nearest to the query; None if the backend does not have these segments."""
+    if query_vector and segments.isdisjoint(query_vector.vectors.backlog.missing_by_segment()):
+        with suppress(PartError), part_errors("backend"):
+            backend = query_vector.vectors.backend
+            return [id for id, _ in backend.query(query_vector.vector, _DEPTH, where)]
+    return None
+
+
+def _rank(index: Index, passages: Iterable[int], document: DocumentRecord) -> str:
+    segments = list(dict.fromkeys(map(segment_of, passages)))
+    owners = index.catalog.documents_by_segment(segments)
+    order = list(dict.fromkeys(owners[segment].id for segment in segments if segment in owners))
+    if document.id not in order:
+        return f"none (not among {len(order)} files)"
+    return str(order.index(document.id) + 1)
+
+
+def _verdict(leaders: list[Candidate], document: DocumentRecord) -> str:
+    if not leaders:
+        return "is not found"
+    first = leaders[0]
+    if first.document.id == document.id:
+        return "comes first, pinned by a correction" if first.pinned else "comes first"
+    return f"is outranked, first by {first.document.source}{' (pinned)' if first.pinned else ''}"
+
+
+def _best_passage(best: Candidate | None, question: Question) -> list[str]:
+    matched = question.matched(best.passage.with_trail()) if best else frozenset()
+    present = [word.text for word in question.words if word in matched]
+    missing = [word.text for word in question.words if word not in matched]
+    place = str(best.passage.place) if best else "none"
+    if best and best.cosine is not None:
+        place += f", cosine {best.cosine:.3f}"
+    return [
+        f"best passage   {place}",
+        f"terms matched  {', '.join(present) or 'none'}",
+        f"terms missing  {', '.join(missing) or 'none'}",
     ]

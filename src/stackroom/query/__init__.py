@@ -1,1 +1,1 @@
-"""From a question to hits: filters, keywords and vectors, fusion, a check against the disk, snippets."""
+"""From a question to hits, and from a source to its text. Nothing here writes to the index."""

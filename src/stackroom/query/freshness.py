@@ -1,48 +1,80 @@
-"""The disk is the truth: a passage is shown only if its file still says it."""
+"""Checks passages against the disk: one is shown only if its file still says it."""
 
 from dataclasses import dataclass, replace
+from typing import BinaryIO
 
 from stackroom.errors import UnreadableError
-from stackroom.index.records import records
-from stackroom.parts import Chunker
+from stackroom.query.candidates import Candidate
+from stackroom.query.documents import Documents
 from stackroom.query.question import Question
-from stackroom.query.ranking import Candidate
-from stackroom.readers.loader import Loader
+from stackroom.readers.segments import LARGEST_WHOLE_FILE
+from stackroom.sources.contents import Content, open_source, read_content
+from stackroom.sources.stamps import stamp
+from stackroom.storage.index import Index
+from stackroom.storage.passages import PassageMaker
+from stackroom.storage.records import Names, segment_of
 
-_QUICK_TO_READ = 500_000  # bytes
+_PARSE_SECONDS = 2
 
 
 @dataclass
 class Freshness:
-    loader: Loader
-    chunker: Chunker
+    documents: Documents
+    passages: PassageMaker
 
-    def check(self, passages: list[Candidate], question: Question) -> list[Candidate]:
-        """One file's passages as they are now. It neither waits for the indexer nor writes to the index.
+    def check(self, index: Index, group: list[Candidate], question: Question) -> list[Candidate]:
+        """One document's passages as they are now; none if it no longer answers the question.
 
-        Raises `OSError` if the file cannot be opened, and `UnreadableError` if it changed and is slow to read again.
+        It neither waits for the indexer nor writes to the index. Raises `OSError` if the file
+        cannot be opened, and `UnreadableError` if it has changed and is too slow to read again.
         """
-        file = passages[0].file
-        if self.loader.stamp(file.source) == file.stamp:
-            return passages
-        content = self.loader.content(file.source)
-        now = file._replace(modified=content.modified)
-        if content.digest == file.digest:
-            return [replace(passage, file=now) for passage in passages]
-        if len(content.data) > _QUICK_TO_READ:
+        document = group[0].document
+        parser = self.documents.parser
+        with open_source(self.documents.folders, document.file) as (stream, status):
+            if stamp(status) == document.stamp:
+                return group
+            now = document._replace(modified=status.st_mtime)
+            group = [replace(candidate, document=now) for candidate in group]
+            if parser.is_streamed(document.source, status.st_size):
+                return _in_unchanged_segments(index, group, stream)
+            content = read_content(stream, status, parser.limits.max_file_mb)
+        if content.digest == document.digest:
+            return group
+        if len(content.data) > LARGEST_WHOLE_FILE:
             raise UnreadableError("changed")
-        document = self.loader.parse(file.source, content.data, seconds=2)
-        now = now._replace(tags="\n".join(document.tags))
-        current = {record.key: record for record in reversed(records(document, self.chunker))}
-        if passages[0].record.key in current:
+        return self._read_again(group, content, question)
+
+    def _read_again(
+        self, group: list[Candidate], content: Content, question: Question
+    ) -> list[Candidate]:
+        best = group[0]
+        parsed = self.documents.parse(best.document.source, content, _PARSE_SECONDS)
+        document = best.document._replace(tags=Names.of(parsed).tags)
+        passages = self.passages.of_document(document.source, parsed)
+        by_key = {passage.key: passage for passage in reversed(passages)}  # the first of equals
+        if best.passage.key in by_key:  # it may have moved to other lines
             return [
-                replace(p, file=now, record=current[p.record.key])
-                for p in passages
-                if p.record.key in current
+                replace(candidate, document=document, passage=by_key[candidate.passage.key])
+                for candidate in group
+                if candidate.passage.key in by_key
             ]
-        best = max(reversed(current.values()), key=question.coverage, default=None)
-        if best is None or (
-            question.words and question.coverage(best) <= question.coverage(passages[0].record) / 2
-        ):
+        successor = max(passages, key=question.coverage, default=None)
+        if successor is None:
             return []
-        return [replace(passages[0], file=now, record=best)]
+        if question.words and question.coverage(successor) <= question.coverage(best.passage) / 2:
+            return []
+        return [replace(best, document=document, passage=successor)]
+
+
+def _in_unchanged_segments(
+    index: Index, group: list[Candidate], stream: BinaryIO
+) -> list[Candidate]:
+    """So the old text of a large file stays findable while the file grows."""
+    unchanged = set()
+    for id in {segment_of(candidate.id) for candidate in group}:
+        segment = index.catalog.segment(id)
+        if segment and segment.extent and segment.extent.read_if_unchanged(stream):
+            unchanged.add(id)
+    if not unchanged:
+        raise UnreadableError("changed")
+    return [candidate for candidate in group if segment_of(candidate.id) in unchanged]

@@ -1,109 +1,96 @@
-"""A stretch of a document, cut to a size that a model can take, with the call that continues it."""
+"""A read: the wanted stretch of a document, as its file is now."""
 
-import json
-from itertools import islice
+from collections.abc import Sequence
+from typing import BinaryIO
 
-from stackroom.document import Document, page_name
-from stackroom.errors import RequestError
-from stackroom.printable import counted, one_line, visible
+from stackroom.errors import RequestError, UnreadableError
+from stackroom.query import excerpts
+from stackroom.query.documents import Documents
+from stackroom.query.excerpts import Lines, Wanted
+from stackroom.readers.segments import Cursor, Extent, read_segments
+from stackroom.sources.contents import open_source, read_content
+from stackroom.sources.stamps import stamp
+from stackroom.storage.index import Index
+from stackroom.storage.records import DocumentRecord
 
-_BUDGET = 36_000  # in quarters of a token; with the outline, a reply stays near 10,000 tokens
-_OUTLINE_BUDGET = 2400
+# Up to this size, even a file that is indexed in segments is parsed whole, which gives its outline.
+_LARGEST_PARSED_WHOLE = 8_000_000
 
 
-def _cost(text: str) -> int:
-    """Four ASCII characters make about a token; a character of CJK makes more than one."""
-    return 2 * len(text.encode(errors="replace")) - len(text) + 1
+def read(index: Index, documents: Documents, source: str, wanted: Wanted) -> str:
+    for name in ("offset", "limit", "column"):
+        value = getattr(wanted, name)
+        if value is not None and value < 1:
+            raise RequestError(f"{name} is {value}; it counts from 1")
+    document = documents.find(index, source)
+    try:
+        return _read(index, documents, document, wanted)
+    except (OSError, UnreadableError) as error:
+        cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
+        raise RequestError(
+            f"{document.source} can no longer be read ({cause}). Search again for what is there now"
+        ) from error
 
 
-def excerpt(
-    source: str, document: Document, offset: int, limit: int | None, page: int | None, column: int
-) -> str:
-    """With a `page`, lines count from its top and end with it."""
-    lines, kind = document.text.removesuffix("\n").split("\n"), document.page_kind
-    marks = {
-        p.line: f"--- {page_name(kind, n, one_line(p.label, 60))} ---"
-        for n, p in enumerate(document.pages, 1)
-    }
-    title, whole = source, source
-    if page is not None:
-        if not 1 <= page <= len(document.pages):
-            instead = (
-                f"use page=1 to page={len(document.pages)}"
-                if document.pages
-                else "use offset and limit"
+def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> str:
+    source, parser = document.source, documents.parser
+    with open_source(documents.folders, document.file) as (stream, status):
+        size = status.st_size
+        if size > _LARGEST_PARSED_WHOLE and parser.is_streamed(source, size):
+            extents = [each.extent for each in index.catalog.segments(document.id) if each.extent]
+            return excerpts.reply(
+                source, _lines_of_large_file(source, stream, size, extents, wanted), wanted
             )
-            raise RequestError(f"{source} has {counted(len(document.pages), kind)}; {instead}")
-        start, label = document.pages[page - 1]
-        lines = lines[
-            start - 1 : document.pages[page].line - 1 if page < len(document.pages) else None
-        ] or [""]
-        whole = f"{kind} {page} of {source}"
-        title, marks = (
-            f"{source} {page_name(kind, page, one_line(label, 60))} of {len(document.pages)},",
-            {1: marks[start]},
-        )
-    if offset > len(lines):
-        raise RequestError(
-            f"{whole} has {counted(len(lines), 'line')}; use an offset from 1 to {len(lines)}"
-        )
-    if column > max(len(lines[offset - 1]), 1):
-        raise RequestError(
-            f"line {offset} of {whole} has {counted(len(lines[offset - 1]), 'character')}; use a lower column"
-        )
+        is_unchanged = stamp(status) == document.stamp
+        parsed = documents.cached(source, document.digest) if is_unchanged else None
+        if not parsed:
+            parsed = documents.parse(
+                source, read_content(stream, status, parser.limits.max_file_mb)
+            )
+    return excerpts.excerpt(source, parsed, wanted)
 
-    shown: list[str] = []
-    room, last, resume = _BUDGET, offset, None
-    for number, line in enumerate(
-        islice(lines, offset - 1, min(offset - 1 + (limit or len(lines)), len(lines))), offset
-    ):
-        skipped = column - 1 if number == offset else 0
-        line = line[skipped : skipped + _BUDGET]
-        room -= len(marks.get(number, ""))
-        if _cost(line) > room and number > offset:
-            resume = f"offset={number}"
-            break
-        if _cost(line) > room:
-            line = _fitting(line, room)
-            resume = f"offset={number}, column={skipped + len(line) + 1}"
-        shown += [marks[number], line] if number in marks else [line]
-        room, last = room - _cost(line), number
-        if resume:
+
+def _lines_of_large_file(
+    source: str, stream: BinaryIO, size: int, extents: Sequence[Extent], wanted: Wanted
+) -> Lines:
+    """Reads only the segments that hold the wanted text, and the last, to count the lines."""
+    if wanted.page is not None:
+        raise excerpts.no_such_page(source)
+    place = wanted.offset, wanted.column
+    before = [extent for extent in extents if (extent.start.line, extent.start.column) <= place]
+    start = _start_of_last(before, stream)
+
+    text = ""
+    skipped_columns = 0  # of the wanted line, in segments that end before the wanted column
+    for segment in read_segments(stream, source, start, size):
+        first, end = segment.extent.start, segment.extent.end
+        if text:
+            text += segment.text
+        elif end.line >= wanted.offset:
+            from_line = segment.text.split("\n", wanted.offset - first.line)[-1]
+            skipped_columns = first.column - 1 if first.line == wanted.offset else 0
+            if (end.line, end.column) > place or end.offset == size:
+                text = from_line
+        if len(text) > wanted.column - skipped_columns + excerpts.BUDGET:
             break
 
-    header = f"{title} lines {offset}-{last} of {len(lines)}" + (
-        f", from column {column}" if column > 1 else ""
-    )
-    header += f", {counted(len(document.pages), kind)}" if document.pages and page is None else ""
-    reply = [header, visible("\n".join(shown))]
-    if resume:
-        resume += (f", page={page}" if page else "") + (
-            f", limit={offset + limit - number}" if limit else ""
-        )
-        call = f"vectordb_read(source={json.dumps(source, ensure_ascii=False)}, {resume})"
-        reply += [f"Note: Cut for length. Continue with {call}.", *_outline(document)]
-    return "\n".join(reply)
+    total = _count_lines(source, stream, size, extents)
+    lines = text.split("\n")[: max(total - wanted.offset + 1, 1)]
+    excerpts.check_place(source, wanted, total, skipped_columns + len(lines[0]))
+    lines[0] = lines[0][wanted.column - 1 - skipped_columns :]
+    return Lines(lines, total, source, source)
 
 
-def _fitting(line: str, room: int) -> str:
-    while _cost(line) > room:
-        line = line[: len(line) * room // _cost(line) - 1]
-    space = line.rfind(" ", len(line) - 100)
-    return line[: space + 1] if space > 0 else line
+def _count_lines(source: str, stream: BinaryIO, size: int, extents: Sequence[Extent]) -> int:
+    end = _start_of_last(extents, stream)
+    for segment in read_segments(stream, source, end, size):
+        end = segment.extent.end
+    ends_with_a_break = end.column == 1
+    return end.line - 1 if ends_with_a_break else end.line
 
 
-def _outline(document: Document) -> list[str]:
-    """As many levels of headings as fit; if even the top level does not, an even sample of it."""
-
-    def entry(line: int, level: int, text: str) -> str:
-        where = f"page={document.page_at(line)}" if document.pages else f"offset={line}"
-        return f"{'  ' * level}{one_line(text, 60)} ({where})"
-
-    entries: list[str] = []
-    for deepest in sorted({heading.level for heading in document.headings}):
-        fuller = [entry(*heading) for heading in document.headings if heading.level <= deepest]
-        if (cost := sum(map(_cost, fuller))) > _OUTLINE_BUDGET:
-            entries = entries if entries[1:] else fuller[:: cost // _OUTLINE_BUDGET + 1]
-            break
-        entries = fuller
-    return ["Outline:", *entries] if entries else []
+def _start_of_last(extents: Sequence[Extent], stream: BinaryIO) -> Cursor:
+    """Where the last of these segments starts if the file still has it there, or else the file does."""
+    if extents and extents[-1].read_if_unchanged(stream):
+        return extents[-1].start
+    return Cursor()

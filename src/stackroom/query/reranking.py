@@ -1,4 +1,7 @@
-"""Lets a reranker nudge the best few passages. Its order alone is worse than none, above all outside English."""
+"""Lets a reranker nudge the best few passages.
+
+Its order alone is worse than none, above all outside English, so it only adds to their scores.
+"""
 
 import math
 from collections.abc import Callable
@@ -6,20 +9,20 @@ from functools import cached_property
 
 from stackroom.errors import PartError
 from stackroom.parts import Reranker, part_errors
+from stackroom.query.candidates import Candidate, put_in_order
 from stackroom.query.question import Question
-from stackroom.query.ranking import Candidate, put_in_order
-from stackroom.threads import Budget
+from stackroom.threads import TimeBudget
 
 _PASSAGES = 10
-_PER_LOGIT, _OUTSIDE_ENGLISH = 0.15, 0.04  # most rerankers are trained on English alone
-_WIDEST = (
-    25.0  # logits between the best and the worst; a reranker on a wider scale is brought down to it
-)
+_WEIGHT_IN_ENGLISH = 0.15
+_WEIGHT_ELSEWHERE = 0.04  # most rerankers are trained on English alone
+_WIDEST_RANGE = 25.0  # of logits; a reranker on a wider scale is brought down to it
 
 
 class Reranking:
-    def __init__(self, make: Callable[[], Reranker], seconds: float) -> None:
-        self._make, self._budget = make, Budget("reranker", seconds)
+    def __init__(self, make: Callable[[], Reranker], budget: TimeBudget) -> None:
+        self._make = make
+        self._budget = budget
 
     @cached_property
     def _reranker(self) -> Reranker:
@@ -33,14 +36,14 @@ class Reranking:
         return logits
 
     def nudge(self, question: Question, candidates: list[Candidate]) -> None:
-        if len(best := candidates[:_PASSAGES]) < 2:
+        best = candidates[:_PASSAGES]
+        if len(best) < 2:
             return
-        texts = [f"{candidate.record.trail}\n{candidate.record.text}".strip() for candidate in best]
+        texts = [candidate.passage.with_trail().strip() for candidate in best]
         logits = self._budget.call(lambda: self.logits(question.text, texts))
-        weight = _PER_LOGIT if question.language == "english" else _OUTSIDE_ENGLISH
-        weight *= _WIDEST / max(max(logits) - min(logits), _WIDEST)
+        weight = _WEIGHT_IN_ENGLISH if question.language == "english" else _WEIGHT_ELSEWHERE
+        weight *= _WIDEST_RANGE / max(max(logits) - min(logits), _WIDEST_RANGE)
         for candidate, logit in zip(best, logits, strict=True):
-            candidate.score += weight * (
-                logit - min(logits)
-            )  # never below those that it did not see
+            # No score falls, so none ends up below a passage that the reranker did not see.
+            candidate.score += weight * (logit - min(logits))
         put_in_order(candidates)

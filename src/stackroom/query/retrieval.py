@@ -1,132 +1,158 @@
 """Finds and ranks the candidates for a question, with whatever parts are working."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from stackroom.errors import PartError
-from stackroom.index.keywords import Snapshot
-from stackroom.index.meaning import Meaning
-from stackroom.index.store import Store
 from stackroom.parts import FileFilter, part_errors
+from stackroom.query.candidates import Candidate, QueryVector
+from stackroom.query.keyword_search import KeywordSearch
 from stackroom.query.question import Question
-from stackroom.query.ranking import DEPTH, Candidate, QueryVector, add_cosines, by_keywords, gather
+from stackroom.query.ranking import Fusion, add_cosines
 from stackroom.query.reranking import Reranking
-from stackroom.threads import Budget, in_thread
+from stackroom.storage.index import Index
+from stackroom.storage.vector_index import VectorIndexOpener
+from stackroom.threads import Threads, TimeBudget
 
+DEPTH = 25  # candidates from each side; twice as many rank no better
 _MOST_ROUNDS = 5
-_Nearest = tuple[
-    QueryVector | None, list[int], list[str]
-]  # the query's vector, the passages near it, and any fault
+_LARGEST_ID = 2**63 - 1
 
 
 @dataclass
 class Retrieved:
     question: Question
     candidates: list[Candidate] = field(default_factory=list)
-    sense: QueryVector | None = None
-    faults: list[str] = field(
-        default_factory=list
-    )  # of the parts that the search had to do without
+    query_vector: QueryVector | None = None
+    faults: list[str] = field(default_factory=list)  # of the parts that it had to do without
     notes: list[str] = field(default_factory=list)
+
+
+class _Nearest(NamedTuple):
+    query_vector: QueryVector | None = None
+    passages: tuple[int, ...] = ()
+    fault: str | None = None
 
 
 @dataclass
 class Retriever:
-    meaning: Meaning
-    embedder_budget: Budget
-    backend_budget: Budget
-    fuse: Callable[[list[Candidate], QueryVector | None], None]
+    vectors: VectorIndexOpener
+    threads: Threads
+    embedder_budget: TimeBudget
+    backend_budget: TimeBudget
+    fuse: Fusion
     reranking: Reranking | None
 
     def retrieve(
-        self, store: Store, query: str, where: FileFilter | None, files_wanted: int
+        self,
+        index: Index,
+        query: str,
+        where: FileFilter | None,
+        documents_wanted: int,
+        depth: int = DEPTH,
     ) -> Retrieved:
-        # Native code on both sides lets go of the interpreter, so the two run at once.
-        sensing = in_thread(partial(self._first_nearest, store, query, where))
-        with store.keywords.translating():
-            snapshot = store.keywords.snapshot()
-            found = _parse(query, snapshot, where)
-            for _ in range(_MOST_ROUNDS):
-                more = by_keywords(store, snapshot, found.question, where)
-                found.sense, nearest, found.faults = sensing.result()
-                is_exhausted = max(len(more), len(nearest)) < DEPTH
-                more += gather(
-                    store, snapshot, found.question, set(nearest) - {c.id for c in more}, where, {}
-                )
-                found.candidates += more
-                files = {candidate.file.id for candidate in found.candidates}
-                if len(files) >= files_wanted or not more or is_exhausted:
-                    break
-                where = _without(
-                    where, files
-                )  # a few long documents took every place, so look past them
-                if not found.faults:
-                    sensing = in_thread(partial(self._nearest, found.sense, where))
-        if found.sense:
-            add_cosines(found.candidates, found.sense)
-        self.fuse(found.candidates, found.sense)
-        try:
-            if self.reranking:
+        found = self._gather(index, query, where, documents_wanted, depth)
+        if found.query_vector:
+            add_cosines(found.candidates, found.query_vector)
+        self.fuse(found.candidates, found.query_vector)
+        if self.reranking:
+            try:
                 self.reranking.nudge(found.question, found.candidates)
-        except PartError as error:
-            found.faults.append(str(error))
+            except PartError as error:
+                found.faults.append(str(error))
         return found
 
-    def cosine(self, sense: QueryVector | None, text: str) -> float | None:
-        """Between the query and another question."""
-        with suppress(PartError):
-            if sense:
-                vector = self.embedder_budget.call(lambda: sense.side.remembered(text))
-                return float(vector @ sense.vector) if vector.shape == sense.vector.shape else None
-        return None
-
-    def _first_nearest(self, store: Store, query: str, where: FileFilter | None) -> _Nearest:
-        try:
-            return self._nearest(
-                self.embedder_budget.call(lambda: self._sense(store, query)), where
-            )
-        except PartError as error:
-            return None, [], [str(error)]
-
-    def _sense(self, store: Store, query: str) -> QueryVector | None:
-        side = self.meaning.open(store)
-        if not side.backlog.is_open():
+    def cosine(self, query_vector: QueryVector | None, other_question: str) -> float | None:
+        """None if either has no vector."""
+        if not query_vector:
             return None
-        vector = side.embedder.embed_query(query)
-        side.check_width(vector)
-        return QueryVector(side, vector, side.calibration)
-
-    def _nearest(self, sense: QueryVector | None, where: FileFilter | None) -> _Nearest:
-        def ask(sense: QueryVector) -> list[int]:
-            with part_errors("backend"):
-                ids = [int(id) for id, _ in sense.side.backend.query(sense.vector, DEPTH, where)]
-                if not all(0 <= id < 2**63 for id in ids):
-                    raise PartError("it returned passages that it was never given")
-                if not ids and not where and sense.side.backlog.settled_count():
-                    raise PartError("it has lost its vectors; the next indexing fills it again")
-                return ids[:DEPTH]
-
+        embed = partial(query_vector.vectors.embed_stored_question, other_question)
         try:
-            return sense, self.backend_budget.call(lambda: ask(sense)) if sense else [], []
-        except (
-            PartError
-        ) as error:  # the vector store still gives cosines for what the keywords find
-            return sense, [], [str(error)]
+            vector = self.embedder_budget.call(embed)
+        except PartError:
+            return None
+        is_comparable = vector.shape == query_vector.vector.shape
+        return float(vector @ query_vector.vector) if is_comparable else None
+
+    def _gather(
+        self, index: Index, query: str, where: FileFilter | None, documents_wanted: int, depth: int
+    ) -> Retrieved:
+        """If a few long documents take every place, it looks again past them."""
+        # Native code on both sides lets go of the interpreter, so the two sides run at once.
+        by_meaning = self.threads.start("query", partial(self._embed, index, query, where, depth))
+        found = _parse(index, query, where)
+        by_words = KeywordSearch(index, index.keywords.snapshot(), found.question)
+        for _ in range(_MOST_ROUNDS):
+            candidates = by_words.best(depth, where)
+            nearest = by_meaning.result()
+            is_exhausted = max(len(candidates), len(nearest.passages)) < depth
+            only_near = set(nearest.passages) - {candidate.id for candidate in candidates}
+            candidates += by_words.scored(only_near, where, {})
+
+            found.candidates += candidates
+            found.query_vector = nearest.query_vector
+            found.faults = [nearest.fault] if nearest.fault else []
+            documents = {candidate.document.id for candidate in found.candidates}
+            if len(documents) >= documents_wanted or not candidates or is_exhausted:
+                break
+            where = without(where, index.catalog.segment_ids(list(documents)))
+            if nearest.query_vector and not nearest.fault:
+                ask_again = partial(self._nearest, nearest.query_vector, where, depth)
+                by_meaning = self.threads.start("query", ask_again)
+        return found
+
+    def _embed(self, index: Index, query: str, where: FileFilter | None, depth: int) -> _Nearest:
+        """Embeds the query, and finds the passages nearest to it."""
+        try:
+            query_vector = self.embedder_budget.call(lambda: self._query_vector(index, query))
+        except PartError as error:
+            return _Nearest(fault=str(error))
+        return self._nearest(query_vector, where, depth) if query_vector else _Nearest()
+
+    def _query_vector(self, index: Index, query: str) -> QueryVector | None:
+        vectors = self.vectors.open(index)
+        if not vectors.backlog.has_begun():
+            return None
+        vector = vectors.embedder.embed_query(query)
+        vectors.check_dimensions(vector)
+        return QueryVector(vectors, vector, vectors.calibration)
+
+    def _nearest(self, query_vector: QueryVector, where: FileFilter | None, depth: int) -> _Nearest:
+        try:
+            ids = self.backend_budget.call(lambda: _ask_backend(query_vector, where, depth))
+        except PartError as error:  # the vector store still gives cosines for what the words find
+            return _Nearest(query_vector, fault=str(error))
+        return _Nearest(query_vector, ids)
 
 
-def _parse(query: str, snapshot: Snapshot, where: FileFilter | None) -> Retrieved:
+def _ask_backend(
+    query_vector: QueryVector, where: FileFilter | None, depth: int
+) -> tuple[int, ...]:
+    vectors = query_vector.vectors
+    with part_errors("backend"):
+        ids = tuple(int(id) for id, _ in vectors.backend.query(query_vector.vector, depth, where))
+        if not all(0 <= id <= _LARGEST_ID for id in ids):
+            raise PartError("it returned passages that it was never given")
+        if not ids and not where and vectors.backlog.expected_count():
+            raise PartError("it has lost its vectors; the next indexing fills it again")
+    return ids[:depth]
+
+
+def _parse(index: Index, query: str, where: FileFilter | None) -> Retrieved:
+    snapshot = index.keywords.snapshot()
     question = Question.parse(query, snapshot)
     if question.quoted and not snapshot.passages.best(question.quoted, 1, where):
-        return Retrieved(
-            replace(question, quoted=None),
-            notes=["No passage holds the quoted words as they stand."],
-        )
+        note = "No passage holds the quoted words as they stand."
+        return Retrieved(replace(question, quoted=None), notes=[note])
     return Retrieved(question)
 
 
-def _without(where: FileFilter | None, files: Iterable[int]) -> FileFilter:
-    if where and not where.exclude:
-        return FileFilter(where.files.difference(files))
-    return FileFilter(frozenset(files).union(where.files if where else ()), exclude=True)
+def without(where: FileFilter | None, segments: Iterable[int]) -> FileFilter:
+    """The same filter, with these segments left out too."""
+    if where is None:
+        return FileFilter(frozenset(segments), exclude=True)
+    if where.exclude:
+        return FileFilter(where.files.union(segments), exclude=True)
+    return FileFilter(where.files.difference(segments))

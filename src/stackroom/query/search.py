@@ -1,30 +1,40 @@
-"""A search from end to end: what to look in, what was found, and how it is shown."""
+"""A search from end to end: what to look in, what is found, and what may be shown of it."""
 
-import datetime
-import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from stackroom.corrections.rules import Corrections, Rule
-from stackroom.document import Place
 from stackroom.errors import PartError, StorageError, UnreadableError
-from stackroom.index.catalog import File
-from stackroom.index.database import DamagedError
-from stackroom.index.store import Store
 from stackroom.parts import FileFilter
 from stackroom.printable import counted, one_line
-from stackroom.query.filters import Filters, Selection, Selector
+from stackroom.query.candidates import Candidate, by_document, openings
 from stackroom.query.freshness import Freshness
-from stackroom.query.pinning import pinning_rule
+from stackroom.query.hits import results_of
+from stackroom.query.pinning import Pinning
 from stackroom.query.question import Question
-from stackroom.query.ranking import Candidate, by_file, evidence, is_doubtful
-from stackroom.query.retrieval import Retrieved, Retriever
-from stackroom.query.snippets import snippet
-from stackroom.results import Hit, Results
+from stackroom.query.ranking import is_doubtful
+from stackroom.query.retrieval import DEPTH, Retrieved, Retriever, without
+from stackroom.query.selection import Selection, Selector, names_one_document
+from stackroom.request import Filters, SearchRequest
+from stackroom.results import Results
+from stackroom.storage.database import ReplacedError
+from stackroom.storage.index import Index
+from stackroom.storage.records import DocumentRecord
 
-_SNIPPET, _SHORTEST_SNIPPET, _PER_HIT = 400, 120, 498  # characters
-_NEARLY_AS_GOOD = 0.15  # of the fused score, for a passage to be named beside its file's best
+_MOST_SECONDS_PAST_OUTDATED = 5.0
+_GREATEST_DEPTH = 1600
+_UNREAD_NAMED = 3
+
+
+@dataclass
+class _Checked:
+    """The documents that have been checked against the disk during one search."""
+
+    outdated: set[int] = field(default_factory=set)  # deleted, changed, or no longer to be shown
+    left_out: list[str] = field(default_factory=list)  # of those, the ones that may still answer
+    gave_up: bool = False
 
 
 @dataclass
@@ -32,189 +42,194 @@ class Search:
     selector: Selector
     retriever: Retriever
     freshness: Freshness
-    min_similarity: float | None
     corrections: Corrections
+    min_similarity: float | None
 
     def run(
         self,
-        store: Store,
-        query: str,
-        limit: int,
-        filters: Filters,
-        notes: Callable[[], list[str]],
-        with_rules: bool = True,
+        index: Index,
+        request: SearchRequest,
+        health_notes: Callable[[], list[str]] = list,
+        with_corrections: bool = True,
     ) -> tuple[Results, Retrieved]:
-        """`notes` are those on the state of the index; they come last, and count against the size of the reply."""
-        selection = self.selector.select(store, filters)
-        if not selection.files:
-            nothing = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
-            return Results([], nothing + self._unreadable(store, filters) + notes()), Retrieved(
-                Question(query, [], [])
-            )
-        found = (
-            self.retrieve(store, query, limit, selection, with_rules)
-            if query
-            else _listing(store, selection)
-        )
-        own = [
-            *found.notes,
-            *(
-                f"Degraded search: {fault}. These hits were found without it."
-                for fault in found.faults
-            ),
-        ]
-        one_file = bool(query) and selection.files == 1 and filters.names_file(selection.newest)
-        groups = list(self._fresh_groups(found, limit, filters, own, one_file))
+        """`health_notes` gives those on the state of the index, which end the reply."""
+        filters = request.filters
+        selection = self.selector.select(index, filters)
+        if not selection.documents:
+            notes = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
+            notes += self._unread_notes(index, filters)
+            return Results([], notes + health_notes()), Retrieved(Question(request.query))
+
+        checked = _Checked()
+        if request.query:
+            found, groups = self._search(index, request, selection, checked, with_corrections)
+            if groups and names_one_document(filters, selection):
+                groups = [[candidate] for candidate in groups[0][: request.limit]]
+        else:
+            found = Retrieved(Question(""), openings(index, selection.newest))
+            groups = self._to_show(index, found, request, checked)
+
+        notes = found.notes + _fault_notes(found, checked)
         if not groups:
-            own += [
-                "Nothing matches. Try other words, or fewer filters.",
-                *self._unreadable(store, filters),
-            ]
-        elif query and is_doubtful(_in_order(groups), found.question, found.sense):
-            own.append(
-                "Nothing matches well; the files may not hold the answer. These are only the nearest."
+            notes.append("Nothing matches. Try other words, or fewer filters.")
+            notes += self._unread_notes(index, filters)
+        elif request.query and is_doubtful(_in_order(groups), found.question, found.query_vector):
+            notes.append(
+                "Nothing matches well; the files may not hold the answer. "
+                "These are only the nearest."
             )
-            own += self._unreadable(store, filters)
-        elif not query and selection.files > limit:
-            own.append(f"These are the newest {len(groups)} of {counted(selection.files, 'file')}.")
-        return _results(groups, found, own + notes()), found
+            notes += self._unread_notes(index, filters)
+        elif not request.query and selection.documents > request.limit:
+            total = counted(selection.documents, "file")
+            notes.append(f"These are the newest {len(groups)} of {total}.")
+        return results_of(groups, found, notes + health_notes()), found
 
-    def _unreadable(self, store: Store, filters: Filters) -> list[str]:
-        if not (files := self.selector.unreadable(store, filters)):
-            return []
-        named = "; ".join(
-            f"{file.source} ({one_line((file.reason or '').partition(';')[0], 50)})"
-            for file in files[:3]
-        )
-        return [
-            f"{counted(len(files), 'file')} could not be read, and so not searched: {named}{'; …' * bool(files[3:])}"
-        ]
-
-    def retrieve(
-        self, store: Store, query: str, limit: int, selection: Selection, with_rules: bool = True
+    def rank(
+        self,
+        index: Index,
+        query: str,
+        where: FileFilter | None,
+        documents_wanted: int,
+        depth: int = DEPTH,
+        with_corrections: bool = True,
     ) -> Retrieved:
-        found = self.retriever.retrieve(store, query, selection.where, min(limit, selection.files))
-        if (least := self.min_similarity) is not None:
+        """The candidates in their final order, as the index has them."""
+        found = self.retriever.retrieve(index, query, where, documents_wanted, depth)
+        least = self.min_similarity
+        if least is not None:
             found.candidates = [
                 c for c in found.candidates if c.cosine is None or c.cosine >= least
             ]
+        if with_corrections:  # this comes last, so that no reranker can undo it
+            self._pin(index, found, where)
+        return found
+
+    def _search(
+        self,
+        index: Index,
+        request: SearchRequest,
+        selection: Selection,
+        checked: _Checked,
+        with_corrections: bool,
+    ) -> tuple[Retrieved, list[list[Candidate]]]:
+        """Outdated documents take the places of others, so it searches again without them."""
+        deadline = time.monotonic() + _MOST_SECONDS_PAST_OUTDATED
+        wanted = min(request.limit, selection.documents)
+        where, depth = selection.where, DEPTH
+        while True:
+            outdated_before = len(checked.outdated)
+            found = self.rank(index, request.query, where, wanted, depth, with_corrections)
+            groups = self._to_show(index, found, request, checked)
+            if len(checked.outdated) == outdated_before:
+                return found, groups
+            if time.monotonic() > deadline:
+                checked.gave_up = True
+                return found, groups
+            where = without(selection.where, index.catalog.segment_ids(list(checked.outdated)))
+            depth = min(max(DEPTH, 2 * len(checked.outdated)), _GREATEST_DEPTH)
+
+    def _to_show(
+        self, index: Index, found: Retrieved, request: SearchRequest, checked: _Checked
+    ) -> list[list[Candidate]]:
+        """The passages of each hit. This is the last step that decides what a reply holds.
+
+        The selection names segments, and a hidden file that is edited meanwhile gets new ones. So
+        visibility is tested again here, on the document, before anything is said about it.
+        """
+        may_be_shown = self.selector.test_for(request.filters)
+        groups: list[list[Candidate]] = []
+        for group in by_document(found.candidates):
+            document = group[0].document
+            fresh = (
+                self._fresh(index, group, found.question, checked) if may_be_shown(document) else []
+            )
+            if fresh and may_be_shown(fresh[0].document):
+                groups.append(fresh)
+            else:
+                checked.outdated.add(document.id)
+            if len(groups) == request.limit:
+                break
+        return groups
+
+    def _fresh(
+        self, index: Index, group: list[Candidate], question: Question, checked: _Checked
+    ) -> list[Candidate]:
         try:
-            if with_rules and (rules := self.corrections.current(store)):
-                self._pin(store, found, rules, selection.where)
-        except DamagedError:
+            return self.freshness.check(index, group, question)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except (OSError, UnreadableError, PartError):
+            checked.left_out.append(group[0].document.source)
+            return []
+
+    def _pin(self, index: Index, found: Retrieved, where: FileFilter | None) -> None:
+        try:
+            rules = self.corrections.current(index)
+        except ReplacedError:
             raise
         except StorageError as error:
             found.notes.append(f"Corrections are not applied: {error}.")
-        return found
-
-    def _pin(
-        self, store: Store, found: Retrieved, rules: list[Rule], where: FileFilter | None
-    ) -> None:
-        """It comes last, so that no reranker can undo it."""
-        rules = [rule for rule in rules if rule.file and (not where or where.allows(rule.file.id))]
-        best, cosine = (
-            next(iter(found.candidates), None),
-            partial(self.retriever.cosine, found.sense),
-        )
-        with store.keywords.translating():
-            rule = pinning_rule(rules, found.question, best, store.keywords.snapshot(), cosine)
-        if rule and (file := rule.file):
-            own = [candidate for candidate in found.candidates if candidate.file.id == file.id]
-            own = (
-                own
-                or self.retriever.retrieve(
-                    store, found.question.text, FileFilter(frozenset([file.id])), 1
-                ).candidates
-            )
-            own = own or _openings(store, [file])
-            others = [candidate for candidate in found.candidates if candidate.file.id != file.id]
+            return
+        rules = [rule for rule in rules if _applies(rule, where)]
+        if not rules:
+            return
+        best = found.candidates[0] if found.candidates else None
+        cosine_to = partial(self.retriever.cosine, found.query_vector)
+        rule = Pinning(index, found.question, best, cosine_to).choose(rules)
+        if rule and rule.document:
+            own = self._candidates_in(index, rule.document, found)
+            others = [each for each in found.candidates if each.document.id != rule.document.id]
             found.candidates = [replace(candidate, pinned=True) for candidate in own] + others
 
-    def _fresh_groups(
-        self, found: Retrieved, limit: int, filters: Filters, notes: list[str], one_file: bool
-    ) -> Iterator[list[Candidate]]:
-        """The passages of each hit, best first, checked against the disk."""
-        changed: list[str] = []
-        for passages in by_file(found.candidates):
-            try:
-                fresh = self.freshness.check(passages, found.question)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except (OSError, UnreadableError, PartError):
-                changed.append(passages[0].file.source)
-                continue
-            if fresh and filters.holds_tag(fresh[0].file):
-                yield from ([passage] for passage in fresh[:limit]) if one_file else [fresh]
-                if not (limit := limit - 1):
-                    break
-        if changed:
-            others = f" and {counted(len(changed) - 1, 'other file')}" if changed[1:] else ""
-            notes.append(
-                f"Left out {changed[0]}{others}: changed or unreadable since the last indexing."
-            )
+    def _candidates_in(
+        self, index: Index, document: DocumentRecord, found: Retrieved
+    ) -> list[Candidate]:
+        own = [candidate for candidate in found.candidates if candidate.document.id == document.id]
+        if not own:
+            only_it = FileFilter(frozenset(index.catalog.segment_ids([document.id])))
+            own = self.retriever.retrieve(index, found.question.text, only_it, 1).candidates
+        return own or openings(index, [document])
+
+    def _unread_notes(self, index: Index, filters: Filters) -> list[str]:
+        unread = self.selector.unread(index, filters)
+        if not unread:
+            return []
+        named = [f"{each.source} ({_short_reason(each)})" for each in unread[:_UNREAD_NAMED]]
+        if len(unread) > _UNREAD_NAMED:
+            named.append("…")
+        count = counted(len(unread), "file")
+        return [f"{count} could not be read, and so not searched: {'; '.join(named)}"]
 
 
-def _listing(store: Store, selection: Selection) -> Retrieved:
-    return Retrieved(Question("", [], []), _openings(store, selection.newest))
+def _applies(rule: Rule, where: FileFilter | None) -> bool:
+    if rule.first_segment is None:
+        return False
+    return where is None or where.allows(rule.first_segment)
 
 
-def _openings(store: Store, files: Iterable[File]) -> list[Candidate]:
-    return [
-        Candidate(id, f, record)
-        for f in files
-        for id, record in store.catalog.passages_of(f.id, 0, 1).items()
+def _short_reason(document: DocumentRecord) -> str:
+    """Without the advice that follows a semicolon."""
+    return one_line((document.reason or "").partition(";")[0], 50)
+
+
+def _fault_notes(found: Retrieved, checked: _Checked) -> list[str]:
+    notes = [
+        f"Degraded search: {fault}. These hits were found without it." for fault in found.faults
     ]
+    left_out = list(dict.fromkeys(checked.left_out))
+    if left_out:
+        others = f" and {counted(len(left_out) - 1, 'other file')}" if len(left_out) > 1 else ""
+        notes.append(
+            f"Left out {left_out[0]}{others}: changed or unreadable since the last indexing."
+        )
+    if checked.gave_up:
+        notes.append(
+            "So many files have changed since the last indexing that hits may be missing. "
+            "Run vectordb_reindex or `stackroom index`."
+        )
+    return notes
 
 
 def _in_order(groups: list[list[Candidate]]) -> list[Candidate]:
-    return sorted(
-        (candidate for group in groups for candidate in group),
-        key=lambda c: (not c.pinned, -c.score),
-    )
-
-
-def _results(groups: list[list[Candidate]], found: Retrieved, notes: list[str]) -> Results:
-    if not groups:
-        return Results([], notes)
-    best = next((group[0] for group in groups if not group[0].pinned), groups[0][0])
-    top = evidence(best, found.question, found.sense) if found.question.text else 1.0
-    hits = [
-        _hit(group, 1.0 if group[0].pinned else top * math.exp(min(group[0].score - best.score, 0)))
-        for group in groups
-    ]
-    room = _PER_HIT * max(len(hits), 5) - len(str(Results(hits, notes)))
-    size = max(min(room // len(hits), _SNIPPET), _SHORTEST_SNIPPET)
-    return Results(
-        (replace(hit, snippet=snippet(hit.text, found.question, size)) for hit in hits), notes
-    )
-
-
-def _hit(passages: list[Candidate], score: float) -> Hit:
-    best, place = passages[0], passages[0].record.place
-    strong = (
-        other.record.place for other in passages[1:] if other.score > best.score - _NEARLY_AS_GOOD
-    )
-    return Hit(
-        source=best.file.source,
-        score=round(score, 3),
-        place=str(place),
-        headings=best.record.trail,
-        date=_date(best.file.modified),
-        snippet="",
-        text=best.record.text,
-        line=place.first_line,
-        page=place.page or None,
-        also=_others(place, strong),
-        pinned=best.pinned,
-    )
-
-
-def _others(shown: Place, places: Iterable[Place]) -> tuple[str, ...]:
-    return tuple(place for place in dict.fromkeys(map(str, places)) if place != str(shown))[:2]
-
-
-def _date(modified: float) -> datetime.date:
-    try:
-        return datetime.date.fromtimestamp(modified)
-    except (OverflowError, OSError, ValueError):
-        return datetime.date(1970, 1, 1)
+    candidates = (candidate for group in groups for candidate in group)
+    return sorted(candidates, key=lambda candidate: (not candidate.pinned, -candidate.score))

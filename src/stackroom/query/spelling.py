@@ -2,28 +2,33 @@
 
 from string import ascii_lowercase
 
-from stackroom.index.keywords import Snapshot
+from stackroom.storage.keywords import Snapshot
 from stackroom.text.language import stem
 
-_SHORTEST, _LONGEST = (
-    6,
-    20,
-)  # a shorter stem is too often one slip from another real word: baking, making
+_SHORTEST_STEM = 6  # a shorter one is too often one slip from another real word: baking, making
+_LONGEST_WORD = 20
 
 
 def meant(word: str, snapshot: Snapshot) -> dict[str, int]:
     """The commonest term that is one slip away, with its frequency; empty if there is none."""
-    if not (word.isascii() and word.isalpha() and _SHORTEST < len(word) <= _LONGEST):
+    if not (word.isascii() and word.isalpha() and _SHORTEST_STEM < len(word) <= _LONGEST_WORD):
         return {}
+    stems = {stem(slip, snapshot.languages[0]) for slip in _slips(word)}
+    terms = (term for term in stems if len(term) >= _SHORTEST_STEM)
+    count, term = max(
+        ((snapshot.passages.frequency(term), term) for term in terms), default=(0, "")
+    )
+    return {term: count} if count else {}
+
+
+def _slips(word: str) -> set[str]:
+    """With one letter dropped, swapped with the next, added or replaced. The first is trusted."""
     slips = set()
     for at in range(1, len(word) + 1):
         before, after = word[:at], word[at:]
-        slips |= {before + after[1:], before + after[1:2] + after[:1] + after[2:]}
-        slips |= {
-            before + letter + rest for letter in ascii_lowercase for rest in (after, after[1:])
-        }
-    terms = {stem(slip, snapshot.languages[0]) for slip in slips}
-    count, term = max(
-        ((snapshot.passages.frequency(t), t) for t in terms if len(t) >= _SHORTEST), default=(0, "")
-    )
-    return {term: count} if count else {}
+        slips.add(before + after[1:])
+        slips.add(before + after[1:2] + after[:1] + after[2:])
+        for letter in ascii_lowercase:
+            slips.add(before + letter + after)
+            slips.add(before + letter + after[1:])
+    return slips

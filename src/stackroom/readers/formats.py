@@ -1,5 +1,7 @@
 """Which function reads which kind of file. Each is imported only when such a file turns up."""
 
+import os
+import re
 from importlib import import_module
 
 from stackroom.document import Document
@@ -7,10 +9,11 @@ from stackroom.errors import UnreadableError
 from stackroom.printable import one_line
 from stackroom.readers.limits import Limits
 
-_PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib adoc asciidoc srt
-    vtt ics vcf py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy gradle c h cc cpp cxx hh hpp cu cs fs
-    go rs rb php swift m mm r jl lua pl pm sh bash zsh fish ps1 bat sql css scss less dart ex exs erl hs ml clj el lisp
-    zig nim f90 asm vb proto graphql tf nix cmake mk diff patch"""
+_PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib
+    adoc asciidoc srt vtt ics vcf py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy
+    gradle c h cc cpp cxx hh hpp cu cs fs go rs rb php swift m mm r jl lua pl pm sh bash zsh fish
+    ps1 bat sql css scss less dart ex exs erl hs ml clj el lisp zig nim f90 asm vb proto graphql tf
+    nix cmake mk diff patch"""
 # Native code, or formats that unpack to more than their size: these are read in the worker.
 _ISOLATED = {
     "pdf.read_pdf": "pdf",
@@ -29,14 +32,22 @@ _IN_PROCESS = {
     "notebook.read_notebook": "ipynb",
 }
 READERS = {
-    f".{end}": reader for reader, ends in (_ISOLATED | _IN_PROCESS).items() for end in ends.split()
+    f".{ending}": reader
+    for reader, endings in (_ISOLATED | _IN_PROCESS).items()
+    for ending in endings.split()
 }
 READERS[""] = "text.read_text"
 # Documents that people would expect to find, unlike pictures and programs.
-CONVERTIBLE = {
-    f".{end}"
-    for end in "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides".split()
-}
+_CONVERTIBLE = "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides"
+CONVERTIBLE = {f".{ending}" for ending in _CONVERTIBLE.split()}
+# What follows the last dot in `Mr. Smith`, `notes.2024` or `README.v2`.
+_no_file_type = re.compile(r"\.(v?\d*|.* .*)")
+
+
+def suffix_of(name: str) -> str:
+    """The file type in lower case, with its dot. Empty if the name shows none."""
+    suffix = os.path.splitext(name)[1].lower()
+    return "" if _no_file_type.fullmatch(suffix) else suffix
 
 
 def is_isolated(suffix: str) -> bool:
@@ -44,6 +55,7 @@ def is_isolated(suffix: str) -> bool:
 
 
 def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -> Document:
+    """Parses in this process. Every fault becomes an `UnreadableError`."""
     module, function = READERS[suffix].split(".")
     if suffix == ".pdf" and pdf_engine == "pypdf":
         function = "read_with_pypdf"
@@ -56,12 +68,12 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
 
 
 def refusal(error: Exception, limits: Limits) -> UnreadableError:
-    """Parsers raise all sorts on bad input, and one file must not stop the rest."""
+    """Parsers raise all sorts of errors on bad input, and one file must not stop the rest."""
+    if isinstance(error, UnreadableError):
+        return error
     if isinstance(error, MemoryError):
         return limits.refusal("max_parser_mb")
     if isinstance(error, RecursionError):
         return UnreadableError("nested too deeply for its parser")
-    cause = (
-        f"damaged or not what its name says ({one_line(str(error) or type(error).__name__, 80)})"
-    )
-    return error if isinstance(error, UnreadableError) else UnreadableError(cause)
+    cause = one_line(str(error) or type(error).__name__, 80)
+    return UnreadableError(f"damaged or not what its name says ({cause})")

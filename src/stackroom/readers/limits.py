@@ -1,11 +1,30 @@
-"""What one file may cost. Past a limit the file is refused, and the reason names the setting that lifts it."""
+"""What one file may cost. Past a limit it is refused, and the reason names the setting to raise."""
 
 from typing import NamedTuple
 
 from stackroom.errors import UnreadableError
 
+_FAULTS = {
+    "max_file_mb": "too large: over {:g} MB",
+    "max_unpacked_mb": "too large when unpacked: over {:g} MB",
+    "max_pages": "too many pages: over {:g}",
+    "max_nesting": "nested too deeply: over {:g} levels",
+    "max_file_seconds": "too slow to read: over {:g} s",
+    "max_parser_mb": "needs too much memory to read: over {:g} MB",
+}
+
+
+class LimitError(UnreadableError):
+    """A file was refused for a limit, so a higher one may let it be read."""
+
+    def __init__(self, message: str, limit: str) -> None:
+        super().__init__(message)
+        self.limit = limit
+
 
 class Limits(NamedTuple):
+    """Each field is the setting of the same name."""
+
     max_file_mb: float
     max_unpacked_mb: float
     max_pages: int
@@ -17,13 +36,6 @@ class Limits(NamedTuple):
         if amount > getattr(self, name):
             raise self.refusal(name)
 
-    def refusal(self, name: str) -> UnreadableError:
-        fault = {
-            "max_file_mb": "too large: over {:g} MB",
-            "max_unpacked_mb": "too large when unpacked: over {:g} MB",
-            "max_pages": "too many pages: over {:g}",
-            "max_nesting": "nested too deeply: over {:g} levels",
-            "max_file_seconds": "too slow to read: over {:g} s",
-            "max_parser_mb": "needs too much memory to read: over {:g} MB",
-        }[name]
-        return UnreadableError(f"{fault.format(getattr(self, name))}; raise the setting {name}")
+    def refusal(self, name: str) -> LimitError:
+        fault = _FAULTS[name].format(getattr(self, name))
+        return LimitError(f"{fault}; raise the setting {name}", name)

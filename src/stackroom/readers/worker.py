@@ -1,9 +1,12 @@
-"""Parses in a sealed process, under caps on memory and time, so that a crash or a hang costs one file.
+"""Parses in a sealed process, under caps on memory and time, so that a crash costs one file.
 
-The worker is given bytes, and can read none of the user's files. It answers in JSON, since it may have been subverted.
+The worker is given bytes, and can read none of the user's files. It answers with one line of JSON,
+never a pickle, since a document may have subverted it: an object for a document, or a list of the
+reason and the exceeded limit for a refusal.
 """
 
 import json
+import math
 import os
 import pickle
 import signal
@@ -11,89 +14,164 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
 from stackroom import children
 from stackroom.document import Document, from_json, to_json
-from stackroom.errors import PartError, UnreadableError
+from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.readers import formats
-from stackroom.readers.limits import Limits
+from stackroom.readers.limits import LimitError, Limits
 from stackroom.seal import hook, landlock, seccomp
 
-_IDLE_SECONDS = 20
+_Process = subprocess.Popen[bytes]
+_TICK_SECONDS = 0.25
 
 
 class Workers:
-    """Each thread that parses has a worker of its own, so a read never waits behind a file that hangs."""
+    """Each thread that parses has its own worker, so none waits behind a file that hangs."""
 
     def __init__(self) -> None:
-        self._idle: list[tuple[subprocess.Popen[bytes], threading.Timer]] = []
+        self.on_idle: Callable[[], None] = lambda: None
+        self._idle: list[_Process] = []
+        self._busy: set[_Process] = set()
+        self._is_closed = False
         self._lock = threading.Lock()
 
     def read(self, suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> Document:
         process = self._take(limits)
-        assert process.stdin and process.stdout
-        clock = threading.Timer(limits.max_file_seconds, process.kill)
-        clock.daemon, reply, deadline = True, b"", time.monotonic() + limits.max_file_seconds
-        clock.start()
-        with suppress(OSError):
-            pickle.dump((suffix, data, limits, pdf_engine), process.stdin)
-            process.stdin.flush()
-            reply = process.stdout.readline(int(limits.max_parser_mb * 1e6))
-        clock.cancel()
-        if reply.startswith(b"{") and reply.endswith(b"\n"):
-            self._put_back(process)
-            return from_json(reply)
-        if reply.startswith(b'"') and b"memory" not in reply:
-            self._put_back(process)
-        else:
-            _end(process)
-        if time.monotonic() >= deadline:
-            raise limits.refusal("max_file_seconds")
-        raise UnreadableError(
-            json.loads(reply)
-            if reply
-            else "its parser crashed: it is damaged, or max_parser_mb is too low"
-        )
+        with _TimeLimit(process, limits.max_file_seconds) as time_limit:
+            reply = _exchange(process, (suffix, data, limits, pdf_engine), limits.max_parser_mb)
+        is_sound = False
+        try:
+            if self._is_closed:
+                raise ClosedError
+            if time_limit.was_reached:
+                raise limits.refusal("max_file_seconds")
+            if reply.startswith(b"{"):
+                is_sound = True
+                return from_json(reply)
+            refusal = _refusal_in(reply)
+            is_sound = not isinstance(refusal, LimitError) or refusal.limit != "max_parser_mb"
+            raise refusal
+        finally:
+            self._give_back(process, is_sound)
 
-    def _take(self, limits: Limits) -> subprocess.Popen[bytes]:
-        with self._lock:
-            while self._idle:
-                process, timer = self._idle.pop()
-                timer.cancel()
-                if process.poll() is None:
-                    return process
-        with suppress(OSError):
-            process = children.start(
-                __name__, limits.max_parser_mb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-            )
-            if process.stdout and process.stdout.readline():
-                return process
-            _end(process)
-        raise PartError(
-            "the process that reads documents does not start; check free memory and max_parser_mb"
-        )
-
-    def _put_back(self, process: subprocess.Popen[bytes]) -> None:
-        timer = threading.Timer(_IDLE_SECONDS, self.close)
-        timer.daemon = True
-        with self._lock:
-            self._idle.append((process, timer))
-            timer.start()
-
-    def close(self) -> None:
-        """Ends those that are idle. Others start when needed."""
+    def end_idle(self) -> None:
+        """Frees their memory. Others start when they are needed."""
         with self._lock:
             idle, self._idle = self._idle, []
-        for process, timer in idle:
-            timer.cancel()
+        for process in idle:
+            _end(process)
+
+    def close(self) -> None:
+        """Also ends those that are parsing, whose callers get `ClosedError`."""
+        with self._lock:
+            self._is_closed = True
+            for process in self._busy:
+                process.kill()
+        self.end_idle()
+
+    def _take(self, limits: Limits) -> _Process:
+        with self._lock:
+            if self._is_closed:
+                raise ClosedError
+            while self._idle:
+                process = self._idle.pop()
+                if process.poll() is None:
+                    self._busy.add(process)
+                    return process
+                _end(process)
+            process = _start(limits)
+            self._busy.add(process)
+        if process.stdout and process.stdout.readline():  # it says when it is ready
+            return process
+        self._give_back(process, is_sound=False)
+        raise ClosedError if self._is_closed else _does_not_start()
+
+    def _give_back(self, process: _Process, is_sound: bool) -> None:
+        with self._lock:
+            self._busy.discard(process)
+            is_kept = is_sound and not self._is_closed
+            if is_kept:
+                self._idle.append(process)
+        if is_kept:
+            self.on_idle()
+        else:
             _end(process)
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+class _TimeLimit:
+    """Kills a worker that takes too long.
+
+    Time is counted in ticks, so that a spell in which this process was suspended counts as one.
+    """
+
+    def __init__(self, process: _Process, seconds: float) -> None:
+        self.was_reached = False
+        self._process = process
+        self._ticks = math.ceil(seconds / _TICK_SECONDS)
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._count, name="stackroom-clock", daemon=True)
+
+    def __enter__(self) -> "_TimeLimit":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._thread.join()
+
+    def _count(self) -> None:
+        for _ in range(self._ticks):
+            if self._ended.wait(_TICK_SECONDS):
+                return
+        self.was_reached = True
+        self._process.kill()
+
+
+def _start(limits: Limits) -> _Process:
+    try:
+        return children.start(
+            __name__, limits.max_parser_mb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise _does_not_start() from error
+
+
+def _does_not_start() -> PartError:
+    return PartError(
+        "the process that reads documents does not start; check free memory and max_parser_mb"
+    )
+
+
+def _exchange(process: _Process, request: object, largest_reply_mb: int) -> bytes:
+    """The worker's whole reply, or nothing if it has died."""
+    assert process.stdin and process.stdout
+    try:
+        pickle.dump(request, process.stdin)
+        process.stdin.flush()
+        reply = process.stdout.readline(int(largest_reply_mb * 1e6))
+    except OSError:
+        return b""
+    return reply if reply.endswith(b"\n") else b""
+
+
+def _refusal_in(reply: bytes) -> UnreadableError:
+    if not reply:
+        reason = "its parser crashed: it is damaged, or max_parser_mb is too low"
+        return LimitError(reason, "max_parser_mb")
+    reason, limit = json.loads(reply)
+    return LimitError(reason, limit) if limit in Limits._fields else UnreadableError(reason)
+
+
+def _end(process: _Process) -> None:
     with suppress(OSError), process:
         process.kill()
+
+
+# What follows runs in the worker.
 
 
 def _confine(megabytes: int) -> None:
@@ -117,14 +195,19 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         replies.flush()
         suffix, data, limits, pdf_engine = pickle.load(requests)
         sys.setrecursionlimit(1000 + 4 * limits.max_nesting)
-        if sys.platform != "win32":  # for a hang that outlasts the parent
-            signal.alarm(int(limits.max_file_seconds) + 5)
+        _set_alarm(int(limits.max_file_seconds) + 5)  # for a hang that outlasts the parent
         try:
             reply = to_json(formats.read(suffix, data, limits, pdf_engine))
         except (UnreadableError, MemoryError) as error:
-            reply = json.dumps(str(formats.refusal(error, limits))).encode()
-        if sys.platform != "win32":
-            signal.alarm(0)
+            refusal = formats.refusal(error, limits)
+            limit = refusal.limit if isinstance(refusal, LimitError) else None
+            reply = json.dumps([str(refusal), limit]).encode()
+        _set_alarm(0)
+
+
+def _set_alarm(seconds: int) -> None:
+    if sys.platform != "win32":
+        signal.alarm(seconds)
 
 
 def _end_with_parent(parent: int) -> None:

@@ -65,3 +65,15 @@ def list_folder(root: Path, names: Sequence[str]) -> Iterator[Iterator[os.DirEnt
     finally:
         if isinstance(handle, int):
             os.close(handle)
+
+
+def status_of(root: Path, folder: Sequence[str], name: str) -> os.stat_result | None:
+    """The status of one name in a folder, or None if there is none. The folder is not listed."""
+    handle = None if sys.platform == "win32" else open_below(root, folder)
+    try:
+        return os.lstat(root.joinpath(*folder, name) if handle is None else name, dir_fd=handle)
+    except FileNotFoundError:
+        return None
+    finally:
+        if handle is not None:
+            os.close(handle)

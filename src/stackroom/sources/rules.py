@@ -10,22 +10,19 @@ from pathspec import GitIgnoreSpec
 from stackroom.errors import SettingsError
 
 IGNORE_FILES = (".gitignore", ".stackroomignore")
-_DEPENDENCY_FOLDERS = {
-    "node_modules",
-    "bower_components",
-    "__pycache__",
-    "site-packages",
-    "venv",
-    "Pods",
-    "__MACOSX",
-}
-_key_file = re.compile(
-    r"id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|.*\.(pem|key|p12|pfx|ppk|jks|keystore|kdbx|gpg|env)|\.env(\..*)?|\.netrc"
-    r"|credentials(\.json)?|client_secret.*\.json|secrets\.(json|ya?ml|toml)",
-    re.I | re.S,
+VIRTUAL_ENVIRONMENT_FILE = "pyvenv.cfg"
+_DEPENDENCY_FOLDERS = set(
+    "node_modules bower_components __pycache__ site-packages venv Pods __MACOSX".split()
 )
-_generated = re.compile(r"package-lock\.json|pnpm-lock\.yaml|.*\.min\.(js|css)", re.S)
-_temporary = re.compile(r"~\$.*|.*~|#.*#|.*\.(swp|tmp|crdownload|part)", re.I | re.S)
+_key_file = re.compile(
+    r"""id_(rsa|dsa|ecdsa|ed25519)(_\w+)?
+    | .*\.(pem|key|p12|pfx|ppk|jks|keystore|kdbx|gpg|env)
+    | \.env(\..*)? | \.netrc
+    | credentials(\.json)? | client_secret.*\.json | secrets\.(json|ya?ml|toml)""",
+    re.I | re.S | re.X,
+)
+_generated_file = re.compile(r"package-lock\.json|pnpm-lock\.yaml|.*\.min\.(js|css)", re.S)
+_temporary_file = re.compile(r"~\$.*|.*~|#.*#|.*\.(swp|tmp|crdownload|part)", re.I | re.S)
 
 
 class IgnoreFile(NamedTuple):
@@ -35,6 +32,7 @@ class IgnoreFile(NamedTuple):
 
     @classmethod
     def parse(cls, name: str, depth: int, text: str) -> "IgnoreFile":
+        """A line that is no pattern is passed over, as git does."""
         return cls(name, depth, GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines())))
 
 
@@ -42,61 +40,69 @@ def _is_pattern(line: str) -> bool:
     try:
         GitIgnoreSpec.from_lines([line])
     except (ValueError, re.error):
-        return False  # git passes over such a line too
+        return False
     return True
 
 
 class IgnoreRules:
     def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
-        if faulty := [pattern for pattern in (*include, *exclude) if not _is_pattern(pattern)]:
-            raise SettingsError(
-                f"{faulty[0]!r} is not a pattern; write `include` and `exclude` as in a .gitignore"
-            )
+        for pattern in (*include, *exclude):
+            if not _is_pattern(pattern):
+                raise SettingsError(
+                    f"{pattern!r} is not a pattern; "
+                    "write `include` and `exclude` as in a .gitignore"
+                )
         self._include = GitIgnoreSpec.from_lines(include) if include else None
         self._exclude = GitIgnoreSpec.from_lines(exclude) if exclude else None
-        self._included = [pattern.rstrip("/").split("/") for pattern in include]
+        self._include_parts = [pattern.rstrip("/").split("/") for pattern in include]
 
     def reason(
         self, names: Sequence[str], is_folder: bool, ignore_files: Sequence[IgnoreFile]
     ) -> str | None:
-        """Why to leave this out, given that the folder above it was entered. `names` lead to it from the root."""
-        name, slash = names[-1], "/" if is_folder else ""
-        if self._exclude and self._exclude.match_file("/".join(names) + slash):
+        """Why to leave this out, given that the folder above it was entered.
+
+        `names` lead to it from the root.
+        """
+        name = names[-1]
+        if self._exclude and self._exclude.match_file(_as_path(names, is_folder)):
             return "excluded by the settings"
         if not is_folder and _key_file.fullmatch(name):
             return "key file"
-        if not is_folder and _temporary.fullmatch(name):
+        if not is_folder and _temporary_file.fullmatch(name):
             return "temporary file"
-        if name.startswith(".") and not self._is_named(name):
+        if name.startswith(".") and not self._is_spelt_out(name):
             return "hidden"
-        if is_folder and name in _DEPENDENCY_FOLDERS and not self._is_named(name):
+        if is_folder and name in _DEPENDENCY_FOLDERS and not self._is_spelt_out(name):
             return "dependency folder"
-        if self._include and (
-            self._leads_to_included(names)
-            if is_folder
-            else self._include.match_file("/".join(names))
-        ):
+        if self._is_included(names, is_folder):
             return None
-        if not is_folder and _generated.fullmatch(name):
+        if not is_folder and _generated_file.fullmatch(name):
             return "generated file"
         for file in reversed(ignore_files):  # the nearest one that has an opinion decides
-            if (
-                ignored := file.spec.check_file("/".join(names[file.depth :]) + slash).include
-            ) is not None:
-                return f"ignored by {file.name}" if ignored else None
+            is_ignored = file.spec.check_file(_as_path(names[file.depth :], is_folder)).include
+            if is_ignored is not None:
+                return f"ignored by {file.name}" if is_ignored else None
         return None
 
-    def _is_named(self, name: str) -> bool:
-        """A wildcard alone does not bring in `.git` or `node_modules`: the pattern has to spell out their start."""
-        return any(
-            part[:1] == name[0] and fnmatchcase(name, part)
-            for parts in self._included
-            for part in parts
-        )
+    def _is_spelt_out(self, name: str) -> bool:
+        """A wildcard does not bring in `.git` or `node_modules`: a pattern must start as they do."""
+        parts = (part for pattern in self._include_parts for part in pattern)
+        return any(part[:1] == name[0] and fnmatchcase(name, part) for part in parts)
 
-    def _leads_to_included(self, names: Sequence[str]) -> bool:
-        for parts in self._included:
-            fixed = [part for part in parts[: parts.index("**") if "**" in parts else None] if part]
-            if len(parts) == 1 or all(map(fnmatchcase, names, fixed)):
+    def _is_included(self, names: Sequence[str], is_folder: bool) -> bool:
+        """A folder counts as included if an included file could lie below it."""
+        if not self._include:
+            return False
+        if not is_folder:
+            return self._include.match_file("/".join(names))
+        for parts in self._include_parts:
+            leading = parts[: parts.index("**")] if "**" in parts else parts
+            matches_at_any_depth = len(parts) == 1
+            if matches_at_any_depth or all(map(fnmatchcase, names, filter(None, leading))):
                 return True
         return False
+
+
+def _as_path(names: Sequence[str], is_folder: bool) -> str:
+    path = "/".join(names)
+    return f"{path}/" if is_folder else path

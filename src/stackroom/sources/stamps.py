@@ -4,13 +4,18 @@ import os
 import sys
 import time
 
+_FINE_TICK_SECONDS = 0.02
+_COARSE_TICK_SECONDS = 2.0  # as on FAT
+
 
 def stamp(status: os.stat_result) -> str:
-    """Differs whenever the content may: the change time catches an edit that puts the modification time back."""
-    return f"{status.st_size} {status.st_mtime_ns} {0 if sys.platform == 'win32' else status.st_ctime_ns}"
+    """The change time catches an edit that puts the modification time back. Windows has none."""
+    changed = 0 if sys.platform == "win32" else status.st_ctime_ns
+    return f"{status.st_size} {status.st_mtime_ns} {changed}"
 
 
-def settled_stamp(status: os.stat_result) -> str:
-    """Empty, and so equal to no stamp, while another write could still fall within the same tick of the clock."""
-    tick = 2.0 if status.st_mtime_ns % 10_000_000 == 0 else 0.02
-    return "" if abs(time.time() - status.st_mtime) < tick else stamp(status)
+def settled_stamp(status: os.stat_result) -> str | None:
+    """None while another write could fall in the same tick of the disk's clock, and go unseen."""
+    has_coarse_clock = status.st_mtime_ns % 10_000_000 == 0
+    tick = _COARSE_TICK_SECONDS if has_coarse_clock else _FINE_TICK_SECONDS
+    return None if abs(time.time() - status.st_mtime) < tick else stamp(status)

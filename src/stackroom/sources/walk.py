@@ -3,149 +3,184 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from stackroom import locations
-from stackroom.seal.opening import list_folder, open_file
+from stackroom.seal.opening import list_folder, open_file, status_of
 from stackroom.sources.folders import Folders, Root
-from stackroom.sources.rules import IGNORE_FILES, IgnoreFile, IgnoreRules
+from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE, IgnoreFile, IgnoreRules
+from stackroom.sources.skips import Skip, SkipKind
 from stackroom.sources.stamps import stamp
 
-UNAVAILABLE = "folder unavailable"
-_IN_THE_CLOUD = "a cloud placeholder; have it kept on this device"
+_IN_THE_CLOUD = Skip(SkipKind.UNREADABLE, "a cloud placeholder; have it kept on this device")
+_DATALESS = 0x40000000  # macOS: the content is in the cloud
+_OFFLINE_OR_RECALLED = 0x441000  # Windows: the same
+_JUNCTION = 0xA0000003  # Windows: a link to a folder
+_LARGEST_IGNORE_FILE = 1_000_000
+
+Names = tuple[str, ...]  # those that lead from a root to a file or folder
 
 
 class Entry(NamedTuple):
-    """A file to read or, with a `reason`, something to skip. A folder's source ends in a slash.
-
-    Of what is skipped, only a document that the user might miss has a time.
-    """
+    """A file to read or, with `skip`, a file or folder to leave. A folder's source ends in `/`."""
 
     source: str
     stamp: str
     modified: float = 0
-    reason: str | None = None
+    size: int = 0
+    skip: Skip | None = None
+
+
+@dataclass
+class Listing:
+    entries: dict[str, Entry] = field(default_factory=dict)
+    # The device of the root, and of each folder on which another disk is mounted, by source.
+    devices: dict[str, int] = field(default_factory=dict)
+
+    def unavailable_prefixes(self) -> tuple[str, ...]:
+        """What the sources start with that lie below a folder that cannot be listed."""
+        return tuple(
+            source.lstrip("/")
+            for source, entry in self.entries.items()
+            if entry.skip and entry.skip.kind is SkipKind.UNAVAILABLE
+        )
 
 
 class _Folder(NamedTuple):
-    names: tuple[str, ...]
-    ignore_files: tuple[IgnoreFile, ...]
+    names: Names
+    device: int | None  # None for the root
+    inherited: tuple[IgnoreFile, ...]  # the ignore files of the folders above it
 
 
-def _skip(source: str, reason: str) -> Entry:
-    return Entry(source, reason, reason=reason)
+def folder_source(root: Root, names: Sequence[str]) -> str:
+    """It ends in a slash. That of the only root is just `/`."""
+    return root.source(names).removesuffix("/") + "/"
+
+
+def unavailable(source: str, cause: str) -> Entry:
+    skip = Skip(SkipKind.UNAVAILABLE, f"folder unavailable: {cause}")
+    return Entry(source, skip.reason, skip=skip)
 
 
 class Walker:
     def __init__(
-        self,
-        folders: Folders,
-        rules: IgnoreRules,
-        objection: Callable[[str, int], tuple[str, bool] | None],
+        self, folders: Folders, rules: IgnoreRules, objection: Callable[[str, int], Skip | None]
     ) -> None:
-        self._rules, self._objection = rules, objection
+        """`objection` says why a file of some name and size cannot be read."""
+        self._rules = rules
+        self._objection = objection
         self._roots = {str(root.path) for root in folders.roots}
-        self._own = {
-            str(own())
-            for own in (locations.cache, locations.data, locations.config, locations.models)
-        }
+        own = locations.cache(), locations.data(), locations.config(), locations.models()
+        self._own_folders = set(map(str, own))
 
-    def walk(self, root: Root, below: Sequence[str] = ()) -> Iterator[Entry]:
-        """Everything at or under `below`. It costs time in proportion to that, not to the root."""
-        folders = [_Folder((), ())]
+    def walk(self, root: Root, below: Names, listing: Listing, pause: Callable[[], None]) -> None:
+        """Adds everything at or under `below` to the listing. No folder above it is listed."""
+        folders = [_Folder((), None, ())]
         while folders:
-            folder = folders.pop()
-            try:
-                found = self._list(
-                    root, folder.names, below[len(folder.names) : len(folder.names) + 1]
+            pause()
+            folders += self._visit(root, folders.pop(), below, listing)
+
+    def _visit(self, root: Root, folder: _Folder, below: Names, listing: Listing) -> list[_Folder]:
+        """Adds a folder's entries to the listing, and returns its subfolders."""
+        source = folder_source(root, folder.names)
+        try:
+            device = folder.device
+            if device is None:
+                device = listing.devices[source] = os.stat(root.path).st_dev
+            children = _children(root, folder.names, below)
+        except OSError as error:
+            has_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
+            if not has_gone or not folder.names:
+                listing.entries[source] = unavailable(
+                    source, (error.strerror or str(error)).lower()
                 )
-            except OSError as error:
-                if not folder.names or not isinstance(
-                    error, FileNotFoundError | NotADirectoryError
-                ):
-                    source = f"{root.source(folder.names).removesuffix('/')}/"
-                    yield _skip(source, f"{UNAVAILABLE}: {(error.strerror or str(error)).lower()}")
-                continue
-            ignore_files = folder.ignore_files + tuple(_ignore_files(root, folder.names))
-            for name, status in found:
-                names, is_folder = (*folder.names, name), stat.S_ISDIR(status.st_mode)
-                if reason := self._reason(root, names, status, ignore_files):
-                    if len(names) >= len(below):
-                        yield _skip(root.source(names) + "/" * is_folder, reason)
-                elif is_folder:
-                    if (
-                        os.path.join(root.path, *names) not in self._roots
-                    ):  # a root within a root is walked as itself
-                        folders.append(_Folder(names, ignore_files))
-                elif len(names) >= len(below):
-                    yield self._entry(root.source(names), name, status)
+            return []
 
-    def _entry(self, source: str, name: str, status: os.stat_result) -> Entry:
-        objection = self._objection(name, status.st_size)
-        if not objection and _is_placeholder(status):
-            objection = _IN_THE_CLOUD, True
-        if not objection:
-            return Entry(source, stamp(status), status.st_mtime)
-        return _skip(source, objection[0])._replace(modified=(status.st_mtime or 1) * objection[1])
+        ignore_files = (*folder.inherited, *_ignore_files(root, folder.names))
+        subfolders = []
+        for name, status in children:
+            names = (*folder.names, name)
+            skip = self._skip(root, names, status, ignore_files)
+            if skip or not stat.S_ISDIR(status.st_mode):
+                if len(names) >= len(below):
+                    entry = _entry(root, names, status, skip)
+                    listing.entries[entry.source] = entry
+            elif os.path.join(root.path, *names) not in self._roots:  # else it is walked as itself
+                subfolders.append(_Folder(names, status.st_dev, ignore_files))
+                if status.st_dev and status.st_dev != device:  # a listing on Windows gives none
+                    listing.devices[folder_source(root, names)] = status.st_dev
+        return subfolders
 
-    def _list(
-        self, root: Root, names: Sequence[str], only: Sequence[str]
-    ) -> list[tuple[str, os.stat_result]]:
-        found = []
-        with list_folder(root.path, names) as entries:
-            # Even one name is looked for in the listing: where case is ignored, a stat would find its old spelling.
-            for entry in entries:
-                if not only or entry.name == only[0]:
-                    try:
-                        found.append((entry.name, entry.stat(follow_symlinks=False)))
-                    except FileNotFoundError:
-                        continue
-        return found
-
-    def _reason(
-        self,
-        root: Root,
-        names: Sequence[str],
-        status: os.stat_result,
-        ignore_files: Sequence[IgnoreFile],
-    ) -> str | None:
+    def _skip(
+        self, root: Root, names: Names, status: os.stat_result, ignore_files: Sequence[IgnoreFile]
+    ) -> Skip | None:
         is_folder = stat.S_ISDIR(status.st_mode)
-        if reason := self._rules.reason(names, is_folder, ignore_files):
-            return _IN_THE_CLOUD if names[-1].endswith(".icloud") else reason
-        if is_folder and getattr(status, "st_flags", 0) & 0x40000000:
+        reason = self._rules.reason(names, is_folder, ignore_files)
+        if reason and names[-1].endswith(".icloud"):  # the hidden stub that stands for such a file
             return _IN_THE_CLOUD
-        is_junction = getattr(status, "st_reparse_tag", 0) == 0xA0000003
-        if stat.S_ISLNK(status.st_mode) or is_junction:
-            inside = Path(os.path.realpath(root.path.joinpath(*names))).is_relative_to(root.path)
-            return (
-                "link; its target is listed under its own name"
-                if inside
-                else "link that leads outside the folder"
-            )
+        reason = reason or self._reason_by_type(root, names, status)
+        if reason:
+            return Skip(SkipKind.IGNORED, reason)
         if is_folder:
-            if (path := os.path.join(root.path, *names)) in self._own:
+            return _IN_THE_CLOUD if getattr(status, "st_flags", 0) & _DATALESS else None
+        objection = self._objection(names[-1], status.st_size)
+        return _IN_THE_CLOUD if not objection and is_placeholder(status) else objection
+
+    def _reason_by_type(self, root: Root, names: Names, status: os.stat_result) -> str | None:
+        if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:
+            target = Path(os.path.realpath(root.path.joinpath(*names)))
+            if target.is_relative_to(root.path):
+                return "link; its target is listed under its own name"
+            return "link that leads outside the folder"
+        if stat.S_ISDIR(status.st_mode):
+            path = os.path.join(root.path, *names)
+            if path in self._own_folders:
                 return "Stackroom's own folder"
-            return (
-                "dependency folder" if os.path.lexists(os.path.join(path, "pyvenv.cfg")) else None
-            )
+            is_environment = os.path.lexists(os.path.join(path, VIRTUAL_ENVIRONMENT_FILE))
+            return "dependency folder" if is_environment else None
         return None if stat.S_ISREG(status.st_mode) else "pipe, socket or device"
 
 
-def _is_placeholder(status: os.stat_result) -> bool:
-    """Opening one would start a download. macOS calls it dataless; Windows marks it offline, or to be recalled."""
-    return bool(
-        getattr(status, "st_flags", 0) & 0x40000000
-        or getattr(status, "st_file_attributes", 0) & 0x441000
-    )
+def _children(root: Root, folder: Names, below: Names) -> list[tuple[str, os.stat_result]]:
+    """What a folder holds or, on the way down to `below`, just the next name on that way."""
+    if len(folder) < len(below):
+        name = below[len(folder)]
+        status = status_of(root.path, folder, name)
+        return [(name, status)] if status else []
+    children = []
+    with list_folder(root.path, folder) as entries:
+        for entry in entries:
+            try:
+                children.append((entry.name, entry.stat(follow_symlinks=False)))
+            except FileNotFoundError:
+                continue
+    return children
 
 
-def _ignore_files(root: Root, names: Sequence[str]) -> Iterator[IgnoreFile]:
+def _entry(root: Root, names: Names, status: os.stat_result, skip: Skip | None) -> Entry:
+    if not skip:
+        return Entry(root.source(names), stamp(status), status.st_mtime, status.st_size)
+    is_folder = stat.S_ISDIR(status.st_mode)
+    source = folder_source(root, names) if is_folder else root.source(names)
+    if skip.kind is SkipKind.IGNORED:  # its stamp is its reason, so its changes cause no work
+        return Entry(source, skip.reason, skip=skip)
+    return Entry(source, f"{skip.reason} {status.st_mtime_ns}", status.st_mtime, skip=skip)
+
+
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether the file's content is in the cloud, so that opening it would start a download."""
+    on_macos = getattr(status, "st_flags", 0) & _DATALESS
+    on_windows = getattr(status, "st_file_attributes", 0) & _OFFLINE_OR_RECALLED
+    return bool(on_macos or on_windows)
+
+
+def _ignore_files(root: Root, folder: Names) -> Iterator[IgnoreFile]:
     for name in IGNORE_FILES:
         try:
-            with open_file(root.path, [*names, name]) as (stream, _):
-                yield IgnoreFile.parse(
-                    name, len(names), stream.read(1_000_000).decode("utf-8-sig", "replace")
-                )
+            with open_file(root.path, [*folder, name]) as (stream, _):
+                text = stream.read(_LARGEST_IGNORE_FILE).decode("utf-8-sig", "replace")
         except OSError:
             continue
+        yield IgnoreFile.parse(name, len(folder), text)

@@ -1,9 +1,11 @@
-"""Hints of what changed under a root. They say where to look; only the disk says what is there."""
+"""Hints of what has changed under a root. They say where to look; the disk says what is there."""
 
 import logging
 import os
 import threading
-import time
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,30 +13,29 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from stackroom.sources.rules import IGNORE_FILES
+from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE
+from stackroom.sources.walk import Names
 
 # Opening and reading are left out, or the indexer would wake itself.
 _EVENTS: list[type[events.FileSystemEvent]] = [
-    *(
-        events.FileCreatedEvent,
-        events.FileModifiedEvent,
-        events.FileDeletedEvent,
-        events.FileMovedEvent,
-    ),
-    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent, events.EventsLostEvent),
-    *(events.FileAttribEvent, events.DirAttribEvent),
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileDeletedEvent,
+    events.FileMovedEvent,
+    events.FileAttribEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+    events.DirMovedEvent,
+    events.DirAttribEvent,
+    events.EventsLostEvent,
 ]
-_QUIET, _PATIENCE = (
-    0.1,
-    0.5,
-)  # seconds: act once events pause this long, or have gone on for this long
-_MANY = 100  # hints in one folder, from which on it is quicker to walk the folder
-
-Names = tuple[str, ...]
+_FILES_THAT_RULE_THEIR_FOLDER = (*IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE)
+_MANY_IN_A_FOLDER = 200  # hints, from which on it is quicker to list the folder
+_WHOLE_ROOT: Names = ()
 
 
-class _Complaints(logging.Handler):
-    """Watchdog only logs it when a new folder cannot be watched, as at the system's limit."""
+class _WarningCounter(logging.Handler):
+    """When a new folder cannot be watched, as at the system's limit, watchdog only logs it."""
 
     count = 0
 
@@ -42,95 +43,87 @@ class _Complaints(logging.Handler):
         self.count += 1
 
 
-_complaints = _Complaints(logging.WARNING)
-logging.getLogger("watchdog").addHandler(_complaints)
+_watchdog_warnings = _WarningCounter(logging.WARNING)
+logging.getLogger("watchdog").addHandler(_watchdog_warnings)
 
 
 class RootWatch(events.FileSystemEventHandler):
-    def __init__(self, root: Path, wake: threading.Event, use_events: bool) -> None:
-        self._root, self._wake, self._use_events = root, wake, use_events
+    def __init__(self, root: Path, on_hint: Callable[[], None]) -> None:
+        self._root = root
+        self._on_hint = on_hint
         self._hints: set[Names] = set()
-        self._first = self._last = 0.0
-        self._lock = threading.Lock()
         self._observer: BaseObserver | None = None
-        self._identity: object = "unseen"
-        self._complaints = _complaints.count
+        self._warnings_at_start = 0
+        self._lock = threading.Lock()
 
-    def renew(self) -> bool:
-        """Watches afresh if the root has gone, come back or been replaced, which ends its events for good."""
-        try:
-            status = os.stat(self._root)
-            identity: object = (
-                status.st_dev,
-                status.st_ino,
-                os.access(self._root, os.R_OK | os.X_OK),
-            )
-        except OSError:
-            identity = None
-        if identity == self._identity and (not self._observer or self._is_running()):
-            return False
+    def start(self) -> None:
+        """Watches the folders that can be listed now. Where it cannot, `has_events` is False."""
         self.stop()
-        self._identity, self._complaints = identity, _complaints.count
-        if identity and self._use_events:
-            self._observer = Observer()
-            self._observer.schedule(self, str(self._root), recursive=True, event_filter=_EVENTS)
-            try:
-                os.listdir(self._root)
-                self._observer.start()
-            except OSError as error:
-                logging.getLogger("stackroom").warning(
-                    "polling a folder that cannot be watched: %s", error.strerror
-                )
-                self.stop()
-        return True
-
-    def _is_running(self) -> bool:
-        return bool(
-            self._observer
-            and self._observer.is_alive()
-            and all(e.is_alive() for e in self._observer.emitters)
-        )
-
-    @property
-    def has_events(self) -> bool:
-        return self._observer is not None and self._complaints == _complaints.count
-
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        hints: list[Names] = []
-        for path in filter(None, (event.src_path, event.dest_path)):
-            try:
-                names = Path(os.fsdecode(path)).relative_to(self._root).parts
-            except ValueError:  # the system spells the root another way
-                names = ()
-            hints.append(
-                names[:-1] if names and names[-1] in (*IGNORE_FILES, "pyvenv.cfg") else names
-            )
-        with self._lock:
-            self._last = time.monotonic()
-            self._first = self._first if self._hints else self._last
-            self._hints.update([()] if isinstance(event, events.EventsLostEvent) else hints)
-        self._wake.set()
-
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._hints)
-
-    def take(self) -> list[Names]:
-        """The places to look at, once an editor has had time to finish saving. None lies within another."""
-        with self._lock:
-            if time.monotonic() < min(self._last + _QUIET, self._first + _PATIENCE):
-                return []
-            hints, self._hints = self._hints, set()
-        if len(hints) > _MANY:
-            hints = {names[:-1] for names in hints}
-        return [
-            names
-            for names in hints
-            if not any(names[:depth] in hints for depth in range(len(names)))
-        ]
+        self._warnings_at_start = _watchdog_warnings.count
+        self._observer = Observer()
+        self._observer.schedule(self, str(self._root), recursive=True, event_filter=_EVENTS)
+        try:
+            os.scandir(self._root).close()
+            self._observer.start()
+        except OSError as error:
+            self.stop()
+            if self._root.exists():
+                message = "polling a folder that cannot be watched: %s"
+                logging.getLogger("stackroom").warning(message, error.strerror)
 
     def stop(self) -> None:
-        if observer := self._observer:
-            self._observer = None
+        observer, self._observer = self._observer, None
+        if observer:
             with suppress(OSError, RuntimeError):
                 observer.stop()
+                observer.join()
+
+    def has_events(self) -> bool:
+        return self._observer is not None and self._warnings_at_start == _watchdog_warnings.count
+
+    def has_died(self) -> bool:
+        """As it does when the root is deleted."""
+        if not self._observer:
+            return False
+        return not all(each.is_alive() for each in (self._observer, *self._observer.emitters))
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            hints = [_WHOLE_ROOT]
+        else:
+            hints = [self._hint(path) for path in (event.src_path, event.dest_path) if path]
+        with self._lock:
+            self._hints.update(hints)
+        self._on_hint()
+
+    def _hint(self, path: str | bytes) -> Names:
+        try:
+            names = Path(os.fsdecode(path)).relative_to(self._root).parts
+        except ValueError:  # the system spells the root another way
+            return _WHOLE_ROOT
+        return names[:-1] if names and names[-1] in _FILES_THAT_RULE_THEIR_FOLDER else names
+
+    def take(self) -> list[Names]:
+        """The places to look at. None of them lies within another."""
+        with self._lock:
+            hints, self._hints = self._hints, set()
+        places = hints | _folders_to_list(hints)
+        return [
+            names
+            for names in places
+            if not any(names[:depth] in places for depth in range(len(names)))
+        ]
+
+
+def _folders_to_list(hints: Iterable[Names]) -> set[Names]:
+    """The folders with many hints, and those in which a name has been given another spelling.
+
+    Where the disk ignores case, both spellings seem to exist. Only a listing tells which does.
+    """
+    named = [names for names in hints if names]
+    in_folder = Counter(names[:-1] for names in named)
+    spellings = Counter(
+        (names[:-1], unicodedata.normalize("NFC", names[-1]).casefold()) for names in named
+    )
+    crowded = {folder for folder, count in in_folder.items() if count >= _MANY_IN_A_FOLDER}
+    return crowded | {folder for (folder, _), count in spellings.items() if count > 1}

@@ -1,0 +1,141 @@
+"""The state of an index, as data. `notes.py` puts it into words."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stackroom.indexing.indexer import Indexer, Mode
+from stackroom.indexing.scanner import has_been_scanned
+from stackroom.indexing.scheduler import Job
+from stackroom.query.selection import Selector
+from stackroom.sources.folders import Folders
+from stackroom.sources.skips import SkipKind
+from stackroom.sources.visibility import Visibility
+from stackroom.storage.database import retried_if_replaced
+from stackroom.storage.index import Index
+from stackroom.storage.queue import Cause
+from stackroom.storage.vector_index import VectorIndexOpener
+
+_NAMED = 3
+_TEXT_JOBS = (
+    Job.WATCH,
+    Job.READ_EDITS,
+    Job.CATCH_UP,
+    Job.SCAN,
+    Job.READ,
+    Job.READ_SLOW,
+    Job.WRITE_KEYWORDS,
+)
+_VECTOR_JOBS = (Job.FETCH_MODELS, Job.EMBED)
+
+
+class Pending(NamedTuple):
+    """Files whose text a search would miss."""
+
+    files: int
+    some_sources: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    """Every figure and name in it is of visible files only."""
+
+    scope_fault: str | None
+    files: int
+    passages: int
+    embedded: int | None  # None while the embedder is not loaded
+    unavailable_folders: tuple[str, ...]  # whose documents are still in the index
+    has_been_scanned: bool
+    unread: Pending  # not searchable yet, or only in part
+    files_in_keywords: int
+    changed: Pending  # searchable, but by text that may be old
+    is_indexing: bool  # or will be, without being asked
+    is_catching_up: bool
+    watcher_is_late: bool
+    text_fault: str | None
+    vector_fault: str | None
+
+
+@dataclass
+class HealthMonitor:
+    folders: Folders
+    visibility: Visibility
+    selector: Selector
+    indexer: Indexer
+    vectors: VectorIndexOpener
+
+    def health(self, index: Index) -> Health:
+        """Work moves from the queue to the keywords, so they are looked at in that order."""
+        indexer = self.indexer
+        state = indexer.scheduler.state
+        was_scanned = has_been_scanned(index.catalog)
+        changed = self._queued(index, Cause.CHANGED)
+        new = self._queued(index, Cause.NEW)
+        unwritten = self._unwritten(index)
+        unread = dict.fromkeys([*new.some_sources, *unwritten])
+        selection = self.selector.select(index)
+        return Health(
+            scope_fault=self.visibility.fault,
+            files=selection.documents,
+            passages=selection.passages,
+            embedded=self.embedded(index),
+            unavailable_folders=self._unavailable_folders(index),
+            has_been_scanned=was_scanned,
+            unread=Pending(len(unread) + new.files - len(new.some_sources), tuple(unread)[:_NAMED]),
+            files_in_keywords=max(selection.documents - len(unwritten), 0),
+            changed=changed,
+            is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(_TEXT_JOBS),
+            is_catching_up=Job.CATCH_UP in state.active,
+            watcher_is_late=indexer.mode is Mode.WATCH and indexer.watcher.lease.holder_is_late(),
+            text_fault=_first_problem(state.problems, _TEXT_JOBS),
+            vector_fault=_first_problem(state.problems, _VECTOR_JOBS),
+        )
+
+    @retried_if_replaced
+    def count_unread(self) -> int:
+        index = self.indexer.indexes.get()
+        queued = sum(self._queued(index, cause).files for cause in Cause)
+        return queued + len(self._unwritten(index))
+
+    @retried_if_replaced
+    def count_vectors(self) -> tuple[int, int]:
+        """How many passages have vectors, and how many there are."""
+        index = self.indexer.indexes.get()
+        return self.embedded(index) or 0, self.selector.select(index).passages
+
+    def embedded(self, index: Index) -> int | None:
+        vectors = self.vectors.opened  # opening them here might wait for a server
+        if not vectors:
+            return None
+        if vectors.index is not index:
+            return 0
+        selection = self.selector.select(index)
+        return vectors.count_embedded(selection.passages, selection.where)
+
+    def _queued(self, index: Index, cause: Cause) -> Pending:
+        if not self.visibility.hides_any:
+            return Pending(index.queue.count(cause), tuple(index.queue.sources(cause, _NAMED)))
+        sources = list(filter(self.visibility.shows, index.queue.sources(cause)))
+        return Pending(len(sources), tuple(sources[:_NAMED]))
+
+    def _unwritten(self, index: Index) -> list[str]:
+        """The documents that have been read, but are not yet whole in the keywords."""
+        return list(filter(self.visibility.shows, index.keyword_backlog.incomplete_sources()))
+
+    def _unavailable_folders(self, index: Index) -> tuple[str, ...]:
+        folders = [entry.source for entry in index.catalog.skipped(SkipKind.UNAVAILABLE)]
+        for root in self.folders.roots:  # no scan may have seen it yet
+            if not os.access(root.path, os.R_OK | os.X_OK):
+                folders.append(root.prefix or "/")
+        return tuple(folder for folder in dict.fromkeys(folders) if self._holds_any(index, folder))
+
+    def _holds_any(self, index: Index, folder: str) -> bool:
+        if folder == "/":
+            return True
+        sources = index.catalog.stamps(folder.removesuffix("/"))
+        return any(self.visibility.shows(source) for source in sources if source != folder)
+
+
+def _first_problem(problems: Mapping[Job, str], jobs: tuple[Job, ...]) -> str | None:
+    return next((problems[job] for job in jobs if job in problems), None)

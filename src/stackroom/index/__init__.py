@@ -1,1 +1,0 @@
-"""The stores, and the work that keeps them current. The catalog is the record; the rest is derived from it."""

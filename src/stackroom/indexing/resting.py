@@ -1,0 +1,22 @@
+"""How long a file that keeps changing is left alone, so that it cannot take up a whole core."""
+
+import time
+
+from stackroom.storage.records import FileRecord
+
+_BUSY_WITHIN_SECONDS = 2.0
+_REST_PER_SECOND_OF_WORK = 10
+_SHORTEST_REST_SECONDS = 1.0
+_LONGEST_REST_SECONDS = 30.0
+
+
+def rest_until(earlier: FileRecord | None, seconds_of_work: float) -> float:
+    """The time before which a file that has just been read is not read again.
+
+    It rests only if it is busy: if this read came soon after the rest that followed the last.
+    """
+    now = time.time()
+    if not earlier or now - seconds_of_work > earlier.rest_until + _BUSY_WITHIN_SECONDS:
+        return now
+    rest = _REST_PER_SECOND_OF_WORK * seconds_of_work
+    return now + min(max(rest, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS)

@@ -1,0 +1,235 @@
+"""Runs all background work, as jobs in lanes.
+
+A job is a function that does one short step of some work and says whether there is more. It runs
+only after it has been woken. A lane is a thread, which runs one step at a time of the jobs that
+belong to it, so a step that hangs holds up only its own lane.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from stackroom.errors import ClosedError, StackroomError
+from stackroom.storage.database import retried_if_replaced
+from stackroom.threads import Threads
+
+_BLOCKED_SECONDS = 0.05
+
+
+class Lane(Enum):
+    EDITS = auto()
+    TEXT = auto()
+    SLOW = auto()
+    KEYWORDS = auto()
+    MODELS = auto()
+    VECTORS = auto()
+
+
+# A lane begins no step while one of the lanes that it gives way to has work.
+_GIVES_WAY_TO = {Lane.SLOW: {Lane.TEXT}, Lane.VECTORS: {Lane.TEXT, Lane.KEYWORDS}}
+
+
+class Job(Enum):
+    WATCH = auto()  # once a second: keep the watch going, and see what other processes have left
+    READ_EDITS = auto()  # look at what the watcher has seen change, and read the small text files
+    END_WORKERS = auto()  # end the parser workers once they have been idle for a while
+    CATCH_UP = auto()  # scan everything, after a time in which changes may have been missed
+    SCAN = auto()  # scan everything, on request or from time to time
+    READ = auto()  # read the ordinary files in the queue
+    READ_SLOW = auto()  # read the files that are large or slow to parse
+    WRITE_KEYWORDS = auto()
+    FETCH_MODELS = auto()
+    EMBED = auto()
+    MAINTAIN = auto()  # verify and clean up, once a day
+
+
+_LANES = {
+    Job.WATCH: Lane.EDITS,
+    Job.READ_EDITS: Lane.EDITS,
+    Job.END_WORKERS: Lane.EDITS,
+    Job.CATCH_UP: Lane.TEXT,
+    Job.SCAN: Lane.TEXT,
+    Job.READ: Lane.TEXT,
+    Job.READ_SLOW: Lane.SLOW,
+    Job.WRITE_KEYWORDS: Lane.KEYWORDS,
+    Job.FETCH_MODELS: Lane.MODELS,
+    Job.EMBED: Lane.VECTORS,
+    Job.MAINTAIN: Lane.VECTORS,
+}
+
+
+class Outcome(Enum):
+    """What a step says of the work."""
+
+    DONE = auto()
+    MORE = auto()
+    BLOCKED = auto()  # another process is doing it, so look again shortly
+
+
+Step = Callable[[], Outcome]
+
+
+@dataclass(frozen=True)
+class State:
+    """What the scheduler is doing. It is replaced, never changed, so any thread may read it."""
+
+    active: frozenset[Job] = frozenset()  # woken, and not yet done
+    problems: Mapping[Job, str] = field(default_factory=dict)  # why a job's last step failed
+
+
+@dataclass
+class _Slot:
+    step: Step
+    due: float | None = None  # when to run the next step; None while the job sleeps
+    is_running: bool = False
+    is_under_way: bool = False  # its last step said that the work is not done
+    # Those who wait for the job. A step answers only those who woke it before the step began,
+    # since it may not have seen what a later one wanted done.
+    earlier_callers: list[Future[None]] = field(default_factory=list)
+    later_callers: Future[None] | None = None
+
+    def is_active(self, now: float) -> bool:
+        return self.is_running or self.is_under_way or (self.due is not None and self.due <= now)
+
+
+class Scheduler:
+    def __init__(self, steps: Mapping[Job, Step], threads: Threads) -> None:
+        self.state = State()
+        self._slots = {job: _Slot(retried_if_replaced(step)) for job, step in steps.items()}
+        self._threads = threads
+        self._lanes_with_a_thread: set[Lane] = set()
+        self._is_stopped = False
+        self._changed = threading.Condition()
+
+    def wake(self, job: Job, after: float = 0) -> Future[None]:
+        """Has a job run now, or in some seconds unless it is due sooner.
+
+        The future ends when the job is done, or with the error of a step that fails.
+        """
+        with self._changed:
+            if self._is_stopped:
+                return _failed(ClosedError())
+            slot = self._slots[job]
+            due = time.monotonic() + after
+            slot.due = due if slot.due is None else min(slot.due, due)
+            slot.later_callers = slot.later_callers or Future()
+            self._ensure_thread(_LANES[job])
+            self._publish(self.state.problems)
+            return slot.later_callers
+
+    def postpone(self, job: Job, seconds: float) -> None:
+        """As `wake`, but the job runs after this long even if it was due sooner."""
+        with self._changed:
+            self._slots[job].due = None
+            self.wake(job, seconds)
+
+    def stop(self) -> None:
+        """No further step begins, and all who wait get `ClosedError`."""
+        with self._changed:
+            self._is_stopped = True
+            for slot in self._slots.values():
+                self._begin_answering(slot)
+                _answer(slot, ClosedError())
+            self._changed.notify_all()
+
+    def _ensure_thread(self, lane: Lane) -> None:
+        if lane not in self._lanes_with_a_thread:
+            self._lanes_with_a_thread.add(lane)
+            self._threads.start(lane.name.lower(), lambda: self._run_lane(lane))
+
+    def _run_lane(self, lane: Lane) -> None:
+        while True:
+            job = self._wait_for_job(lane)
+            if job is None:
+                return
+            try:
+                outcome = self._slots[job].step()
+            except Exception as error:
+                self._record_failure(job, error)
+            else:
+                self._record_outcome(job, outcome)
+
+    def _wait_for_job(self, lane: Lane) -> Job | None:
+        """The job to run next, marked as running. None if all sleep: then the thread ends."""
+        with self._changed:
+            while not self._is_stopped:
+                awake = {
+                    job: slot.due
+                    for job, slot in self._slots.items()
+                    if _LANES[job] is lane and slot.due is not None
+                }
+                if not awake:
+                    break
+                job = min(awake, key=awake.__getitem__)
+                seconds_to_go = awake[job] - time.monotonic()
+                if seconds_to_go > 0:
+                    self._changed.wait(seconds_to_go)
+                elif self._must_give_way(lane):
+                    self._changed.wait()
+                else:
+                    slot = self._slots[job]
+                    slot.due = None
+                    slot.is_running = True
+                    self._begin_answering(slot)
+                    self._publish(self.state.problems)
+                    return job
+            self._lanes_with_a_thread.discard(lane)
+            return None
+
+    def _must_give_way(self, lane: Lane) -> bool:
+        return any(_LANES[job] in _GIVES_WAY_TO.get(lane, ()) for job in self.state.active)
+
+    def _begin_answering(self, slot: _Slot) -> None:
+        if slot.later_callers:
+            slot.earlier_callers.append(slot.later_callers)
+        slot.later_callers = None
+
+    def _record_outcome(self, job: Job, outcome: Outcome) -> None:
+        with self._changed:
+            slot = self._slots[job]
+            slot.is_running = False
+            slot.is_under_way = outcome is not Outcome.DONE
+            if outcome is Outcome.MORE:
+                slot.due = time.monotonic()
+            elif outcome is Outcome.BLOCKED:
+                slot.due = time.monotonic() + _BLOCKED_SECONDS
+            problems = self.state.problems
+            self._publish({other: text for other, text in problems.items() if other is not job})
+            if outcome is Outcome.DONE:
+                _answer(slot, None)
+
+    def _record_failure(self, job: Job, error: Exception) -> None:
+        with self._changed:
+            slot = self._slots[job]
+            slot.is_running = slot.is_under_way = False
+            is_news = not self._is_stopped and str(error) not in self.state.problems.values()
+            self._publish({**self.state.problems, job: str(error)})
+            _answer(slot, error)
+        if is_news:
+            is_a_bug = not isinstance(error, StackroomError)
+            logging.getLogger("stackroom").warning("%s", error, exc_info=is_a_bug and error)
+
+    def _publish(self, problems: Mapping[Job, str]) -> None:
+        now = time.monotonic()
+        active = frozenset(job for job, slot in self._slots.items() if slot.is_active(now))
+        self.state = State(active, problems)
+        self._changed.notify_all()
+
+
+def _answer(slot: _Slot, error: Exception | None) -> None:
+    callers, slot.earlier_callers = slot.earlier_callers, []
+    for future in callers:
+        if error:
+            future.set_exception(error)
+        else:
+            future.set_result(None)
+
+
+def _failed(error: Exception) -> Future[None]:
+    future: Future[None] = Future()
+    future.set_exception(error)
+    return future

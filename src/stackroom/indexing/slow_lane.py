@@ -1,0 +1,63 @@
+"""Reads the files that are large or slow to parse, one step of one file at a time."""
+
+import time
+
+from stackroom.errors import PartError
+from stackroom.indexing.reading import FileReader
+from stackroom.indexing.streaming import StreamedRead
+from stackroom.sources.contents import open_source
+from stackroom.sources.stamps import settled_stamp
+from stackroom.storage import queue
+from stackroom.storage.index import Index
+from stackroom.storage.queue import Cause, Queued
+from stackroom.storage.records import FileRecord
+
+_RETRY_SECONDS = 3
+
+
+class SlowReader:
+    def __init__(self, reader: FileReader) -> None:
+        self._reader = reader
+        self._under_way: dict[str, StreamedRead] = {}  # a shorter file may interrupt a longer one
+
+    def step(self, index: Index, queued: Queued) -> list[str]:
+        """Returns the file's source if it has vanished, as `FileReader.read_batch` does."""
+        try:
+            if self._stream(index, queued):
+                return []
+            return self._reader.read_batch(index, [queued])
+        except OSError as error:
+            return self._reader.record_fault(index, queued, error)
+        except PartError:  # it goes to the back, so that the other files get their turn
+            with index.database.writing() as connection:
+                queue.leave_to_slow_lane(connection, queued.source, time.time() + _RETRY_SECONDS)
+            raise
+
+    def forget_progress(self) -> None:
+        """Call it when another process may take the work over."""
+        self._under_way.clear()
+
+    def _stream(self, index: Index, queued: Queued) -> bool:
+        """False if the file is to be read whole.
+
+        It is opened anew for each step, since Windows cannot rename a file that is open.
+        """
+        read = self._under_way.pop(queued.source, None)
+        with open_source(self._reader.folders, queued.source) as (stream, status):
+            size = status.st_size
+            if not self._reader.parser.is_streamed(queued.source, size):
+                return False
+            if read is None or _must_begin_again(read, index, queued):
+                file = FileRecord(queued.source, settled_stamp(status), status.st_mtime, size)
+                read = StreamedRead(index, self._reader, queued, file, stream)
+            if not read.step(stream):
+                self._under_way[queued.source] = read
+        return True
+
+
+def _must_begin_again(read: StreamedRead, index: Index, queued: Queued) -> bool:
+    """A pass is not begun again for a mere change, or a busy file would never be read to its end."""
+    is_outdated_recheck = read.queued.cause == Cause.RECHECK and queued.cause != Cause.RECHECK
+    return (
+        read.index is not index or is_outdated_recheck or queued.is_forced > read.queued.is_forced
+    )

@@ -1,0 +1,199 @@
+"""Reads a large text file a few segments at a time. Its old segments stay until they are replaced.
+
+If the file has only grown, the new end is read first. Then the stored segments are compared with
+the file by their digests, and it is read again from the first that differs.
+"""
+
+import time
+from enum import Enum, auto
+from typing import BinaryIO
+
+from stackroom.errors import UnreadableError
+from stackroom.indexing.reading import EMPTY, FileReader
+from stackroom.indexing.resting import rest_until
+from stackroom.printable import one_line
+from stackroom.readers.segments import Cursor, Extent, read_segments
+from stackroom.sources.contents import Digest
+from stackroom.sources.skips import Skip, SkipKind
+from stackroom.storage import changes, queue
+from stackroom.storage.changes import NewSegment
+from stackroom.storage.index import Index
+from stackroom.storage.queue import Cause, Queued
+from stackroom.storage.records import FileRecord, Names, Tier
+
+_STEP_SECONDS = 0.3
+_SMALL_SEGMENT_BYTES = 8192  # one this small is read again with what follows it
+_LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywords and vectors
+# After an append, the comparison waits until the file has been quiet for a time that grows with it.
+_BYTES_PER_QUIET_SECOND = 10_000_000
+_SHORTEST_QUIET_SECONDS = 3
+_LONGEST_QUIET_SECONDS = 60
+
+
+class _Phase(Enum):
+    APPENDING = auto()
+    COMPARING = auto()
+    READING = auto()
+    FINISHED = auto()
+
+
+class StreamedRead:
+    """One pass over one file. A kill loses one step: the next pass compares, and goes on."""
+
+    def __init__(
+        self, index: Index, reader: FileReader, queued: Queued, file: FileRecord, stream: BinaryIO
+    ) -> None:
+        """`file` has the stamp and size of this moment. What is added later is left to the next pass."""
+        self.index = index
+        self.queued = queued
+        self._reader = reader
+        self._file = file
+        self._earlier = index.catalog.file(file.source)
+        self._seconds_of_work = 0.0
+        self._has_read_text = False
+        self._begin_comparing()
+        if queued.is_forced:
+            self._begin_reading(_Phase.READING)
+        elif self._has_only_grown(stream):
+            self._begin_appending()
+
+    def step(self, stream: BinaryIO) -> bool:
+        """Works for a moment, and says whether the pass has ended."""
+        started = time.monotonic()
+        try:
+            if self._phase is _Phase.COMPARING:
+                self._compare(stream, started + _STEP_SECONDS)
+            else:
+                self._read(stream, started + _STEP_SECONDS)
+        except UnreadableError as error:
+            self._finish_as_skipped(Skip(SkipKind.UNREADABLE, one_line(str(error))))
+        self._seconds_of_work += time.monotonic() - started
+        return self._phase is _Phase.FINISHED
+
+    def _begin_comparing(self) -> None:
+        document = self.index.catalog.document(self._file.source)
+        segments = self.index.catalog.segments(document.id) if document else []
+        self._stored: list[Extent] = [segment.extent for segment in segments if segment.extent]
+        self._phase = _Phase.COMPARING
+        self._number = 0  # of the next segment
+        self._cursor = Cursor()
+        self._digest = Digest()
+
+    def _begin_reading(self, phase: _Phase) -> None:
+        is_long = self._file.size - self._cursor.offset > _LARGEST_ORDINARY_READ
+        self._tier = Tier.BULK if is_long else Tier.ORDINARY
+        self._phase = phase
+
+    def _has_only_grown(self, stream: BinaryIO) -> bool:
+        """As far as its first and last segments tell."""
+        if not self._stored or self._file.size <= self._stored[-1].end.offset:
+            return False
+        return all(
+            extent.read_if_unchanged(stream) for extent in (self._stored[0], self._stored[-1])
+        )
+
+    def _begin_appending(self) -> None:
+        last = self._stored[-1]
+        is_read_again = last.size < _SMALL_SEGMENT_BYTES or last.end.column > 1
+        self._number = len(self._stored) - 1 if is_read_again else len(self._stored)
+        self._cursor = last.start if is_read_again else last.end
+        self._begin_reading(_Phase.APPENDING)
+
+    def _compare(self, stream: BinaryIO, deadline: float) -> None:
+        for extent in self._stored[self._number :]:
+            self._reader.pause()
+            follows_on = extent.start == self._cursor and extent.end.offset <= self._file.size
+            data = extent.read_if_unchanged(stream) if follows_on else None
+            if data is None:
+                break
+            self._digest.add(data)
+            self._number += 1
+            self._cursor = extent.end
+            if time.monotonic() > deadline:
+                return
+        self._begin_reading(_Phase.READING)
+
+    def _read(self, stream: BinaryIO, deadline: float) -> None:
+        source = self._file.source
+        segments: list[NewSegment] = []
+        first_names: Names | None = None
+        is_at_end = True
+        for segment in read_segments(stream, source, self._cursor, self._file.size):
+            self._reader.pause()
+            if self._number == 0:
+                first_names = Names.of(segment.document)
+            passages = self._reader.passages.of_segment(source, segment)
+            modified = min(self._file.modified, time.time())
+            segments.append(
+                NewSegment(self._number, passages, self._tier, modified, segment.extent)
+            )
+            self._digest.add(segment.data)
+            self._number += 1
+            self._cursor = segment.extent.end
+            if time.monotonic() > deadline:
+                is_at_end = False
+                break
+        self._has_read_text = self._has_read_text or bool(segments)
+        if not self._store(segments, first_names, is_at_end):
+            self._phase = _Phase.FINISHED
+        elif is_at_end:
+            self._end_phase()
+
+    def _store(
+        self, segments: list[NewSegment], first_names: Names | None, is_at_end: bool
+    ) -> bool:
+        """False if the file has been removed meanwhile, or read by another process."""
+        source = self._file.source
+        tags = "\n".join(map(one_line, self._cursor.tags))
+        with self.index.database.writing() as connection:
+            if not queue.stamp_of(connection, source):
+                return False
+            document = changes.set_tags(connection, source, tags)
+            if first_names:
+                names = first_names._replace(tags=tags)
+                document = changes.put_document(connection, source, source, names)
+            if document is None:
+                return False
+            # With no stamp, a search checks each segment against the file before it shows it.
+            changes.put_file(connection, self._file._replace(stamp=None, size=self._cursor.offset))
+            for segment in segments:
+                changes.put_segment(connection, document, segment, self.queued.is_forced)
+            if is_at_end:
+                changes.remove_segments_from(connection, document, self._number)
+        return True
+
+    def _end_phase(self) -> None:
+        if self._phase is _Phase.APPENDING and self.queued.tier is not Tier.FRESH:
+            self._begin_comparing()
+            return
+        document = self.index.catalog.document(self._file.source)
+        if not document or not document.passages:
+            self._finish_as_skipped(EMPTY)
+            return
+        file = self._file._replace(rest_until=rest_until(self._earlier, self._seconds_of_work))
+        with self.index.database.writing() as connection:
+            if queue.stamp_of(connection, file.source):
+                queue.finish(connection, self.queued, file.rest_until)
+                if self._phase is _Phase.READING:
+                    changes.put_file(connection, file._replace(digest=self._digest.value()))
+                else:
+                    changes.put_file(connection, file._replace(stamp=None))
+                    if not queue.stamp_of(connection, file.source):
+                        queue.add(connection, self._later_comparison())
+        if self._has_read_text:
+            self._reader.tally.add(updated=[file.source])
+        self._phase = _Phase.FINISHED
+
+    def _later_comparison(self) -> Queued:
+        """A file that is seen growing will likely grow again, so comparing all of it can wait."""
+        quiet = max(self._file.size / _BYTES_PER_QUIET_SECOND, _SHORTEST_QUIET_SECONDS)
+        not_before = time.time() + min(quiet, _LONGEST_QUIET_SECONDS)
+        stamp = self._file.stamp or self.queued.stamp
+        return self.queued._replace(stamp=stamp, cause=Cause.RECHECK, not_before=not_before)
+
+    def _finish_as_skipped(self, skip: Skip) -> None:
+        with self.index.database.writing() as connection:
+            if queue.stamp_of(connection, self._file.source):
+                changes.put_skipped(connection, self._file, skip)
+                queue.finish(connection, self.queued, rest_until=0)
+        self._phase = _Phase.FINISHED

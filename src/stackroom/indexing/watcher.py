@@ -1,0 +1,102 @@
+"""Watches the folders for one index. Of all the processes that would, one does so for the rest."""
+
+import os
+import threading
+from collections.abc import Callable
+
+from stackroom.indexing import mounts
+from stackroom.indexing.scanner import Place
+from stackroom.sources.folders import Folders, Root
+from stackroom.sources.skips import SkipKind
+from stackroom.sources.watch import RootWatch
+from stackroom.storage.index import Index
+from stackroom.storage.locks import Lease
+
+# A folder's device and inode, and whether it may be listed; None if it is not there.
+_Identity = tuple[int, int, bool] | None
+
+
+class Watcher:
+    def __init__(
+        self, folders: Folders, lease: Lease, use_events: bool, on_hint: Callable[[], None]
+    ) -> None:
+        self.lease = lease
+        self.watches: dict[Root, RootWatch] = {}  # empty unless this process has the lease
+        self._folders = folders
+        self._use_events = use_events
+        self._on_hint = on_hint
+        self._identities: dict[str, _Identity] = {}  # by path
+        self._lock = threading.Lock()
+
+    def renew(self, index: Index) -> bool:
+        """Takes the lease if it can, and mends the watch. Says whether changes may have been missed.
+
+        No events come from a folder that has been replaced, mounted or opened since the watch
+        began, so those that could be are looked at each time.
+        """
+        with self._lock:
+            if not self.lease.take():
+                self._stop_watches()
+                return False
+            before = self._identities
+            paths = {
+                *self._paths_to_look_at(index),
+                *(p for p in before if not _is_open(before[p])),
+            }
+            now = self._identities = {path: _identity(path) for path in paths}
+            # A folder that is looked at for the first time may have opened since it was scanned.
+            has_changed = any(now[path] != before.get(path, _closed(now[path])) for path in now)
+            has_died = any(watch.has_died() for watch in self.watches.values())
+            if self.watches and not has_changed and not has_died:
+                return False
+            self._start_watches()
+            return True
+
+    def has_events(self) -> bool:
+        """False where changes are only found by scanning."""
+        return all(watch.has_events() for watch in self.watches.values())
+
+    def take_hints(self) -> list[Place]:
+        watches = self.watches.items()
+        return [Place(root, names) for root, watch in watches for names in watch.take()]
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stop_watches()
+            self.lease.release()
+
+    def _paths_to_look_at(self, index: Index) -> list[str]:
+        roots = [root.prefix for root in self._folders.roots]
+        unavailable = [folder.source for folder in index.catalog.skipped(SkipKind.UNAVAILABLE)]
+        sources = *roots, *mounts.known_devices(index.catalog), *unavailable
+        return [self._folders.path(source) for source in sources]
+
+    def _start_watches(self) -> None:
+        self._stop_watches()
+        watches = {root: RootWatch(root.path, self._on_hint) for root in self._folders.roots}
+        self.watches = watches
+        if self._use_events:
+            for watch in watches.values():
+                watch.start()
+
+    def _stop_watches(self) -> None:
+        watches, self.watches = self.watches, {}
+        for watch in watches.values():
+            watch.stop()
+
+
+def _identity(path: str) -> _Identity:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, os.access(path, os.R_OK | os.X_OK)
+
+
+def _is_open(identity: _Identity) -> bool:
+    return identity is not None and identity[2]
+
+
+def _closed(identity: _Identity) -> _Identity:
+    """What the same folder would give if it could not be listed."""
+    return identity and (identity[0], identity[1], False)

@@ -1,0 +1,109 @@
+"""Chooses the reader for a file, and runs it."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stackroom.document import Document
+from stackroom.errors import ClosedError, PartError, UnreadableError
+from stackroom.parts import Reader
+from stackroom.printable import one_line
+from stackroom.readers import formats, segments
+from stackroom.readers.limits import LimitError, Limits
+from stackroom.readers.worker import Workers
+from stackroom.sources.skips import Skip, SkipKind
+
+# Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
+READERS_VERSION = 2
+
+
+class Refusal(NamedTuple):
+    """Why a file gives no text."""
+
+    reason: str
+    exceeded_limit: str | None = None
+
+
+Parsed = Document | Refusal
+
+
+class ForeignReader:
+    """A reader from a plugin or a program. Nothing says that it is safe to share between threads."""
+
+    def __init__(self, reader: Reader, origin: str = "") -> None:
+        """`origin` is a plugin's distribution and version."""
+        kind = type(reader)
+        own_version = getattr(reader, "version", "")
+        self.version = f"{kind.__module__}.{kind.__qualname__} {origin} {own_version}"
+        self.suffixes = reader.suffixes
+        self._reader = reader
+        self._lock = threading.Lock()
+
+    def read(self, data: bytes, seconds: float | None) -> Document:
+        if not self._lock.acquire(timeout=-1 if seconds is None else seconds):
+            raise LimitError("its reader is busy with another file", "max_file_seconds")
+        try:
+            return self._reader.read(data)
+        finally:
+            self._lock.release()
+
+
+class Parser:
+    def __init__(self, readers: Sequence[ForeignReader], limits: Limits, pdf_engine: str) -> None:
+        """`readers` go before the built-in ones, and a later one before an earlier."""
+        self.limits = limits
+        self.workers = Workers()
+        self._foreign = {suffix: reader for reader in readers for suffix in reader.suffixes}
+        self._pdf_engine = pdf_engine
+
+    def objection(self, name: str, size: int) -> Skip | None:
+        """Why a file of this name and size is not even opened."""
+        suffix = formats.suffix_of(name)
+        if suffix in self._foreign or suffix in formats.READERS:
+            if size > self.limits.max_file_mb * 1e6:
+                return Skip(SkipKind.UNREADABLE, str(self.limits.refusal("max_file_mb")))
+            return None
+        if suffix in formats.CONVERTIBLE:
+            advice = "save it as DOCX, XLSX, PPTX, EML or PDF"
+            return Skip(SkipKind.UNREADABLE, f"unsupported file type; {advice}")
+        return Skip(SkipKind.UNSUPPORTED, "unsupported file type")
+
+    def is_text(self, source: str) -> bool:
+        """Whether it is read in this process, in a time that follows from its size."""
+        suffix = formats.suffix_of(source)
+        return suffix not in self._foreign and not formats.is_isolated(suffix)
+
+    def is_streamed(self, source: str, size: int) -> bool:
+        """Whether it is read in segments, and never as a whole."""
+        suffix = formats.suffix_of(source)
+        return suffix not in self._foreign and segments.is_streamed(suffix, size)
+
+    def reader_version(self, source: str) -> str:
+        """Two files of the same content and the same reader version give the same document."""
+        suffix = formats.suffix_of(source)
+        if suffix in self._foreign:
+            return self._foreign[suffix].version
+        engine = self._pdf_engine if suffix == ".pdf" else ""
+        return f"{formats.READERS[suffix]} {engine} {READERS_VERSION}"
+
+    def parse(self, source: str, data: bytes, seconds: float | None = None) -> Parsed:
+        """`seconds` shortens the time limit. Raises `PartError` if no worker can be started."""
+        suffix = formats.suffix_of(source)
+        limits = self.limits
+        if seconds is not None and seconds < limits.max_file_seconds:
+            limits = limits._replace(max_file_seconds=seconds)
+        try:
+            if suffix in self._foreign:
+                return self._foreign[suffix].read(data, seconds)
+            if formats.is_isolated(suffix):
+                return self.workers.read(suffix, data, limits, self._pdf_engine)
+            return formats.read(suffix, data, limits, self._pdf_engine)
+        except (PartError, ClosedError):
+            raise
+        except Exception as error:
+            return refusal_for(formats.refusal(error, limits))
+
+
+def refusal_for(error: UnreadableError) -> Refusal:
+    limit = error.limit if isinstance(error, LimitError) else None
+    return Refusal(one_line(str(error)), limit)

@@ -1,0 +1,211 @@
+"""Reads a large text file in segments, so that its size does not decide the memory needed.
+
+Each segment is parsed as a small document. What it needs from the text before it, such as a
+table's header or the headings in force, is put in front of it as its "lead".
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import BinaryIO, NamedTuple
+
+from stackroom.document import Block, Document, Passage
+from stackroom.errors import UnreadableError
+from stackroom.readers import formats
+from stackroom.readers.decoding import decode
+from stackroom.readers.markdown import parse_markdown
+from stackroom.readers.text import parse_csv
+from stackroom.sources.contents import digest_of
+
+LARGEST_WHOLE_FILE = 512 * 1024
+_SEGMENT_BYTES = 256 * 1024
+_MOST_TAGS = 100
+_LONGEST_LEAD_LINE = 1000
+_MARKDOWN, _CSV, _PLAIN = (formats.READERS[suffix] for suffix in (".md", ".csv", ".txt"))
+# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_fence = re.compile(r" {0,3}(```|~~~)")
+
+
+class Cursor(NamedTuple):
+    """A place in a file, with all that is needed to read on from there."""
+
+    offset: int = 0  # in bytes
+    line: int = 1
+    column: int = 1
+    lead: str = ""
+    title: str = ""
+    tags: tuple[str, ...] = ()
+
+
+class Extent(NamedTuple):
+    """The bytes that a segment was read from."""
+
+    start: Cursor
+    end: Cursor
+    digest: bytes
+
+    @property
+    def size(self) -> int:
+        return self.end.offset - self.start.offset
+
+    def read_if_unchanged(self, stream: BinaryIO) -> bytes | None:
+        stream.seek(self.start.offset)
+        data = stream.read(self.size)
+        return data if digest_of(data) == self.digest else None
+
+    def to_json(self) -> str:
+        return json.dumps([self.start, self.end, self.digest.hex()])
+
+    @classmethod
+    def from_json(cls, text: str) -> "Extent":
+        *cursors, digest = json.loads(text)
+        start, end = (Cursor(*fields)._replace(tags=tuple(fields[-1])) for fields in cursors)
+        return cls(start, end, bytes.fromhex(digest))
+
+
+class Segment(NamedTuple):
+    extent: Extent
+    data: bytes
+    text: str
+    document: Document  # of the lead and the text together
+
+    def in_file(self, passages: Iterable[Passage]) -> Iterator[Passage]:
+        """Gives the document's passages their places in the whole file."""
+        start = self.extent.start
+        lead_lines = start.lead.count("\n")
+        for passage in passages:
+            if passage.last_line <= lead_lines:
+                continue
+            column = passage.column if passage.first_line > lead_lines else 1
+            lines_in = max(passage.first_line - lead_lines - 1, 0)
+            yield replace(
+                passage,
+                first_line=start.line + lines_in,
+                last_line=start.line + passage.last_line - lead_lines - 1,
+                column=column if lines_in else start.column + column - 1,
+            )
+
+
+def is_streamed(suffix: str, size: int) -> bool:
+    return size > LARGEST_WHOLE_FILE and formats.READERS[suffix] in (_MARKDOWN, _CSV, _PLAIN)
+
+
+def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> Iterator[Segment]:
+    """The segments from `start` to the first `size` bytes' end. Others may move the stream between.
+
+    Raises `UnreadableError` if the file does not begin as text.
+    """
+    reader = formats.READERS[formats.suffix_of(source)]
+    stream.seek(0)
+    opening = stream.read(4)
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if opening.startswith(mark)), b"")
+    encoding = _BYTE_ORDER_MARKS.get(mark, "ascii")
+    while start.offset < size:
+        stream.seek(start.offset)
+        data = stream.read(min(_SEGMENT_BYTES, size - start.offset))
+        if not data:  # the file has been cut short meanwhile
+            return
+        is_last = start.offset + len(data) == size
+        data = data[: _length(data, encoding, is_last, is_markdown=reader == _MARKDOWN)]
+        text = decode(data) if start.offset == 0 else _decode_later_part(mark + data)
+        document = _parse(reader, start, text)
+        end = _cursor_after(reader, start, len(data), text, document)
+        yield Segment(Extent(start, end, digest_of(data)), data, text, document)
+        start = end
+
+
+def _length(data: bytes, encoding: str, is_last: bool, is_markdown: bool) -> int:
+    """How much of the data makes a segment: whole lines, or else whole words.
+
+    A last line with no line break becomes a segment of its own, since an append may continue it.
+    """
+    if is_last:
+        return _after_last(data, "\n", encoding) or len(data)
+    width = len(" ".encode(encoding))
+    # The last character is left over, since it may be the first half of a Windows line break.
+    data = data[:-width]
+    after_paragraph = max(_after_last(data, gap, encoding) for gap in ("\n\n", "\n\r\n"))
+    if is_markdown and after_paragraph > len(data) // 2:
+        return after_paragraph
+    for separator in ("\n", "\r", " "):
+        length = _after_last(data, separator, encoding)
+        if length:
+            return length
+    length = len(data) - width
+    while width == 1 and data[length] & 0xC0 == 0x80 and length > len(data) - 5:
+        length -= 1  # to the first byte of a character of UTF-8
+    return length
+
+
+def _after_last(data: bytes, separator: str, encoding: str) -> int:
+    """The offset just after its last occurrence that is not astride two characters; else 0."""
+    encoded = separator.encode(encoding)
+    width = len(encoded) // len(separator)
+    at = data.rfind(encoded)
+    while at > 0 and at % width:
+        at = data.rfind(encoded, 0, at + len(encoded) - 1)
+    return at + len(encoded) if at >= 0 else 0
+
+
+def _decode_later_part(data: bytes) -> str:
+    """The file began as text, so a stretch of binary data must not cost the text around it."""
+    try:
+        return decode(data)
+    except UnreadableError:
+        return data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parse(reader: str, start: Cursor, text: str) -> Document:
+    is_first = start.offset == 0
+    if reader == _MARKDOWN:
+        document = parse_markdown(start.lead + text)
+        return document if is_first else replace(document, title=start.title)
+    if reader == _CSV and is_first:
+        return parse_csv(text)
+    if reader == _CSV:
+        table = Block(1, text.count("\n") + 2, start.lead.removesuffix("\n"))
+        return Document(start.lead + text, blocks=[table])
+    return Document(text)
+
+
+def _cursor_after(reader: str, start: Cursor, size: int, text: str, document: Document) -> Cursor:
+    breaks = text.count("\n")
+    column = len(text) - text.rfind("\n") if breaks else start.column + len(text)
+    lead_lines = []
+    if reader == _MARKDOWN:  # the blank line keeps a rule from passing for front matter
+        lead_lines = ["", *_headings_in_force(document), *_opening_of_cut_block(document)]
+    elif reader == _CSV:
+        lead_lines = [document.blocks[0].header]
+    lead = "".join(f"{line[:_LONGEST_LEAD_LINE]}\n" for line in lead_lines)
+    tags = tuple(dict.fromkeys([*start.tags, *document.tags]))[:_MOST_TAGS]
+    return Cursor(start.offset + size, start.line + breaks, column, lead, document.title, tags)
+
+
+def _headings_in_force(document: Document) -> list[str]:
+    by_level: dict[int, str] = {}
+    for heading in document.headings:
+        by_level = {level: text for level, text in by_level.items() if level < heading.level}
+        by_level[heading.level] = heading.text
+    return [f"{'#' * level} {text}" for level, text in by_level.items()]
+
+
+def _opening_of_cut_block(document: Document) -> list[str]:
+    """The first lines of a table or a fenced block of code that goes on in the next segment."""
+    lines = document.text.rstrip("\n").split("\n")
+    if not document.blocks or document.blocks[-1].last_line < len(lines):
+        return []
+    block = document.blocks[-1]
+    opening = lines[block.first_line - 1 : block.first_line + 1]
+    if block.header:
+        return [] if document.text.endswith("\n\n") else opening
+    is_closed = block.last_line > block.first_line and _fence.match(lines[-1])
+    return opening[:1] if _fence.match(opening[0]) and not is_closed else []

@@ -1,0 +1,140 @@
+"""Reads the catalog: the record of what is indexed, and of what was skipped."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from stackroom.document import Place
+from stackroom.readers.segments import Extent
+from stackroom.sources.skips import SkipKind
+from stackroom.storage.database import Database
+from stackroom.storage.records import (
+    DocumentRecord,
+    FileRecord,
+    PassageRecord,
+    SegmentRecord,
+    first_passage_of,
+)
+
+_DOCUMENT_COLUMNS = """documents.id, documents.source, title, aliases, tags, documents.passages,
+    skip, reason, file, stamp, files.modified, digest"""
+_WITH_FILES = "documents JOIN files ON files.source = documents.file"
+_DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
+_PASSAGES = """SELECT id, first_line, last_line, first_column, page, page_kind, label,
+    trail, text, key FROM passages"""
+PASSAGE_RANGE = f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?"
+FILE_BY_SOURCE = f"SELECT {', '.join(FileRecord._fields)} FROM files WHERE source = ?"
+_NO_LIMIT = -1
+
+
+class Totals(NamedTuple):
+    version: int  # rises with every change, so that what was worked out from the catalog can expire
+    documents: int  # that are searchable
+    passages: int
+
+
+def at_or_below(source: str) -> tuple[str, tuple[str, ...]]:
+    """An SQL condition with its values: this source, and all in a folder of that name.
+
+    The empty source stands for everything.
+    """
+    if not source:
+        return "1", ()
+    # "0" is the character after "/".
+    return "(source = ? OR (source >= ? AND source < ?))", (source, f"{source}/", f"{source}0")
+
+
+def passages_from(rows: Sequence[Any]) -> dict[int, PassageRecord]:
+    return {row[0]: PassageRecord(Place(*row[1:7]), *row[7:]) for row in rows}
+
+
+def _document_from(row: Sequence[Any]) -> DocumentRecord:
+    document = DocumentRecord(*row)
+    return document if document.skip is None else document._replace(skip=SkipKind(document.skip))
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def totals(self) -> Totals:
+        return Totals(*self.database.rows("SELECT version, documents, passages FROM totals")[0])
+
+    def file(self, source: str) -> FileRecord | None:
+        rows = self.database.rows(FILE_BY_SOURCE, source)
+        return FileRecord(*rows[0]) if rows else None
+
+    def stamps(self, below: str) -> dict[str, str | None]:
+        """The stamp of each file at or below a source."""
+        condition, values = at_or_below(below)
+        rows = self.database.rows(f"SELECT source, stamp FROM files WHERE {condition}", *values)
+        return dict(rows)
+
+    def document(self, source: str) -> DocumentRecord | None:
+        found = self._documents("documents.source = ?", source)
+        return found[0] if found else None
+
+    def searchable(self) -> list[DocumentRecord]:
+        return self._documents("skip IS NULL")
+
+    def skipped(self, *kinds: SkipKind) -> list[DocumentRecord]:
+        """What was skipped for these kinds of reason or, without any, for whatever reason."""
+        numbers = ", ".join(str(kind.value) for kind in kinds or SkipKind)
+        return sorted(self._documents(f"skip IN ({numbers})"), key=lambda found: found.source)
+
+    def with_digest(self, digest: bytes) -> list[DocumentRecord]:
+        return self._documents("digest = ? AND skip IS NULL", digest)
+
+    def _documents(self, condition: str, *values: object) -> list[DocumentRecord]:
+        rows = self.database.rows(f"{_DOCUMENTS} WHERE {condition}", *values)
+        return [_document_from(row) for row in rows]
+
+    def documents_by_segment(self, segments: Sequence[int]) -> dict[int, DocumentRecord]:
+        """The document of each of these segments. One that has been removed is left out."""
+        sql = f"""SELECT segments.id, {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}
+            JOIN segments ON segments.document = documents.id WHERE segments.id IN ({{}})"""
+        return {row[0]: _document_from(row[1:]) for row in self.database.rows_in(sql, segments)}
+
+    def segment_ids(self, documents: Sequence[int]) -> list[int]:
+        sql = "SELECT id FROM segments WHERE document IN ({}) ORDER BY document, number"
+        return [segment for (segment,) in self.database.rows_in(sql, documents)]
+
+    def segments(self, document: int) -> list[SegmentRecord]:
+        return self._segments("document = ? ORDER BY number", document)
+
+    def segment(self, segment: int) -> SegmentRecord | None:
+        found = self._segments("id = ?", segment)
+        return found[0] if found else None
+
+    def _segments(self, condition: str, value: int) -> list[SegmentRecord]:
+        rows = self.database.rows(
+            f"SELECT id, number, extent FROM segments WHERE {condition}", value
+        )
+        try:
+            return [
+                SegmentRecord(id, number, extent and Extent.from_json(extent))
+                for id, number, extent in rows
+            ]
+        except (ValueError, TypeError) as error:
+            raise self.database.discard(error) from error
+
+    def passages(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
+        return passages_from(self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids))
+
+    def passages_of(
+        self, segment: int, start: int = 0, limit: int = _NO_LIMIT
+    ) -> dict[int, PassageRecord]:
+        first = first_passage_of(segment) + start
+        end = first_passage_of(segment + 1)
+        return passages_from(self.database.rows(PASSAGE_RANGE, first, end, limit))
+
+    def fact(self, name: str) -> Any:
+        """A small value that the index remembers, or None."""
+        stored = self.database.value("SELECT value FROM facts WHERE name = ?", name)
+        return None if stored is None else json.loads(stored)
+
+    def set_fact(self, name: str, value: object) -> None:
+        if self.fact(name) != value:
+            with self.database.writing() as connection:
+                row = name, json.dumps(value)
+                connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", row)

@@ -1,0 +1,119 @@
+"""Writes the catalog. Every function here runs inside a transaction that its caller has begun."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from stackroom.readers.segments import Extent
+from stackroom.sources.skips import Skip
+from stackroom.storage import backlog, queue
+from stackroom.storage.catalog import FILE_BY_SOURCE, PASSAGE_RANGE, passages_from
+from stackroom.storage.records import FileRecord, Names, PassageRecord, Tier, first_passage_of
+
+
+class NewSegment(NamedTuple):
+    number: int
+    passages: Sequence[PassageRecord]
+    tier: Tier
+    modified: float
+    extent: Extent | None = None
+
+
+def put_file(connection: Connection, file: FileRecord) -> None:
+    """Adds the file or changes its facts. Its documents stay as they are."""
+    assignments = ", ".join(f"{name} = excluded.{name}" for name in FileRecord._fields[1:])
+    connection.execute(
+        f"""INSERT INTO files ({", ".join(FileRecord._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (source) DO UPDATE SET {assignments}""",
+        file,
+    )
+
+
+def stored_file(connection: Connection, source: str) -> FileRecord | None:
+    row = connection.execute(FILE_BY_SOURCE, (source,)).fetchone()
+    return FileRecord(*row) if row else None
+
+
+def remove_file(connection: Connection, source: str) -> bool:
+    """Removes it with its documents, and says whether it was searchable."""
+    sql = "SELECT 1 FROM documents WHERE file = ? AND skip IS NULL"
+    was_searchable = connection.execute(sql, (source,)).fetchone() is not None
+    connection.execute("DELETE FROM files WHERE source = ?", (source,))
+    queue.remove(connection, source)
+    return was_searchable
+
+
+def is_text_needed(connection: Connection, file: FileRecord) -> bool:
+    """Whether some file of this index still has the parsed text that this one had."""
+    sql = "SELECT 1 FROM files WHERE digest = ? AND text_key = ?"
+    return connection.execute(sql, (file.digest, file.text_key)).fetchone() is not None
+
+
+def put_skipped(connection: Connection, file: FileRecord, skip: Skip) -> None:
+    put_file(connection, file)
+    sql = "SELECT skip, reason FROM documents WHERE file = ?"
+    if connection.execute(sql, (file.source,)).fetchall() == [skip]:
+        return
+    connection.execute("DELETE FROM documents WHERE file = ?", (file.source,))
+    connection.execute(
+        "INSERT INTO documents (source, file, skip, reason) VALUES (?, ?, ?, ?)",
+        (file.source, file.source, *skip),
+    )
+
+
+def put_document(connection: Connection, source: str, file: str, names: Names) -> int:
+    """Returns its id. If its names have changed it loses its segments, whose keywords hold them."""
+    sql = "SELECT id, title, aliases, tags, skip FROM documents WHERE source = ?"
+    stored = connection.execute(sql, (source,)).fetchone()
+    if stored and stored[1:] == (*names, None):
+        return int(stored[0])
+    connection.execute("DELETE FROM documents WHERE source = ?", (source,))
+    added = connection.execute(
+        "INSERT INTO documents (source, file, title, aliases, tags) VALUES (?, ?, ?, ?, ?)",
+        (source, file, *names),
+    )
+    assert added.lastrowid
+    return added.lastrowid
+
+
+def set_tags(connection: Connection, source: str, tags: str) -> int | None:
+    """For a large note, whose tags are found as it is read. Returns its id, if it is searchable."""
+    connection.execute("UPDATE documents SET tags = ? WHERE source = ?", (tags, source))
+    sql = "SELECT id FROM documents WHERE source = ? AND skip IS NULL"
+    row = connection.execute(sql, (source,)).fetchone()
+    return row[0] if row else None
+
+
+def put_segment(connection: Connection, document: int, segment: NewSegment, forced: bool) -> None:
+    """A segment whose passages are as before keeps its id, and so its keywords and vectors.
+
+    If the change is `forced`, the keywords and the backends are given those passages again.
+    """
+    extent = segment.extent and segment.extent.to_json()
+    sql = "SELECT id FROM segments WHERE document = ? AND number = ?"
+    for (stored,) in connection.execute(sql, (document, segment.number)).fetchall():
+        if _passages_of(connection, stored) == list(segment.passages):
+            connection.execute("UPDATE segments SET extent = ? WHERE id = ?", (extent, stored))
+            if forced:
+                backlog.requeue(connection, stored)
+            return
+        connection.execute("DELETE FROM segments WHERE id = ?", (stored,))
+    added = connection.execute(
+        """INSERT INTO segments (document, number, passages, tier, modified, extent)
+        VALUES (?, ?, ?, ?, ?, ?)""",
+        (document, segment.number, len(segment.passages), segment.tier, segment.modified, extent),
+    )
+    assert added.lastrowid
+    numbered = enumerate(segment.passages, first_passage_of(added.lastrowid))
+    rows = ((id, *each.place, each.key, each.trail, each.text) for id, each in numbered)
+    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def remove_segments_from(connection: Connection, document: int, number: int) -> None:
+    sql = "DELETE FROM segments WHERE document = ? AND number >= ?"
+    connection.execute(sql, (document, number))
+
+
+def _passages_of(connection: Connection, segment: int) -> list[PassageRecord]:
+    bounds = first_passage_of(segment), first_passage_of(segment + 1), -1
+    return list(passages_from(connection.execute(PASSAGE_RANGE, bounds).fetchall()).values())

@@ -1,0 +1,131 @@
+"""Removes every trace of a file's or a folder's text from what Stackroom stores.
+
+Deleting rows is not enough: their bytes stay in free pages, and their words in the keywords' files.
+So each index that could have held the text is written anew without it.
+"""
+
+import os
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from stackroom.errors import StorageError
+from stackroom.sources.folders import Folders
+from stackroom.storage import cleaning, keywords, parsed, upgrade, vectors
+from stackroom.storage.catalog import at_or_below
+from stackroom.storage.database import CURRENT, FILE, Database, copy_database, disk_error
+from stackroom.storage.generations import (
+    current_generation,
+    new_generation,
+    remove_old_generations,
+    setting_up,
+)
+from stackroom.storage.index import FORMAT, About, Index, forget_backends, indexes_folder
+from stackroom.storage.keyword_writer import KeywordWriter
+
+
+class Forgotten(NamedTuple):
+    indexes: int  # that covered the path
+    files: int  # the most that any of them held there
+
+
+def forget(path: Path) -> Forgotten:
+    """`path` is absolute, and need not exist any more."""
+    closed = threading.Event()
+    removed_files = []
+    for parent in sorted(indexes_folder().glob("*")):
+        about = About.read(parent)
+        if about is None:  # nothing says what it holds
+            upgrade.remove_index(parent, closed)
+        elif any(_overlap(path, Path(folder)) for folder in about.folders):
+            removed_files.append(_forget_in_index(parent, about, path, closed))
+    _erase_what_no_index_needs(closed)
+    return Forgotten(len(removed_files), max(removed_files, default=0))
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+def _forget_in_index(parent: Path, about: About, path: Path, closed: threading.Event) -> int:
+    """Returns how many files it held at or below the path."""
+    removed = 0
+    try:
+        with setting_up(parent, closed):
+            original = current_generation(parent) if about.format == FORMAT else None
+            if original:
+                with new_generation(parent) as generation:
+                    about.write(generation)
+                    copy_database(original, generation)
+                    removed = _delete_rows(generation, _sources_of(path, about))
+                    _write_keywords(generation, closed)
+    except (OSError, sqlite3.Error) as error:
+        raise disk_error(error) from error
+    if not original or all(Path(folder).is_relative_to(path) for folder in about.folders):
+        upgrade.remove_index(parent, closed)
+    _require_no_old_generation(parent)
+    return removed
+
+
+def _sources_of(path: Path, about: About) -> list[str]:
+    """The path as a source of this index, and each of the index's folders that lies below it."""
+    folders = Folders([Path(folder) for folder in about.folders])
+    sources = [root.prefix for root in folders.roots if root.path.is_relative_to(path)]
+    own = folders.source(path)
+    if own is not None:
+        sources.append(own)
+    return [source.removesuffix("/") for source in sources]
+
+
+def _delete_rows(generation: Path, sources: list[str]) -> int:
+    with closing(sqlite3.connect(generation / FILE)) as connection:
+        count_searchable = "SELECT documents FROM totals"
+        (before,) = connection.execute(count_searchable).fetchone()
+        for source in sources:
+            condition, values = at_or_below(source)
+            connection.execute(f"DELETE FROM files WHERE {condition}", values)
+            connection.execute(f"DELETE FROM queue WHERE {condition}", values)
+        forget_backends(connection)
+        (after,) = connection.execute(count_searchable).fetchone()
+        connection.commit()
+        connection.execute("VACUUM")
+    return int(before - after)
+
+
+def _write_keywords(generation: Path, closed: threading.Event) -> None:
+    keywords.create(generation)
+    with closing(Index(Database(generation, closed, is_draft=True))) as index:
+        index.keyword_backlog.begin()
+        with closing(KeywordWriter(index, lock=None)) as writer:
+            while writer.write_batch():
+                pass
+
+
+def _erase_what_no_index_needs(closed: threading.Event) -> None:
+    """Vectors and parsed text do not say which file they came from, so all unneeded ones go."""
+    for old_store in upgrade.old_vector_stores():
+        upgrade.adopt_old_store(old_store, closed)
+        shutil.rmtree(old_store)
+    cleaning.drop_unused(0, closed)
+    for folder in (parsed.stores_folder(), vectors.stores_folder()):
+        for database in cleaning.databases_in(folder, closed):
+            database.erase_deleted_rows()
+        for parent in sorted(folder.glob("*")):
+            with setting_up(parent, closed):
+                if current_generation(parent):
+                    remove_old_generations(parent)
+                else:
+                    shutil.rmtree(parent, ignore_errors=True)
+            _require_no_old_generation(parent)
+
+
+def _require_no_old_generation(parent: Path) -> None:
+    for generation in parent.glob("*"):
+        if not os.path.exists(generation / CURRENT):
+            raise StorageError(
+                f"another process still has {generation} open, and it may hold the text; "
+                "close the clients that use Stackroom, and run this again"
+            )

@@ -1,0 +1,154 @@
+"""Moves the catalog's changes into the keywords."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+import tantivy
+
+from stackroom.storage import keyword_files, keywords
+from stackroom.storage.index import Index
+from stackroom.storage.locks import HeldLock
+from stackroom.storage.records import DocumentRecord, PassageRecord, name_words
+from stackroom.text import language
+from stackroom.text.terms import analyse, as_name
+
+_BATCH_PASSAGES = 8000
+_BATCH_CHARACTERS = 6_000_000
+_WRITER_BYTES = 30_000_000
+_LANGUAGE_SAMPLES = 8
+
+
+class KeywordWriter:
+    """Holds the keywords' write lock, and writes what any process has put in the catalog.
+
+    After some commits, tantivy merges its files in the background, which can take many seconds.
+    Closing would wait for that, so keep the writer, and go on writing, while `is_merging`.
+    """
+
+    def __init__(self, index: Index, lock: HeldLock | None) -> None:
+        self.index = index
+        self._lock = lock
+        self._opened_at = time.time()
+        self._writers: list[tantivy.IndexWriter] = []
+
+    @classmethod
+    def try_to_open(cls, index: Index) -> "KeywordWriter | None":
+        """None if another process is writing."""
+        if not index.database.folder:
+            return cls(index, None)
+        with index.database.lock_errors():
+            lock = index.database.write_lock("keywords").try_to_take()
+        return cls(index, lock) if lock else None
+
+    def write_batch(self, pause: Callable[[], None] = lambda: None) -> bool:
+        """Says whether there was anything to write. `pause` is called between segments."""
+        backlog = self.index.keyword_backlog
+        deleted = backlog.leftovers()
+        waiting = backlog.next(_BATCH_PASSAGES)
+        if not deleted and not waiting:
+            return False
+        if deleted:
+            self._delete(keywords.in_segments(deleted))
+
+        # A batch holds one tier only, and ends early if more urgent work arrives.
+        batch = [each.segment for each in waiting if each.tier == waiting[0].tier]
+        done: dict[int, int] = {}
+        passage_count = characters = 0
+        for segment in batch:
+            pause()
+            passages = self.index.catalog.passages_of(segment)
+            self._add(segment, passages)
+            done[segment] = len(passages)
+            passage_count += len(passages)
+            characters += sum(len(passage.text) for passage in passages.values())
+            is_full = passage_count >= _BATCH_PASSAGES or characters >= _BATCH_CHARACTERS
+            if is_full or any(first.tier > waiting[0].tier for first in backlog.next(1)):
+                break
+        self._commit()
+        backlog.strike(deleted, done)
+        return True
+
+    def is_merging(self) -> bool:
+        with self.index.keywords.own_errors():
+            folders = self.index.keywords.folders
+            return any(keyword_files.is_merging(folder, self._opened_at) for folder in folders)
+
+    def close(self) -> None:
+        """What has not been committed is dropped, and stays in the backlog."""
+        try:
+            with self.index.keywords.own_errors():
+                while self._writers:
+                    self._writers.pop().wait_merging_threads()
+        finally:
+            self._writers = []
+            if self._lock:
+                self._lock.release()
+            self._lock = None
+
+    def _open_writers(self) -> list[tantivy.IndexWriter]:
+        if not self._writers:
+            self._writers = [each.writer(_WRITER_BYTES, 1) for each in self.index.keywords.open()]
+        return self._writers
+
+    def _delete(self, entries: tantivy.Query) -> None:
+        with self.index.keywords.own_errors():
+            for writer in self._open_writers():
+                writer.delete_documents_by_query(entries)
+
+    def _add(self, segment: int, passages: Mapping[int, PassageRecord]) -> None:
+        catalog = self.index.catalog
+        document = catalog.documents_by_segment([segment]).get(segment)
+        record = catalog.segment(segment)
+        if not document or not record:  # it has been removed since the batch began
+            return
+        entries, whole = _entries(segment, document, passages)
+        self._delete(keywords.in_segment(segment))  # a crash may have come before it was struck
+        if record.number == 0:
+            for name in filter(None, map(as_name, document.names())):
+                whole.add_text("name", name)
+        with self.index.keywords.own_errors():
+            passage_writer, segment_writer = self._open_writers()
+            for entry in entries:
+                passage_writer.add_document(entry)
+            segment_writer.add_document(whole)
+
+    def _commit(self) -> None:
+        with self.index.keywords.own_errors():
+            for folder in self.index.keywords.folders:
+                keyword_files.free_meta_lock(folder)
+            for writer in self._writers:
+                writer.commit()
+        self.index.keywords.note_commit()
+
+
+def _entries(
+    segment: int, document: DocumentRecord, passages: Mapping[int, PassageRecord]
+) -> tuple[list[tantivy.Document], tantivy.Document]:
+    """An entry for each passage, and one for the whole segment."""
+    texts = [passage.text for passage in passages.values()]
+    samples = texts[:: len(texts) // _LANGUAGE_SAMPLES + 1]
+    spoken = language.detect(" ".join(samples))
+
+    folders = document.source.rpartition("/")[0]
+    names = f"{name_words(document.source)} {folders} {document.aliases} {document.tags}"
+    name_terms = analyse(names, spoken)
+    trails = dict.fromkeys(passage.trail for passage in passages.values())
+    trail_terms = {trail: analyse(trail, spoken) for trail in trails}
+    text_terms = [analyse(text, spoken) for text in texts]
+
+    entries = [
+        _entry(id, segment, [name_terms, trail_terms[passage.trail], terms])
+        for (id, passage), terms in zip(passages.items(), text_terms, strict=True)
+    ]
+    whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
+    whole.add_text("language", spoken)
+    return entries, whole
+
+
+def _entry(id: int, segment: int, texts: Sequence[str]) -> tantivy.Document:
+    entry = tantivy.Document()
+    entry.add_unsigned("id", id)
+    entry.add_unsigned("segment", segment)
+    for text in texts:  # as separate values, so that no phrase spans two of them
+        entry.add_text("text", text)
+    return entry

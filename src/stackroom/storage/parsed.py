@@ -1,0 +1,123 @@
+"""Parsed text, by the digest of the file and the version of its reader.
+
+Every index shares it, so a change of settings, a move or a copy parses nothing again.
+"""
+
+import hashlib
+import json
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from stackroom import locations
+from stackroom.document import from_json, to_json
+from stackroom.errors import StorageError
+from stackroom.readers.limits import Limits
+from stackroom.readers.parser import Parsed, Parser, Refusal
+from stackroom.storage.database import Database, retried_if_replaced
+from stackroom.storage.generations import SelfHealing, open_if_present
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+FORMAT = 2
+SCHEMA = """
+CREATE TABLE texts (
+    key BLOB PRIMARY KEY,
+    limits TEXT NOT NULL,
+    refusal TEXT,
+    exceeded_limit TEXT,
+    document BLOB
+);
+CREATE TABLE unused (key BLOB PRIMARY KEY, since REAL) WITHOUT ROWID
+"""
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
+
+
+def stores_folder() -> Path:
+    return locations.cache() / "parsed"
+
+
+def store_folder() -> Path:
+    return stores_folder() / f"{FORMAT}-{locations.key(SCHEMA)}"
+
+
+class _Texts:
+    """The table. One in memory reads what it lacks from the one on disk, and never writes there."""
+
+    def __init__(self, database: Database, on_disk: Database | None = None) -> None:
+        self.database = database
+        self.readable = [database, on_disk] if on_disk else [database]
+
+    def close(self) -> None:
+        for database in self.readable:
+            database.close()
+
+
+class ParsedTexts:
+    """It is only a cache: if it cannot be read or written, files are parsed, and nothing fails."""
+
+    def __init__(self, parser: Parser, on_disk: bool, closed: threading.Event) -> None:
+        self._parser = parser
+        self._limits_as_json = json.dumps(parser.limits._asdict())
+        parent = store_folder()
+
+        def wrap(database: Database) -> _Texts:
+            return _Texts(database, None if on_disk else open_if_present(parent, closed))
+
+        self._texts = SelfHealing(parent if on_disk else None, SCHEMA, wrap, closed)
+
+    def key(self, source: str, digest: bytes) -> bytes:
+        version = self._parser.reader_version(source)
+        return hashlib.blake2b(digest + version.encode(), digest_size=16).digest()
+
+    def get(self, key: bytes) -> Parsed | None:
+        """What parsing would give under the present limits, if that is known."""
+        sql = "SELECT limits, refusal, exceeded_limit, document FROM texts WHERE key = ?"
+        with suppress(StorageError, zstd.ZstdError, ValueError, TypeError):
+            for database in self._texts.get().readable:
+                for limits, refusal, exceeded_limit, packed in database.rows(sql, key):
+                    earlier = json.loads(limits)
+                    if refusal is None and _none_is_lower(self._parser.limits, earlier):
+                        return from_json(zstd.decompress(packed))
+                    if refusal and not _is_higher(self._parser.limits, earlier, exceeded_limit):
+                        return Refusal(refusal, exceeded_limit)
+        return None
+
+    def update(self, added: Mapping[bytes, Parsed], removed: Sequence[bytes] = ()) -> None:
+        rows = [self._row(key, parsed) for key, parsed in added.items()]
+        if rows or removed:
+            with suppress(StorageError):
+                self._write(rows, removed)
+
+    def close(self) -> None:
+        self._texts.close()
+
+    def _row(self, key: bytes, parsed: Parsed) -> tuple[object, ...]:
+        if isinstance(parsed, Refusal):
+            return key, self._limits_as_json, parsed.reason, parsed.exceeded_limit, None
+        packed = zstd.compress(to_json(parsed), options=_COMPRESSION)
+        return key, self._limits_as_json, None, None, packed
+
+    @retried_if_replaced
+    def _write(self, rows: Sequence[tuple[object, ...]], removed: Sequence[bytes]) -> None:
+        with self._texts.get().database.writing() as connection:
+            connection.executemany("DELETE FROM texts WHERE key = ?", ((key,) for key in removed))
+            connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def _none_is_lower(limits: Limits, earlier: Mapping[str, float]) -> bool:
+    """A lower limit might refuse a file that was read before."""
+    return all(value >= earlier.get(name, 0) for name, value in limits._asdict().items())
+
+
+def _is_higher(limits: Limits, earlier: Mapping[str, float], name: str | None) -> bool:
+    """Only a higher value of the limit that it exceeded can let a refused file be read."""
+    return name is not None and getattr(limits, name) > earlier[name]

@@ -1,0 +1,112 @@
+"""The catalog's tables. docs/architecture.md explains them."""
+
+from stackroom.storage.records import PASSAGE_BITS
+
+# A segment is never changed, and its id is never used again. So the stores that are derived from
+# the catalog only ever add and delete, and the triggers queue both in the same transaction.
+SCHEMA = f"""
+CREATE TABLE files (
+    source TEXT PRIMARY KEY,
+    stamp TEXT,
+    modified REAL NOT NULL,
+    size INTEGER NOT NULL,
+    digest BLOB NOT NULL,
+    text_key BLOB,
+    rest_until REAL NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX files_by_digest ON files (digest);
+
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    source TEXT NOT NULL UNIQUE,
+    file TEXT NOT NULL,
+    title TEXT NOT NULL DEFAULT '',
+    aliases TEXT NOT NULL DEFAULT '',
+    tags TEXT NOT NULL DEFAULT '',
+    passages INTEGER NOT NULL DEFAULT 0,
+    skip INTEGER,
+    reason TEXT
+);
+CREATE INDEX documents_by_file ON documents (file);
+CREATE INDEX skipped_documents ON documents (skip) WHERE skip IS NOT NULL;
+
+CREATE TABLE segments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    document INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    passages INTEGER NOT NULL,
+    tier INTEGER NOT NULL,
+    modified REAL NOT NULL,
+    extent TEXT,
+    UNIQUE (document, number)
+);
+
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    first_line INTEGER, last_line INTEGER, first_column INTEGER,
+    page INTEGER, page_kind TEXT, label TEXT,
+    key BLOB, trail TEXT, text TEXT
+);
+
+CREATE TABLE queue (
+    source TEXT PRIMARY KEY,
+    stamp TEXT NOT NULL,
+    modified REAL NOT NULL,
+    bytes_to_read INTEGER NOT NULL,
+    cause INTEGER NOT NULL,
+    is_forced INTEGER NOT NULL,
+    is_slow INTEGER NOT NULL,
+    tier INTEGER NOT NULL,
+    not_before REAL NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX queue_order ON queue (is_slow, tier, modified);
+CREATE INDEX queue_by_cause ON queue (cause, tier, modified);
+
+CREATE TABLE targets (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, used REAL);
+CREATE TABLE backlog (
+    segment INTEGER, target INTEGER, tier INTEGER, modified REAL, done INTEGER, missing INTEGER,
+    PRIMARY KEY (segment, target)
+) WITHOUT ROWID;
+CREATE INDEX backlog_order ON backlog (target, tier, modified, missing);
+CREATE TABLE leftovers (
+    target INTEGER, segment INTEGER, PRIMARY KEY (target, segment)
+) WITHOUT ROWID;
+
+CREATE TABLE totals (version INTEGER, documents INTEGER, passages INTEGER);
+INSERT INTO totals VALUES (0, 0, 0);
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+
+CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
+    DELETE FROM documents WHERE file = old.source;
+END;
+CREATE TRIGGER file_touched AFTER UPDATE ON files
+WHEN new.modified != old.modified OR new.digest != old.digest BEGIN
+    UPDATE totals SET version = version + 1;
+END;
+
+CREATE TRIGGER document_added AFTER INSERT ON documents BEGIN
+    UPDATE totals SET version = version + 1, documents = documents + (new.skip IS NULL);
+END;
+CREATE TRIGGER document_tagged AFTER UPDATE OF tags ON documents WHEN new.tags != old.tags BEGIN
+    UPDATE totals SET version = version + 1;
+END;
+CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
+    DELETE FROM segments WHERE document = old.id;
+    UPDATE totals SET version = version + 1, documents = documents - (old.skip IS NULL);
+END;
+
+CREATE TRIGGER segment_added AFTER INSERT ON segments BEGIN
+    INSERT INTO backlog SELECT new.id, id, new.tier, new.modified, 0, new.passages FROM targets
+        WHERE new.passages > 0;
+    UPDATE documents SET passages = passages + new.passages WHERE id = new.document;
+    UPDATE totals SET version = version + 1, passages = passages + new.passages;
+END;
+CREATE TRIGGER segment_removed AFTER DELETE ON segments BEGIN
+    DELETE FROM passages
+        WHERE id >= old.id << {PASSAGE_BITS} AND id < (old.id + 1) << {PASSAGE_BITS};
+    DELETE FROM backlog WHERE segment = old.id;
+    INSERT OR IGNORE INTO leftovers SELECT id, old.id FROM targets;
+    UPDATE documents SET passages = passages - old.passages WHERE id = old.document;
+    UPDATE totals SET version = version + 1, passages = passages - old.passages;
+END
+"""

@@ -1,0 +1,265 @@
+"""Joins the stages of the pipeline for one library, and takes them apart again."""
+
+import logging
+import os
+import secrets
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from stackroom import locations, plugins
+from stackroom.assembly import PartMaker
+from stackroom.corrections.rules import Corrections
+from stackroom.errors import PartError, StackroomError, StorageError
+from stackroom.health import HealthMonitor
+from stackroom.indexing.indexer import Indexer, IndexerParts
+from stackroom.indexing.priority import SearchPriority
+from stackroom.indexing.reading import FileReader
+from stackroom.indexing.scanner import Scanner, has_been_scanned
+from stackroom.indexing.scheduler import Job
+from stackroom.indexing.tally import Tally
+from stackroom.indexing.waiting import Waiting
+from stackroom.models import model_cache
+from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
+from stackroom.query.documents import Documents
+from stackroom.query.freshness import Freshness
+from stackroom.query.ranking import fuse_by_rank, fuse_by_sum
+from stackroom.query.reranking import Reranking
+from stackroom.query.retrieval import Retriever
+from stackroom.query.search import Search
+from stackroom.query.selection import Selector
+from stackroom.readers.limits import Limits
+from stackroom.readers.parser import ForeignReader, Parser
+from stackroom.settings import Settings, local_model
+from stackroom.sources.folders import Folders
+from stackroom.sources.rules import IgnoreRules
+from stackroom.sources.visibility import Visibility
+from stackroom.sources.walk import Walker
+from stackroom.storage import upgrade
+from stackroom.storage.index import FORMAT, About, Index, index_folder, open_index
+from stackroom.storage.parsed import ParsedTexts
+from stackroom.storage.passages import PassageMaker
+from stackroom.storage.queue import Cause
+from stackroom.storage.vector_index import PlacedBackend, VectorIndexOpener
+from stackroom.threads import Threads, TimeBudget
+
+_JOIN_SECONDS = 10  # only a call of someone else's part that hangs can take this long
+_SHAPING_SETTINGS = ("include", "exclude", "pdf_engine", "readers", *Limits._fields)
+
+
+@dataclass(frozen=True)
+class GivenParts:
+    """Parts passed as objects, which go before those that the settings name."""
+
+    readers: Sequence[Reader] = ()
+    chunker: Chunker | None = None
+    embedder: Embedder | None = None
+    backend: Backend | None = None
+    tokenizer: Tokenizer | None = None
+    reranker: Reranker | None = None
+
+
+class Pipeline:
+    """The stages, joined. Making one opens no store and starts no thread."""
+
+    def __init__(self, settings: Settings, given: GivenParts, is_scratch: bool = False) -> None:
+        """A scratch pipeline keeps its index in memory, and leaves nothing behind in a backend."""
+        self.settings = settings
+        self.closed = threading.Event()
+        self.threads = Threads()
+        self.priority = SearchPriority(self.closed)
+        self._given = given
+        self._is_scratch = is_scratch
+        self._maker = PartMaker(settings, self.closed)
+        self._run_name = f"run-{secrets.token_hex(6)}"
+        self._has_removed_predecessors = False
+        self._has_checked_patterns = False
+
+        self.folders = Folders(settings.folders)
+        self.visibility = Visibility(settings, self.folders)
+        self.selector = Selector(self.visibility)
+        self.corrections = Corrections(self.folders, self.visibility)
+
+        limits = Limits(*(getattr(settings, name) for name in Limits._fields))
+        readers = [*self._maker.readers(), *map(ForeignReader, given.readers)]
+        self.parser = Parser(readers, limits, settings.pdf_engine)
+        chunker = given.chunker or self._maker.chunker(given.tokenizer)
+        is_own_chunker = settings.chunker == "structure" and not given.chunker
+        self._passages = PassageMaker(chunker, is_own_chunker)
+
+        on_disk = settings.backend != "memory" and not is_scratch
+        self._identity = self._identity_of(limits, chunker)
+        self.index_folder = index_folder(self._identity)
+        about = About(FORMAT, [str(folder) for folder in settings.folders], self._shaping(chunker))
+        self.indexes = open_index(self.index_folder if on_disk else None, about, self.closed)
+        self._texts = ParsedTexts(self.parser, on_disk, self.closed)
+        self._foreign_backend = given.backend
+        if given.backend is None:
+            self._foreign_backend = self._maker.plugin("backend")
+        self.vectors = VectorIndexOpener(self._embedder, self._backend, on_disk, self.closed)
+
+        self.indexer = self._make_indexer()
+        self.monitor = HealthMonitor(
+            self.folders, self.visibility, self.selector, self.indexer, self.vectors
+        )
+        self.waiting = Waiting(self.indexer, self.monitor.count_unread, self.monitor.count_vectors)
+        self.documents = Documents(self.folders, self.visibility, self.parser, self._texts)
+        self.search = Search(
+            self.selector,
+            self._make_retriever(),
+            Freshness(self.documents, self._passages),
+            self.corrections,
+            settings.min_similarity,
+        )
+
+    def has_index(self) -> bool:
+        """Whether these folders have been indexed under these settings, by any release."""
+        return self.index_folder.exists() or upgrade.old_index_folder(self._identity).exists()
+
+    def warn_of_idle_patterns(self, index: Index) -> None:
+        """Once, and to the host's log. In a reply, a pattern would name what it hides."""
+        if self._has_checked_patterns or not self.visibility.hides_any:
+            return
+        if has_been_scanned(index.catalog):
+            self._has_checked_patterns = True
+            sources = [*index.queue.stamps(""), *index.catalog.stamps("")]
+            for pattern in self.visibility.idle_patterns(sources):
+                message = "warning: the pattern %r matches no file"
+                logging.getLogger("stackroom").warning(message, pattern)
+
+    def warm_up(self) -> None:
+        """Loads the models that run in this process, so that the first search need not."""
+        if local_model(self.settings, "embedder"):
+            with suppress(StackroomError):
+                self.vectors.open(self.indexes.get()).embedder.embed_query("ready")
+        reranking = self.search.retriever.reranking
+        if reranking and local_model(self.settings, "reranker"):
+            with suppress(StackroomError):
+                reranking.logits("ready", ["ready"])
+
+    def close(self) -> None:
+        """Stops the work, waits for its threads, and then lets go of every file."""
+        self.closed.set()
+        self.indexer.stop()
+        self.threads.join(_JOIN_SECONDS)
+        self.priority.wait_for_searches(_JOIN_SECONDS)
+        with ExitStack() as to_close:
+            for part in (self.indexes, self._texts, self._maker, self.vectors):
+                to_close.callback(part.close)
+            with suppress(StackroomError):
+                self.indexer.release()
+            with suppress(StackroomError):
+                self._leave_backend()
+
+    def _make_indexer(self) -> Indexer:
+        settings, pause = self.settings, self.priority.pause
+        tally = Tally(self.visibility.shows)
+        rules = IgnoreRules(settings.include, settings.exclude)
+        walker = Walker(self.folders, rules, self.parser.objection)
+        parts = IndexerParts(
+            indexes=self.indexes,
+            vectors=self.vectors,
+            scanner=Scanner(self.folders, walker, self.parser, tally, pause),
+            reader=FileReader(self.folders, self.parser, self._texts, self._passages, tally, pause),
+            fetch_models=lambda: self._maker.fetch_models(with_embedder=not self._given.embedder),
+            after_text=self._after_text,
+            use_events=not settings.poll,
+        )
+        return Indexer(parts, self.threads, self.closed)
+
+    def _make_retriever(self) -> Retriever:
+        """Our own embedders and backends have no time budget: if they are slow, the machine is."""
+        settings, given = self.settings, self._given
+        is_in_process = local_model(settings, "embedder") or settings.embedder == "hashing"
+        is_own_embedder = bool(is_in_process) and not given.embedder and not settings.embedder_url
+        is_own_backend = self._foreign_backend is None and settings.backend in (
+            "embedded",
+            "memory",
+        )
+
+        def budget(part: str, is_own: bool = False) -> TimeBudget:
+            return TimeBudget(part, None if is_own else settings.time_budget, self.threads)
+
+        reranking = None
+        if given.reranker or settings.reranker_url or settings.reranker != "none":
+            reranking = Reranking(
+                lambda: given.reranker or self._maker.reranker(), budget("reranker")
+            )
+        return Retriever(
+            self.vectors,
+            self.threads,
+            budget("embedder", is_own_embedder),
+            budget("backend", is_own_backend),
+            fuse_by_sum if settings.fusion == "sum" else fuse_by_rank,
+            reranking,
+        )
+
+    def _identity_of(self, limits: Limits, chunker: Chunker) -> str:
+        """A key for all that shapes the index.
+
+        Collections on servers are marked with it, so it must stay the same from release to release.
+        """
+        settings = self.settings
+        given_readers = [type(reader).__name__ for reader in self._given.readers]
+        plugin_readers = [plugins.approved("reader", name).origin for name in settings.readers]
+        readers = given_readers, plugin_readers
+        reading = settings.include, settings.exclude, settings.pdf_engine, limits, readers
+        return locations.key(sorted(settings.folders), reading, chunker.name)
+
+    def _shaping(self, chunker: Chunker) -> dict[str, object]:
+        """What tells this index from others on the same folders, for people to read."""
+        shaping: dict[str, object] = {
+            name: getattr(self.settings, name)
+            for name in _SHAPING_SETTINGS
+            if getattr(self.settings, name) != Settings.model_fields[name].default
+        }
+        if self._given.readers:
+            shaping["own readers"] = [type(reader).__name__ for reader in self._given.readers]
+        return shaping | {"chunker": chunker.name}
+
+    def _embedder(self) -> Embedder:
+        try:
+            return self._given.embedder or self._maker.embedder()
+        except PartError as error:
+            model = local_model(self.settings, "embedder")
+            if not model or model_cache.is_prepared(model):
+                raise
+            # The job that fetches the model knows better why it is not here.
+            state = self.indexer.scheduler.state
+            cause = str(error)
+            if Job.FETCH_MODELS in state.active:
+                cause = "its model is being fetched, and vectors will follow"
+            raise PartError(state.problems.get(Job.FETCH_MODELS, cause)) from error
+
+    def _backend(self, index: Index, embedder: str) -> PlacedBackend:
+        if self._foreign_backend is not None:
+            # Nothing says that it outlives this run, so it has a new name, and is filled afresh.
+            return PlacedBackend(self._run_name, self._foreign_backend)
+        if self._is_scratch:
+            return self._maker.backend(index, embedder, self._run_name, collection=None)
+        return self._maker.backend(index, embedder, self._identity, self.settings.collection)
+
+    def _leave_backend(self) -> None:
+        vectors = self.vectors.opened
+        if vectors and self._foreign_backend is not None:
+            vectors.backlog.end()
+        if vectors and self._is_scratch:
+            with part_errors("backend"):
+                vectors.backend.delete_all()
+
+    def _after_text(self, index: Index) -> None:
+        if self._is_scratch:
+            return
+        self.warn_of_idle_patterns(index)
+        self.corrections.follow_files(index)
+        with suppress(StorageError):
+            index.database.shrink()
+        if not index.database.folder or self._has_removed_predecessors:
+            return
+        is_whole = not index.queue.count(Cause.NEW) and all(
+            map(os.path.isdir, self.settings.folders)
+        )
+        if is_whole:
+            upgrade.remove_predecessors(list(map(str, self.settings.folders)), self.closed)
+            self._has_removed_predecessors = True
