@@ -17,33 +17,40 @@ _OPERATORS: dict[type[ast.AST], Callable[..., float]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
+# What bad syntax, a division by zero, a complex result or deep nesting can raise.
+_FAILURES = (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError)
+_MAX_EXPRESSION_LENGTH = 500
+# A float is exact to this many digits. More would show 0.1 + 0.2 as 0.30000000000000004.
+_SIGNIFICANT_DIGITS = 15
 
 
 def calculate(expression: str) -> str:
+    """The value of an expression such as `(2 + 3) * 4`, as text. `^` means a power."""
     try:
-        if len(expression) > 500:
+        if len(expression) > _MAX_EXPRESSION_LENGTH:
             raise ValueError("it is too long")
-        return f"{_value(ast.parse(expression.strip().replace('^', '**'), mode='eval').body):.15g}"
-    except (
-        SyntaxError,
-        ValueError,
-        TypeError,
-        ArithmeticError,
-        RecursionError,
-        MemoryError,
-    ) as error:
-        raise RequestError(
-            f"cannot calculate that ({error}); use numbers, brackets and + - * / // % **"
-        ) from None
+        source = expression.strip().replace("^", "**")
+        tree = ast.parse(source, mode="eval")
+        result = _evaluate(tree.body)
+    except _FAILURES as error:
+        message = f"cannot calculate that ({error}); use numbers, brackets and + - * / // % **"
+        raise RequestError(message) from None
+    return f"{result:.{_SIGNIFICANT_DIGITS}g}"
 
 
-def _value(node: ast.AST) -> float:
-    """Always a float, so that a huge power overflows at once instead of filling the memory."""
+def _evaluate(node: ast.AST) -> float:
+    """The value of one node of the parsed expression. Anything but arithmetic is refused.
+
+    Every number is made a float, so that a huge power overflows at once and cannot fill the memory.
+    """
     match node:
         case ast.Constant(value=int() | float() as number):
             return float(number)
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-            return float(_OPERATORS[type(sign)](_value(left), _value(right)))
+            operation = _OPERATORS[type(sign)]
+            result = operation(_evaluate(left), _evaluate(right))
+            return float(result)  # this refuses the complex root of a negative number
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
-            return _OPERATORS[type(sign)](_value(operand))
+            operation = _OPERATORS[type(sign)]
+            return operation(_evaluate(operand))
     raise ValueError("it is not plain arithmetic")

@@ -1,4 +1,12 @@
-"""Splits text into keyword terms. Documents and queries go through the same rules."""
+"""Splits text into keyword terms. Documents and queries go through the same rules.
+
+There are three steps:
+
+1. The text is cut into *tokens* at spaces and at most punctuation: `Loading_userPrefs`.
+2. `split` gives a token's *words*, `Loading` and `userPrefs`, and what else stands for it: the
+   pieces `user` and `Prefs`, and the whole.
+3. `forms` folds and stems each of these into the *terms* that are indexed, such as `load`.
+"""
 
 import re
 import unicodedata
@@ -8,112 +16,218 @@ from functools import lru_cache
 
 from stackroom.text.language import stem
 
-# Scripts written without spaces (Thai, Lao, Burmese, Khmer, Japanese, Chinese), and Korean, which glues on endings.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
-_ACCENTS = "\u0300-\u036f\u0591-\u05bd\u0610-\u061a\u0640\u064b-\u065f\u0670"
-_LETTER = f"(?:[^\\W_{_UNSPACED}]|[{_ACCENTS}\u0900-\u0963\u0970-\u0dff])"  # \w lacks the vowel signs of Indic scripts
-_run = re.compile(f"([{_UNSPACED}]+)|({_LETTER}+)")
-_compound = re.compile(f"{_LETTER}+(?:[-_.]+{_LETTER}+)*(?:\\+\\+|#)?")
-_inner_compounds = re.compile(r"\w+(?:-+\w+)+|[^\W_]+(?:_+[^\W_]+)+"), re.compile(r"\d+(?:\.\d+)+")
-_piece = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_accent = re.compile(f"[{_ACCENTS}]")
-_PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "\u2010": "-"}
+# Scripts written without spaces, and Korean, which joins endings to its words.
+_UNSPACED_RANGES = (
+    "\u0e00-\u0eff"  # Thai and Lao
+    "\u1000-\u109f"  # Burmese
+    "\u1780-\u17ff"  # Khmer
+    "\u3005\u3041-\u30fa\u30fc"  # Japanese kana, with the signs for repetition and length
+    "\u3400-\u9fff\U00020000-\U0002ffff"  # Chinese characters
+    "\uac00-\ud7af"  # Korean
 )
+# Marks that people often leave out.
+_ACCENT_RANGES = (
+    "\u0300-\u036f"  # Latin, Greek and Cyrillic
+    "\u0591-\u05bd"  # Hebrew
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670"  # Arabic
+)
+# The scripts of India and Sri Lanka, whose vowel signs `\w` does not match.
+_INDIC_RANGES = "\u0900-\u0963\u0970-\u0dff"
+# One letter or digit of a script that has spaces.
+_LETTER = rf"(?:[^\W_{_UNSPACED_RANGES}]|[{_ACCENT_RANGES}{_INDIC_RANGES}])"
+
+# Either a run of unspaced script or a word.
+_UNSPACED_RUN_OR_WORD = re.compile(f"([{_UNSPACED_RANGES}]+)|({_LETTER}+)")
+# Words and the signs that join or end them, as in OPS-0417, os.path, C++ and C#.
+_COMPOUND = re.compile(rf"{_LETTER}+(?:[-_.]+{_LETTER}+)*(?:\+\+|#)?")
+# Within a compound, a name joined by hyphens or by underscores: load_prefs in app.load_prefs.
+_INNER_NAME = re.compile(r"\w+(?:-+\w+)+|[^\W_]+(?:_+[^\W_]+)+")
+# Within a compound, a version: 3.2.14 in v3.2.14-beta.
+_INNER_VERSION = re.compile(r"\d+(?:\.\d+)+")
+# One piece of a word in camel case: HTTP, Server and 2 in HTTPServer2.
+_CAMEL_CASE_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+# A word of a title, with the signs that tell C++ and C# from C.
+_TITLE_WORD = re.compile(r"[^\W_]+[+#]*")
+_ACCENT = re.compile(f"[{_ACCENT_RANGES}]")
+
+_UNICODE_HYPHEN = "\u2010"
+# Characters that are typed as plainer ones, but that Unicode does not take apart.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", _UNICODE_HYPHEN: "-"}
+)
+# The signs that a compound can hold, and that therefore do not end a token.
 _JOINERS = "-_.+#"
-_LONGEST = 80
-_REMEMBERED = 40_000_000  # bytes, roughly, for each language
+# A longer word is cut to this length, and a longer compound is indexed only by its words.
+_MAX_TERM_LENGTH = 80
+# A word with more pieces than this is a hash or a key, not camel case.
+_MAX_PIECES = 7
+
+# A language's cache of tokens is started afresh when it takes about this much memory.
+_MAX_CACHE_BYTES = 40_000_000
+# Estimates of the memory that a cached token takes: a fixed part, and one for each of its bytes.
+_BYTES_PER_ENTRY = 200
+_BYTES_PER_TOKEN_BYTE = 5
 
 
 class Role(IntEnum):
+    """How something that `split` gives is related to its token."""
+
     WORD = 1  # also a pair of neighbouring characters in unspaced text
     WHOLE = 2  # OPS-0417, load_user_prefs, 3.2.14
     PIECE = 3  # of camelCase, or one character of unspaced text
 
 
 def fold(word: str) -> str:
+    """The word in lower case and without accents."""
     if word.isascii():
         return word.lower()
-    bare = _accent.sub("", unicodedata.normalize("NFD", word.casefold()))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    decomposed = unicodedata.normalize("NFD", word.casefold())
+    without_accents = _ACCENT.sub("", decomposed)
+    return unicodedata.normalize("NFC", without_accents).translate(_PLAIN_LETTERS)
 
 
 def as_name(text: str) -> str:
     """A title as it is compared: without case, accents and punctuation."""
-    return " ".join(re.findall(r"[^\W_]+[+#]*", fold(unicodedata.normalize("NFKC", text))))
+    folded = fold(unicodedata.normalize("NFKC", text))
+    return " ".join(_TITLE_WORD.findall(folded))
 
 
 def split(token: str) -> Iterator[tuple[str, Role]]:
-    """The words of a token that has no spaces, in order, with the wholes and pieces that also stand for it."""
-    if token.isascii() and token.isalpha() and token[1:].islower():  # most are
-        yield token[:_LONGEST], Role.WORD
+    """A token's words in order, each followed by its pieces, and then its compounds."""
+    is_plain_word = token.isascii() and token.isalpha() and token[1:].islower()
+    if is_plain_word:  # most tokens are, so they skip the rest
+        yield token[:_MAX_TERM_LENGTH], Role.WORD
         return
-    token = unicodedata.normalize("NFKC", token).replace("\u2010", "-")
-    for unspaced, word in _run.findall(token):
+
+    token = unicodedata.normalize("NFKC", token).replace(_UNICODE_HYPHEN, "-")
+    for unspaced_run, word in _UNSPACED_RUN_OR_WORD.findall(token):
         if word:
-            yield word[:_LONGEST], Role.WORD
-            if word.isascii() and 1 < len(pieces := _piece.findall(word)) < 8:
-                yield from ((piece, Role.PIECE) for piece in pieces if len(piece) > 1)
+            yield word[:_MAX_TERM_LENGTH], Role.WORD
+            for piece in _camel_case_pieces(word):
+                yield piece, Role.PIECE
         else:
-            yield from (
-                (unspaced[at : at + 2], Role.WORD) for at in range(max(1, len(unspaced) - 1))
-            )
-            yield from ((character, Role.PIECE) for character in unspaced if len(unspaced) > 1)
+            yield from _split_unspaced(unspaced_run)
     if not token.isalnum():
-        for whole in _compound.findall(token):
-            if (
-                len(whole) <= _LONGEST
-                and not whole.isalnum()
-                and any(sign in whole for sign in _JOINERS)
-            ):
-                inner = (found for pattern in _inner_compounds for found in pattern.findall(whole))
-                yield from ((found, Role.WHOLE) for found in dict.fromkeys([whole, *inner]))
+        for compound in _compounds(token):
+            yield compound, Role.WHOLE
+
+
+def _camel_case_pieces(word: str) -> list[str]:
+    """A word's pieces of two characters or more, if it has several."""
+    if not word.isascii():
+        return []
+    pieces = _CAMEL_CASE_PIECE.findall(word)
+    if not 2 <= len(pieces) <= _MAX_PIECES:
+        return []
+    return [piece for piece in pieces if len(piece) > 1]
+
+
+def _split_unspaced(run: str) -> Iterator[tuple[str, Role]]:
+    """Each pair of neighbouring characters serves as a word, since the real ones are unknown."""
+    if len(run) == 1:
+        yield run, Role.WORD
+        return
+    for index in range(len(run) - 1):
+        yield run[index : index + 2], Role.WORD
+    for character in run:
+        yield character, Role.PIECE
+
+
+def _compounds(token: str) -> list[str]:
+    """The compounds in a token, each followed by the names and versions within it."""
+    compounds: list[str] = []
+    for compound in _COMPOUND.findall(token):
+        if len(compound) > _MAX_TERM_LENGTH or compound.isalnum():
+            continue
+        if any(sign in compound for sign in _JOINERS):
+            inner = _INNER_NAME.findall(compound) + _INNER_VERSION.findall(compound)
+            compounds += dict.fromkeys([compound, *inner])  # each once
+    return compounds
 
 
 @lru_cache(maxsize=30_000)
 def forms(word: str, role: Role, language: str) -> tuple[str, ...]:
-    """A word's terms. Stemmers need the accents but people leave them out, so it is stemmed both ways."""
-    if not (folded := fold(word)) or role is Role.WHOLE:
-        return (folded,) if folded else ()
+    """A word's terms: folded and, unless it is a compound, stemmed.
+
+    Stemmers need the accents, but people leave them out. So a word with accents is stemmed both
+    ways, and may have two terms.
+    """
+    folded = fold(word)
+    if not folded:
+        return ()
+    if role is Role.WHOLE:
+        return (folded,)
     if word.isascii():
         return (stem(folded, language),)
-    return tuple(dict.fromkeys(fold(stem(form, language)) for form in (word.lower(), folded)))
+    with_accents = fold(stem(word.lower(), language))
+    without_accents = fold(stem(folded, language))
+    if with_accents == without_accents:
+        return (with_accents,)
+    return (with_accents, without_accents)
 
 
-class _Analyser(dict[bytes, str]):
-    """Remembers each token's words, and in `others` the rest of its terms: common tokens then cost two look-ups."""
+class _TokenCache(dict[bytes, str]):
+    """Gives the main term of each of a token's words, joined by spaces, and remembers the answer.
+
+    Looking a token up also puts the rest of its terms, if it has any, in `other_terms`. This is a
+    dict with `__missing__` so that a token seen before runs no Python code at all.
+    """
 
     def __init__(self, language: str) -> None:
         self._language = language
-        self.others: dict[bytes, str] = {}
-        self.size = 0
+        self.other_terms: dict[bytes, str] = {}
+        self.estimated_bytes = 0
 
     def __missing__(self, token: bytes) -> str:
-        words: list[str] = []
-        others: list[str] = []
+        main_terms: list[str] = []
+        other_terms: list[str] = []
         for word, role in split(token.decode()):
             terms = forms(word, role, self._language)
-            words += terms[:1] if role is Role.WORD else ()
-            others += terms[1:] if role is Role.WORD else terms
-        if others:
-            self.others[token] = " ".join(others)
-        self.size += 200 + 5 * len(token)
-        joined = self[token] = " ".join(words)
+            if role is Role.WORD:
+                main_terms += terms[:1]
+                other_terms += terms[1:]
+            else:
+                other_terms += terms
+
+        if other_terms:
+            self.other_terms[token] = " ".join(other_terms)
+        self.estimated_bytes += _BYTES_PER_ENTRY + _BYTES_PER_TOKEN_BYTE * len(token)
+        joined = " ".join(main_terms)
+        self[token] = joined
         return joined
 
 
-_analysers: dict[str, _Analyser] = {}
-_SEPARATORS = bytes(
-    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _JOINERS else 32
-    for byte in range(256)
-)
+_caches: dict[str, _TokenCache] = {}  # by language
+
+
+def _cache_for(language: str) -> _TokenCache:
+    cache = _caches.get(language)
+    if cache is None or cache.estimated_bytes > _MAX_CACHE_BYTES:
+        cache = _TokenCache(language)
+        _caches[language] = cache
+    return cache
+
+
+def _can_be_in_token(byte: int) -> bool:
+    """All bytes outside ASCII can: what they mean is left to `split`."""
+    character = chr(byte)
+    return not character.isascii() or character.isalnum() or character in _JOINERS
+
+
+# A table for `bytes.translate` that turns every other byte into a space.
+_SEPARATORS_TO_SPACES = bytes(byte if _can_be_in_token(byte) else ord(" ") for byte in range(256))
 
 
 def analyse(text: str, language: str) -> str:
-    """The terms, joined by spaces: first the words in order, so that phrases can be matched, then the rest."""
-    known = _analysers.get(language)
-    if known is None or known.size > _REMEMBERED:
-        known = _analysers[language] = _Analyser(language)
-    tokens = text.encode(errors="replace").translate(_SEPARATORS).replace(b". ", b" ").split()
-    words = " ".join(map(known.__getitem__, tokens))
-    return " ".join((words, *filter(None, map(known.others.get, tokens))))
+    """The terms of a text, joined by spaces.
+
+    The words' main terms come first and in order, so that phrases can be matched. All indexed text
+    passes through here, so it works on bytes and leaves the loops to built-in functions.
+    """
+    spaced = text.encode(errors="replace").translate(_SEPARATORS_TO_SPACES)
+    # Without its full stop, the last word of a sentence is a token that the cache knows.
+    tokens = spaced.replace(b". ", b" ").split()
+    cache = _cache_for(language)
+    main_terms = " ".join(map(cache.__getitem__, tokens))
+    other_terms = filter(None, map(cache.other_terms.get, tokens))
+    return " ".join((main_terms, *other_terms))
