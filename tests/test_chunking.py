@@ -1,3 +1,5 @@
+"""How documents are cut into passages, and which of their Markdown is searched."""
+
 import re
 
 import pytest
@@ -10,6 +12,7 @@ from stackroom.chunking.window import WindowChunker
 from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
 from stackroom.readers.markdown import parse_markdown
 
+# Bits of Markdown, most with a place for one word.
 PIECES = [
     "{} ",
     "{}. ",
@@ -21,10 +24,18 @@ PIECES = [
     "\n|{}|b|\n|-|-|\n",
     "|{}|x|\n",
     "{}。",
+    "{}\n===\n",
+    "- {}\n",
+    "   ",
 ]
-markdown = st.lists(st.sampled_from([*PIECES, "{}\n===\n", "- {}\n", "   "]), max_size=300).map(
-    lambda pieces: "".join(piece.format(f"w{n}q") for n, piece in enumerate(pieces))
-)
+UNIQUE_WORD = re.compile(r"w\d+q")
+
+
+def with_unique_words(pieces):
+    return "".join(piece.format(f"w{number}q") for number, piece in enumerate(pieces))
+
+
+markdown = st.lists(st.sampled_from(PIECES), max_size=300).map(with_unique_words)
 
 
 def chunk(text, size=1000):
@@ -33,30 +44,38 @@ def chunk(text, size=1000):
 
 @given(markdown, st.sampled_from([100, 250]))
 def test_every_word_is_in_a_passage_that_cites_its_line(text, size):
-    passages, lines = chunk(text, size), text.split("\n")
+    passages = chunk(text, size)
+    lines = text.split("\n")
+    headings = [heading for passage in passages for heading in passage.headings]
     for number, line in enumerate(lines, 1):
-        for word in re.findall(r"w\d+q", line):
-            cited = any(word in p.text and p.first_line <= number <= p.last_line for p in passages)
-            assert cited or any(word in heading for p in passages for heading in p.headings)
-    assert all(
-        0 < len(p.text) <= size * 1.6 and 1 <= p.first_line <= p.last_line <= len(lines)
-        for p in passages
-    )
+        citing = [each.text for each in passages if each.first_line <= number <= each.last_line]
+        for word in UNIQUE_WORD.findall(line):
+            assert any(word in found for found in citing + headings)
+    for passage in passages:
+        assert 0 < len(passage.text) <= size * 1.6
+        assert 1 <= passage.first_line <= passage.last_line <= len(lines)
 
 
 @given(st.text(max_size=600))
 def test_any_text_keeps_its_lines_and_its_characters(text):
-    document = parse_markdown(text)
-    assert document.plain.count("\n") == text.count("\n")
+    assert parse_markdown(text).plain.count("\n") == text.count("\n")
+
     passages = StructureChunker(100).chunk(Document(text))
-    assert set("".join(text.split())) <= set("".join(passage.text for passage in passages))
+    written = set("".join(text.split()))
+    kept = set("".join(passage.text for passage in passages))
+    assert written <= kept
 
 
 def test_passages_carry_their_heading_trail():
     passages = chunk(
-        "# Lease\n\nIntro.\n\n## Ending\n\n### Notice\n\nThree months.\n\n## Rent\n\nMonthly.\n\n## Pets\n"
+        "# Lease\n\nIntro.\n\n"
+        "## Ending\n\n"
+        "### Notice\n\nThree months.\n\n"
+        "## Rent\n\nMonthly.\n\n"
+        "## Pets\n"
     )
-    assert [(p.headings, p.text, p.first_line, p.last_line) for p in passages] == [
+    found = [(each.headings, each.text, each.first_line, each.last_line) for each in passages]
+    assert found == [
         (("Lease",), "Intro.", 1, 3),
         (("Lease", "Ending", "Notice"), "Three months.", 7, 9),
         (("Lease", "Rent"), "Monthly.", 11, 13),
@@ -64,12 +83,30 @@ def test_passages_carry_their_heading_trail():
     ]
 
 
-@pytest.mark.parametrize("joint", [" ", "\n", "\n\n"])
-def test_neighbouring_sentences_are_always_together_somewhere(joint):
-    sentences = [f"Sentence number {n} says something." for n in range(200)]
-    texts = [passage.text for passage in chunk(joint.join(sentences))]
-    assert len(texts) > 5
-    assert all(any(joint.join(sentences[n : n + 2]) in text for text in texts) for n in range(199))
+@pytest.mark.parametrize("separator", [" ", "\n", "\n\n"])
+def test_neighbouring_sentences_are_always_together_somewhere(separator):
+    sentences = [f"Sentence number {number} says something." for number in range(200)]
+    passages = chunk(separator.join(sentences))
+    assert len(passages) > 5
+    for index in range(199):
+        pair = separator.join(sentences[index : index + 2])
+        assert any(pair in passage.text for passage in passages)
+
+
+@pytest.mark.parametrize("appended_lines", [1, 70, 5000])
+def test_appending_to_a_long_text_leaves_its_earlier_passages_as_they_were(appended_lines):
+    def log(line_count):
+        return "".join(f"job {number} took {number**2 % 997} ms\n" for number in range(line_count))
+
+    text = log(6000)
+    before = chunk(text)
+    after = chunk(log(6000 + appended_lines))
+
+    # Only those in the last 32 times the size may move.
+    last_settled_line = text[:-32_000].count("\n")
+    settled = [passage for passage in before if passage.first_line <= last_settled_line]
+    assert len(settled) > 80
+    assert after[: len(settled)] == settled
 
 
 def test_a_comment_in_a_fence_is_no_heading_and_the_fence_stays_whole():
@@ -80,16 +117,16 @@ def test_a_comment_in_a_fence_is_no_heading_and_the_fence_stays_whole():
 
 
 def test_a_long_table_repeats_its_header():
-    passages = chunk(
-        "| part | price |\n|---|---|\n" + "".join(f"| bolt {n} | {n} |\n" for n in range(300))
-    )
+    rows = "".join(f"| bolt {number} | {number} |\n" for number in range(300))
+    passages = chunk("| part | price |\n|---|---|\n" + rows)
     assert len(passages) > 3
     assert all(passage.text.startswith("| part | price |\n|") for passage in passages)
 
 
 def test_no_passage_crosses_a_page():
     document = Document("one\ntwo\nthree", pages=[Page(1), Page(3)])
-    assert [passage.text for passage in StructureChunker().chunk(document)] == ["one\ntwo", "three"]
+    passages = StructureChunker().chunk(document)
+    assert [passage.text for passage in passages] == ["one\ntwo", "three"]
 
 
 @pytest.mark.parametrize(
@@ -109,21 +146,21 @@ def test_markup_is_not_searched(written, searched):
 
 @given(st.text("ab \n字.", max_size=3000), st.integers(16, 80), st.integers(0, 8))
 def test_windows_fit_their_size_and_lose_nothing(text, size, overlap):
-    covered, starts = (
-        set(),
-        [0, *(at + 1 for at, character in enumerate(text) if character == "\n")],
-    )
+    line_starts = [0] + [line_break.end() for line_break in re.finditer("\n", text)]
+    covered = set()
     for passage in WindowChunker(CharacterTokenizer(), size, overlap).chunk(Document(text)):
-        start = starts[passage.first_line - 1] + passage.column - 1
-        assert text[start:].startswith(passage.text) and len(passage.text) <= 4 * size
+        start = line_starts[passage.first_line - 1] + passage.column - 1
+        assert text[start:].startswith(passage.text)
+        assert len(passage.text) <= 4 * size
         covered.update(range(start, start + len(passage.text)))
-    assert all(character.isspace() or at in covered for at, character in enumerate(text))
+    for offset, character in enumerate(text):
+        assert character.isspace() or offset in covered
 
 
 def test_windows_are_measured_in_the_models_own_tokens(default_model):
     tokenizer = ModelTokenizer(default_model, lambda: None)
-    first, second, *_ = WindowChunker(tokenizer).chunk(
-        Document(" ".join(f"word{n}" for n in range(2000)))
-    )
+    document = Document(" ".join(f"word{number}" for number in range(2000)))
+    first, second, *_ = WindowChunker(tokenizer).chunk(document)
     shared = " ".join(word for word in first.text.split() if word in second.text.split())
-    assert 490 <= tokenizer.count(first.text) <= 512 and 40 <= tokenizer.count(shared) <= 52
+    assert 490 <= tokenizer.count(first.text) <= 512
+    assert 40 <= tokenizer.count(shared) <= 52
