@@ -5,17 +5,16 @@ import re
 from contextlib import suppress
 from itertools import islice
 
+import cchardet
+
 from stackroom.errors import UnreadableError
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    b"\xff\xfe": "utf-16",
-    b"\xfe\xff": "utf-16",
-}
-# Left to choose among all encodings, the detector takes a short Western text for some rare one.
-_LEGACY = """cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 cp850 cp866 iso8859_2 koi8_r mac_roman
-    cp932 euc_jp gb18030 big5 cp949""".split()
+_NOT_TEXT = "binary data, not text; if it is UTF-16 with no byte order mark, save it as UTF-8"
+
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+# ISO-2022-JP, common in Japanese mail, uses only ASCII bytes. This sequence switches to Japanese.
+_JAPANESE_ESCAPE = b"\x1b$B"
+# Files that go by the name on the left often use the extra characters of the one on the right.
 _SUPERSETS = {
     "iso8859-1": "cp1252",
     "shift_jis": "cp932",
@@ -23,63 +22,82 @@ _SUPERSETS = {
     "gbk": "gb18030",
     "euc_kr": "cp949",
 }
-_colour = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
-_control = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# The detector reads under 1 MB a second, so it is shown no more than this.
+_DETECTOR_LINES = 300
+_DETECTOR_BYTES = 32_000
+
+# What old programs leave at the end of a text file: zeros, and the end-of-file sign of DOS.
+_PADDING = "\0\x1a"
+# Control characters that text has no use for: all but white space and the escape character.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# Data is binary if control characters make up more than this share of its first characters.
+_BINARY_SHARE = 0.02
+_BINARY_SAMPLE_LENGTH = 8192
+# A terminal's code to set a colour or to clear the line.
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
-    """A `declared` encoding counts only if the bytes are not UTF-8: files are often saved again under an old label."""
-    text = data.decode(_encoding(data, declared), "replace").removeprefix("\ufeff").rstrip("\0\x1a")
-    if len(_control.findall(sample := text[:8192])) > max(len(sample) / 50, 1) or (
-        data and not text and data[0] == 0
-    ):
-        raise UnreadableError("binary data, not text")
-    return without_colours(text).replace("\r\n", "\n").replace("\r", "\n")
+    """The text in these bytes, with line feeds for line ends. Binary data is refused.
+
+    `declared` is the encoding that a mail part or an HTML page names. It counts only if the bytes
+    are not UTF-8, since files are often saved again under their old label.
+    """
+    text = _to_text(data, declared).removeprefix("\ufeff").rstrip(_PADDING)
+    is_all_padding = data.startswith(b"\0") and not text
+    if is_all_padding or _looks_binary(text):
+        raise UnreadableError(_NOT_TEXT)
+    return with_line_feeds(without_colours(text))
 
 
 def without_colours(text: str) -> str:
-    """Saved terminal output has colour codes, whose digits would stick to the words."""
-    return _colour.sub("", text) if "\x1b" in text else text
+    """Removes the colour codes of saved terminal output, whose digits would stick to the words."""
+    return _COLOUR_CODE.sub("", text) if "\x1b" in text else text
 
 
-def _encoding(data: bytes, declared: str | None) -> str:
-    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
-        return marked
-    start = data[:4096].rstrip(b"\0")
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if (
-        max(even, odd) > 10 * min(even, odd) + len(start) / 20 + 1
-    ):  # the high bytes of spaces and Latin letters
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if data.isascii():
-        return "iso2022_jp" if b"\x1b$B" in data else "ascii"
-    text = data.decode(errors="replace")
-    faults = text.count("\ufffd") - data.count("\ufffd".encode())
-    if (
-        data.startswith(codecs.BOM_UTF8)
-        or faults <= len(text) - len(text.encode("ascii", "ignore")) - faults
-    ):
-        return "utf-8"  # with a stray byte at worst
-    with suppress(LookupError, ValueError):
-        name = codecs.lookup(declared or "utf-8").name
-        if not name.startswith("utf") and data.decode(name := _SUPERSETS.get(name, name)):
-            return name
-    return _guess(data)
+def with_line_feeds(text: str) -> str:
+    """Turns the line ends of Windows and of old Macs into line feeds."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _guess(data: bytes) -> str:
-    import charset_normalizer
+def _to_text(data: bytes, declared: str | None) -> str:
+    # Valid UTF-8 is never left to the detector, which takes "会议 notes" for Cyrillic.
+    if not _is_japanese_in_ascii(data):
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8")
 
-    sample = b"\n".join(
-        islice((line for line in data.splitlines() if not line.isascii()), 300)
-    )  # the lines that tell
-    guesses = charset_normalizer.from_bytes(
-        sample, cp_isolation=_LEGACY, preemptive_behaviour=False
-    )
-    if not (best := guesses.best()):
-        return "cp1252"
-    western = next((guess for guess in guesses if "cp1252" in guess.could_be_from_charset), None)
-    is_as_good = (
-        western and western.chaos <= best.chaos + 0.01 and western.coherence >= best.coherence - 0.1
-    )
-    return "cp1252" if is_as_good else best.encoding
+    # As in a browser, a byte order mark outranks a label. So do bytes that do not fit the label.
+    if declared and not data.startswith(_BYTE_ORDER_MARKS):
+        with suppress(LookupError, ValueError):
+            codec = _codec_name(declared)
+            if not codec.startswith("utf"):
+                return data.decode(codec)
+
+    detected = _detect(data)
+    try:
+        return data.decode(_codec_name(detected), "replace")
+    except LookupError:  # Python lacks a few rare ones, such as VISCII; the ASCII still reads
+        return data.decode("utf-8", "replace")
+
+
+def _is_japanese_in_ascii(data: bytes) -> bool:
+    return b"\x1b" in data and _JAPANESE_ESCAPE in data and data.isascii()
+
+
+def _detect(data: bytes) -> str:
+    """The encoding that cchardet finds. It is shown the lines in which encodings differ."""
+    lines = (line for line in data.splitlines(keepends=True) if not line.isascii())
+    sample = b"".join(islice(lines, _DETECTOR_LINES)) or data
+    return cchardet.detect(sample, max_bytes=_DETECTOR_BYTES)["encoding"] or "utf-8"
+
+
+def _codec_name(label: str) -> str:
+    name = codecs.lookup(label).name
+    return _SUPERSETS.get(name, name)
+
+
+def _looks_binary(text: str) -> bool:
+    sample = text[:_BINARY_SAMPLE_LENGTH]
+    controls = len(_CONTROL_CHARACTER.findall(sample))
+    # One alone is taken for a stray, however short the text.
+    return controls > 1 and controls > len(sample) * _BINARY_SHARE

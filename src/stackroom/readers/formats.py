@@ -14,9 +14,9 @@ _PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties
 # Native code, or formats that unpack to more than their size: these are read in the worker.
 _ISOLATED = {
     "pdf.read_pdf": "pdf",
-    "office.read_docx": "docx docm dotx",
-    "office.read_pptx": "pptx pptm ppsx",
-    "office.read_odt": "odt",
+    "word.read_docx": "docx docm dotx",
+    "slides.read_pptx": "pptx pptm ppsx",
+    "opendocument.read_odt": "odt",
     "spreadsheet.read_xlsx": "xlsx xlsm",
     "web.read_html": "html htm xhtml",
     "web.read_epub": "epub",

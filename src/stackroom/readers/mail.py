@@ -1,5 +1,6 @@
-"""A saved mail: its headers, its body, and those attachments that can be read."""
+"""Reads a saved mail: its headers, its body, and those attachments that can be read."""
 
+import codecs
 import email
 import email.policy
 import os
@@ -9,60 +10,88 @@ from typing import cast
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
+from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.decoding import decode
-from stackroom.readers.draft import Draft, flat
+from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
-from stackroom.readers.web import add_html
+from stackroom.readers.web_content import add_html
+
+_SHOWN_HEADERS = ("Subject", "From", "To", "Cc", "Date")
 
 
 def read_mail(data: bytes, limits: Limits) -> Document:
-    message = email.message_from_bytes(
-        data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default
-    )
-    _add(draft := Draft(limits), message, 0)
-    return draft.document(_header(message, "Subject"))
+    # A byte order mark, which an editor may have added, would hide the first header.
+    data = data.removeprefix(codecs.BOM_UTF8)
+    message = email.message_from_bytes(data, policy=email.policy.default)
+    builder = DocumentBuilder(limits)
+    _add_part(builder, message, depth=0)
+    return builder.build(title=_header(message, "Subject"))
 
 
 def _header(message: EmailMessage, name: str) -> str:
+    """All the values of a header, on one line."""
     try:
-        return flat(", ".join(message.get_all(name, ())))
-    except (
-        ValueError,
-        LookupError,
-        AttributeError,
-    ):  # the parser gives up on some addresses, but they are still text
-        return flat(
-            ", ".join(value for key, value in message.raw_items() if key.lower() == name.lower())
-        )
+        values = message.get_all(name, [])
+    except (ValueError, LookupError, AttributeError):
+        # The parser gives up on some addresses, but they are still text.
+        values = [value for key, value in message.raw_items() if key.lower() == name.lower()]
+    return collapse_spaces(", ".join(values))
 
 
-def _add(draft: Draft, part: EmailMessage, depth: int) -> None:
-    draft.limits.check("max_nesting", depth)
-    headers = ((name, _header(part, name)) for name in ("Subject", "From", "To", "Cc", "Date"))
-    draft.paragraph("\n".join(f"{name}: {value}" for name, value in headers if value))
+def _add_part(builder: DocumentBuilder, part: EmailMessage, depth: int) -> None:
+    """Adds the whole message, at depth 0, or one of the parts that it is made of."""
+    builder.limits.check("max_nesting", depth)
+    _add_headers(builder, part)
     if part.is_multipart():
-        inner = cast(list[EmailMessage], part.get_payload())
-        if (
-            part.get_content_subtype() == "alternative"
-        ):  # the last is the fullest; the first may just say so
-            inner = [one for one in inner if one.get_content_type() != "text/calendar"][
-                -1:
-            ] or inner
-        for each in inner:
-            _add(draft, each, depth + 1)
+        for inner_part in _parts_to_read(part):
+            _add_part(builder, inner_part, depth + 1)
         return
-    content, name = cast(bytes, part.get_payload(decode=True) or b""), part.get_filename()
     try:
-        if name:
-            draft.heading(2, f"Attachment: {name}")
-            if (suffix := os.path.splitext(name)[1].lower()) not in formats.READERS:
-                raise UnreadableError("unsupported file type")
-            draft.paragraph(formats.read(suffix, content, draft.limits).text)
-        elif part.get_content_type() == "text/html":
-            add_html(draft, decode(content, part.get_content_charset()))
-        elif part.get_content_maintype() == "text":
-            draft.paragraph(decode(content, part.get_content_charset()))
+        _add_content(builder, part)
     except UnreadableError as error:
-        if not depth:
+        if depth == 0:
             raise
-        draft.paragraph(f"[Not read: {error}]")
+        # One bad attachment must not cost the rest of the mail.
+        builder.add_paragraph(f"[Not read: {error}]")
+
+
+def _add_headers(builder: DocumentBuilder, part: EmailMessage) -> None:
+    lines = []
+    for name in _SHOWN_HEADERS:
+        value = _header(part, name)
+        if value:
+            lines.append(f"{name}: {value}")
+    builder.add_paragraph("\n".join(lines))
+
+
+def _parts_to_read(container: EmailMessage) -> list[EmailMessage]:
+    """The parts within a part, or just one if they are versions of the same text.
+
+    The last version is the fullest; the first may only say that there is another. A calendar
+    entry is no version of the text, though invitations send it as one.
+    """
+    parts = cast(list[EmailMessage], container.get_payload())
+    if container.get_content_subtype() != "alternative":
+        return parts
+    versions = [part for part in parts if part.get_content_type() != "text/calendar"]
+    return [versions[-1]] if versions else parts
+
+
+def _add_content(builder: DocumentBuilder, part: EmailMessage) -> None:
+    content = cast(bytes, part.get_payload(decode=True) or b"")
+    file_name = part.get_filename()
+    if file_name:
+        _add_attachment(builder, file_name, content)
+    elif part.get_content_type() == "text/html":
+        add_html(builder, decode(content, part.get_content_charset()))
+    elif part.get_content_maintype() == "text":
+        builder.add_paragraph(decode(content, part.get_content_charset()))
+
+
+def _add_attachment(builder: DocumentBuilder, file_name: str, content: bytes) -> None:
+    builder.add_heading(2, f"Attachment: {file_name}")
+    suffix = os.path.splitext(file_name)[1].lower()
+    if suffix not in formats.READERS:
+        raise UnreadableError("unsupported file type")
+    attachment = formats.read(suffix, content, builder.limits)
+    builder.add_paragraph(attachment.text)

@@ -1,45 +1,62 @@
-"""Markdown, with the additions of Obsidian: front matter, tags, wiki links and callouts."""
+"""Reads Markdown, with the additions of Obsidian: front matter, tags, wiki links and callouts.
 
-import html
+The document keeps the text as written, for reading, and a plain copy without markup, for
+searching. The two have the same lines, so a line number holds in both.
+"""
+
 import re
 from collections.abc import Iterator
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 import pyromark
-import yaml
 
 from stackroom.document import Block, Document, Heading
 from stackroom.readers.decoding import decode
+from stackroom.readers.front_matter import FrontMatter, find_front_matter
+from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
+from stackroom.readers.markdown_inline import find_tags, without_markup
 
-_parser = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
-_PARSED_AT_ONCE = 2_000_000  # bytes; the parser's tree is many times the size of its input
-_front_matter = re.compile(
-    r"---[ \t]*\n(?=\s*[#\"'\w][^\n]*:|\s*#[^\n]*\n\w+:)(.{0,50000}?\n)(?:---|\.\.\.)[ \t]*$",
-    re.S | re.M,
+_PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
+# The parser's tree is many times the size of its input, so a long text is parsed in batches of
+# about this many bytes.
+_BATCH_BYTES = 2_000_000
+# A batch that a very long line has stretched to this size is taken as prose, unparsed.
+_MAX_BATCH_BYTES = 4 * _BATCH_BYTES
+# Only blocks are wanted of the parser. With the signs of escapes, links and entities replaced by
+# letters, it reports a fraction of the events, at the same offsets.
+_HIDE_INLINE_SIGNS = bytes.maketrans(b"\\[]&", b"xxxx")
+_HEADING_MARKS = re.compile(
+    r"^[ >]*#{1,6}(?: +|$)"  # the signs before a heading
+    r"|(?<=[^ ]) +#+ *$"  # those after it
+    r"|\{#[\w-]+\} *$"  # an {#anchor}
+    r"|\n *[=-]+ *$"  # an underline
 )
-_naming_field = re.compile(r"^(title|tags?|alias(?:es)?)[ \t]*:(.*(?:\n[ \t-].*)*)", re.M | re.I)
-# Every branch starts with a literal character, which lets the engine skip ahead to the next such one.
-_markup = re.compile(
-    r"""` (?P<code> [^`\n]+ ) `
-    | \\ (?P<escaped> [!-/:-@\[-`{-~] )
-    | ! (?= \[ [^\[\]\n]* (?:\[|\]\() )
-    | \[\[ (?P<wiki> [^\[\]\n]+ ) \]\]
-    | \[ (?P<link> (?:[^\[\]\n]++|\[[^\[\]\n]*\])*+ ) \] \( (?:[^()\n]++|\([^()\n]*\))*+ \)
-    | < (?P<space> /?(?:br|p|div|li|ul|ol|t[rdh]|table|details|summary)(?:[ /][^<>\n]*)?> )
-    | </?(?:a|img|span|font|b|i|em|strong|sub|sup|kbd|code|center)(?:[ /][^<>\n]*)?>
-    | \* (?: (?<!\w\*) \*{1,2}(?![ /]) | (?<![ /]\*) \*{1,2}(?![\w/]) )
-    | & (?P<entity> amp|lt|gt|quot|nbsp|[mn]dash );
-    | > [ ]?\[! (?P<callout> \w+ ) \][+-]?
-    | - (?P<rule> -{3,} )""",
-    re.X,
-)
-_padding = re.compile(r" (?<=\S ) {2,}")
-# The parser is asked only for blocks. With these signs blanked it reports a fraction of the events, at equal offsets.
-_WITHOUT_INLINE = bytes.maketrans(b"\\[]&", b"xxxx")
-_maybe_tag = re.compile(r"#(?<!\S#)\w")
-_inline_tag = re.compile(r"`[^`\n]+`|(?<!\S)#((?=[\w/-]{0,100}?[^\W\d])[\w/-]+)")
-_heading_marks = re.compile(r"^[ >]*#{1,6}(?: +|$)|(?<=[^ ]) +#+ *$|\{#[\w-]+\} *$|\n *[=-]+ *$")
+
+
+class _Kind(Enum):
+    PROSE = auto()
+    HEADING = auto()
+    CODE = auto()
+    TABLE = auto()
+
+
+class _Piece(NamedTuple):
+    """A stretch of the text. In order, the pieces make up all of it."""
+
+    kind: _Kind
+    text: str
+    heading_level: int | None = None
+
+
+class _Body(NamedTuple):
+    """What is found in the text below the front matter."""
+
+    plain: str
+    headings: list[Heading]
+    blocks: list[Block]
+    tags: list[str]
 
 
 def read_markdown(data: bytes, limits: Limits) -> Document:
@@ -47,115 +64,130 @@ def read_markdown(data: bytes, limits: Limits) -> Document:
 
 
 def parse_markdown(text: str) -> Document:
-    fields: dict[str, list[str]] = {}
-    front, body = "", text
-    if found := _front_matter.match(text):
-        fields = {
-            field[1].lower()[:3]: _values(field[1].lower(), field[2])
-            for field in _naming_field.finditer(found[1])
-        }
-        # Title, tags and aliases are searched as names. The other fields stay, as text.
-        front = "\n" + _naming_field.sub(lambda field: "\n" * field[0].count("\n"), found[1])
-        body = text[found.end() :]
-        front = front if body.strip() else f"\n{found[1]}"  # a stub has nothing else to be found by
-    body = body.replace(
-        "\xa0", " "
-    )  # typed by accident after a heading's signs, it would undo the heading
-    plain, headings, blocks, tags = [front], [], [], fields.get("tag", [])
-    line = front.count("\n") + 1
-    for level, piece in _pieces(body.encode(errors="replace")):
-        last_line = line + piece.rstrip("\n").count("\n")
-        if level == _CODE:
-            blocks.append(Block(line, last_line))
-        else:
-            if _maybe_tag.search(piece):
-                tags += filter(None, _inline_tag.findall(piece))
-            piece = _markup.sub(
-                _without_markup, _padding.sub(" ", piece) if "   " in piece else piece
-            )
-            if level == _TABLE:
-                blocks.append(Block(line, last_line, piece.partition("\n")[0]))
-            elif level > 0 and (name := " ".join(_heading_marks.sub("", piece.strip()).split())):
-                headings.append(Heading(line, level, name))
-        plain.append(piece)
-        line += piece.count("\n")
-    title = next(iter(fields.get("tit", ())), "") or (
-        headings[0].text if headings and headings[0].level == 1 else ""
-    )
+    front_matter = find_front_matter(text)
+    if front_matter is None:
+        names = {}
+        plain_front = ""
+        body_text = text
+    else:
+        names = front_matter.naming_fields()
+        body_text = text[front_matter.end :]
+        plain_front = _plain_front_matter(front_matter, body_text)
+
+    body = _parse_body(body_text, first_line=plain_front.count("\n") + 1)
     return Document(
-        text, "".join(plain), title, headings, blocks, tags=tags, aliases=fields.get("ali", ())
+        text=text,
+        plain=plain_front + body.plain,
+        title=_choose_title(names.get("title", []), body.headings),
+        headings=body.headings,
+        blocks=body.blocks,
+        tags=names.get("tags", []) + body.tags,
+        aliases=names.get("aliases", ()),
     )
 
 
-_PROSE, _CODE, _TABLE = 0, -1, -2
+def _plain_front_matter(front_matter: FrontMatter, body_text: str) -> str:
+    """The front matter as it is searched, starting with a blank line in place of its dashes.
+
+    The title, tags and aliases are searched as names, so they are left out here, unless the note
+    has no other text to be found by.
+    """
+    if body_text.strip():
+        return "\n" + front_matter.without_naming_fields()
+    return "\n" + front_matter.source
 
 
-def _pieces(data: bytes) -> Iterator[tuple[int, str]]:
-    """All of the text, cut into prose, code, tables and headings (which come with their level)."""
-    while data:
-        cut = len(data)
-        if cut > _PARSED_AT_ONCE:
-            cut = (
-                (data.find(b"\n\n#", _PARSED_AT_ONCE // 2) + 1)
-                or (data.find(b"\n", _PARSED_AT_ONCE) + 1)
-                or cut
-            )
-        part, data, done = data[:cut], data[cut:], 0
-        skeleton = part.replace(b"\\|", b"xx").translate(_WITHOUT_INLINE)
-        events: Any = (
-            _parser.events_with_range(skeleton.decode()) if cut < 4 * _PARSED_AT_ONCE else ()
-        )
-        for event, span in events:
-            if (
-                type(event) is dict
-                and type(start := event.get("Start")) is dict
-                and span["start"] >= done
-            ):
-                if "Heading" in start:
-                    kind = int(start["Heading"]["level"][1])
-                elif "CodeBlock" in start or "Table" in start:
-                    kind = _TABLE if "Table" in start else _CODE
-                else:
-                    continue
-                yield _PROSE, part[done : span["start"]].decode()
-                yield kind, part[span["start"] : span["end"]].decode()
-                done = span["end"]
-        yield _PROSE, part[done:].decode()
+def _choose_title(given_titles: list[str], headings: list[Heading]) -> str:
+    if given_titles:
+        return given_titles[0]
+    if headings and headings[0].level == 1:
+        return headings[0].text
+    return ""
 
 
-def _without_markup(found: re.Match[str]) -> str:
-    match kind := found.lastgroup:
-        case "escaped":
-            return found[kind]
-        case "code":
-            return found[0]
-        case "link":
-            return _markup.sub(_without_markup, found[kind])
-        case "wiki":
-            target, _, shown = found[kind].replace("\\|", "|").partition("|")
-            target = target.replace("#", " ").strip()
-            return f"{shown} ({target})" if shown else target
-        case "entity":
-            return html.unescape(found[0])
-        case "callout":
-            return f"> {found[kind].capitalize()}:"
-    return {"space": " ", "rule": "---"}.get(kind or "", "")
+def _parse_body(text: str, first_line: int) -> _Body:
+    # A no-break space, typed by accident after a heading's signs, would undo the heading.
+    text = text.replace("\xa0", " ")
+    plain_pieces = []
+    headings = []
+    blocks = []
+    tags = []
+    line = first_line
+    for kind, written, heading_level in _split_into_pieces(text):
+        if kind is _Kind.CODE:
+            plain = written
+            blocks.append(Block(line, _last_line(written, line)))
+        else:
+            plain = without_markup(written)
+            tags += find_tags(written)
+
+        if heading_level is not None:
+            name = collapse_spaces(_HEADING_MARKS.sub("", plain.strip()))
+            if name:
+                headings.append(Heading(line, heading_level, name))
+        elif kind is _Kind.TABLE:
+            header = plain.partition("\n")[0]
+            blocks.append(Block(line, _last_line(written, line), header))
+
+        plain_pieces.append(plain)
+        line += plain.count("\n")
+    return _Body("".join(plain_pieces), headings, blocks, tags)
 
 
-def _values(field: str, written: str) -> list[str]:
-    """Each field is parsed alone, so a fault elsewhere costs nothing. What follows a `#` is no comment here."""
-    try:
-        value = yaml.load(f"field:{written[:5000]}", yaml.BaseLoader)["field"]
-    except (yaml.YAMLError, TypeError, KeyError, RecursionError):
-        value = None
-    if not isinstance(value, list | str) or re.search(
-        r"(?:^|\s)#", re.sub("\".*\"|'.*'", "", written)
-    ):
-        value = re.sub(r"^\s*- ", ",", written, flags=re.M).strip(" []\"'")
-    if isinstance(value, str):
-        value = (
-            [value]
-            if field == "title"
-            else re.split(r"[,\s]+" if field.startswith("tag") else ",", value)
-        )
-    return [name for item in value if isinstance(item, str) and (name := item.strip().lstrip("#"))]
+def _last_line(text: str, first_line: int) -> int:
+    return first_line + text.rstrip("\n").count("\n")
+
+
+def _split_into_pieces(text: str) -> Iterator[_Piece]:
+    remaining = text.encode(errors="replace")  # the parser's offsets count bytes
+    while remaining:
+        end = _batch_end(remaining)
+        batch = remaining[:end]
+        remaining = remaining[end:]
+        if len(batch) < _MAX_BATCH_BYTES:
+            yield from _parse_batch(batch)
+        else:
+            yield _Piece(_Kind.PROSE, batch.decode())
+
+
+def _batch_end(data: bytes) -> int:
+    """Where the first batch ends: before a heading if there is one, or else after a line."""
+    if len(data) <= _BATCH_BYTES:
+        return len(data)
+    line_end = data.find(b"\n\n#", _BATCH_BYTES // 2)
+    if line_end == -1:
+        line_end = data.find(b"\n", _BATCH_BYTES)
+    if line_end == -1:
+        return len(data)
+    return line_end + 1
+
+
+def _parse_batch(batch: bytes) -> Iterator[_Piece]:
+    """The headings, code and tables that the parser finds, and the prose between them."""
+    # An escaped bar goes too: without its backslash it would start another column of a table.
+    skeleton = batch.replace(b"\\|", b"xx").translate(_HIDE_INLINE_SIGNS)
+    events: Any = _PARSER.events_with_range(skeleton.decode())
+    position = 0
+    for event, span in events:
+        # The events wanted look like {"Start": {"Heading": {"level": "H2", ...}}}.
+        if type(event) is not dict:
+            continue
+        element = event.get("Start")
+        if type(element) is not dict or span["start"] < position:
+            continue
+
+        heading_level = None
+        if "Heading" in element:
+            kind = _Kind.HEADING
+            heading_level = int(element["Heading"]["level"].removeprefix("H"))
+        elif "CodeBlock" in element:
+            kind = _Kind.CODE
+        elif "Table" in element:
+            kind = _Kind.TABLE
+        else:
+            continue
+
+        yield _Piece(_Kind.PROSE, batch[position : span["start"]].decode())
+        yield _Piece(kind, batch[span["start"] : span["end"]].decode(), heading_level)
+        position = span["end"]
+    yield _Piece(_Kind.PROSE, batch[position:].decode())

@@ -1,4 +1,4 @@
-"""A zip file of XML parts, as Office, OpenDocument and EPUB files are."""
+"""Opens a zip file of XML parts, which is what Office, OpenDocument and EPUB files are."""
 
 import io
 import posixpath
@@ -11,79 +11,117 @@ from stackroom.readers.limits import Limits
 
 NEEDS_PASSWORD = "needs a password; save a copy without one"
 
+# The first bytes of an old Office file, and of a new one that has a password.
+_COMPOUND_FILE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+# The name of the stream that only the one with a password has.
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+# The bit of a zip entry's flags that says it is encrypted.
+_ENCRYPTED_FLAG = 0x1
+_MARKUP_ENDINGS = ("xml", "html", "rels")
+_BYTES_PER_MB = 1e6
+
 
 class Package:
+    """The parts of such a file, by name in any case. Unpacking is held within the limits."""
+
     def __init__(self, data: bytes, limits: Limits) -> None:
-        if data.startswith(b"\xd0\xcf\x11\xe0"):
-            is_locked = "EncryptedPackage".encode("utf-16-le") in data
-            raise UnreadableError(
-                NEEDS_PASSWORD
-                if is_locked
-                else "an old Office format under a new name; save it again"
-            )
-        self._zip, self._limits, self._unpacked = zipfile.ZipFile(io.BytesIO(data)), limits, 0
-        self._parts = {
-            part.filename.replace("\\", "/").lower(): part for part in self._zip.infolist()
-        }
-        if any(part.flag_bits & 1 for part in self._parts.values()):
+        if data.startswith(_COMPOUND_FILE_SIGNATURE):
+            if _ENCRYPTED_STREAM in data:
+                raise UnreadableError(NEEDS_PASSWORD)
+            raise UnreadableError("an old Office format under a new name; save it again")
+
+        self._zip = zipfile.ZipFile(io.BytesIO(data))
+        self._limits = limits
+        self._unpacked_bytes = 0
+        self._parts: dict[str, zipfile.ZipInfo] = {}
+        for part in self._zip.infolist():
+            name = part.filename.replace("\\", "/").lower()
+            self._parts[name] = part
+
+        if any(part.flag_bits & _ENCRYPTED_FLAG for part in self._parts.values()):
             raise UnreadableError(NEEDS_PASSWORD)
-        # Pictures and films are never unpacked, so they do not count. A part yields no more than it declares.
-        markup = sum(
-            part.file_size
-            for name, part in self._parts.items()
-            if name.endswith(("xml", "html", "rels"))
+        limits.check("max_unpacked_mb", self._markup_bytes() / _BYTES_PER_MB)
+
+    def _markup_bytes(self) -> int:
+        """The unpacked size of the markup. Pictures and films are never unpacked, so do not count.
+
+        The declared sizes can be trusted, since zipfile unpacks no more than a part declares.
+        """
+        return sum(
+            part.file_size for name, part in self._parts.items() if name.endswith(_MARKUP_ENDINGS)
         )
-        limits.check("max_unpacked_mb", markup / 1e6)
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._parts
 
     def read(self, name: str) -> bytes:
+        """Unpacks a part. It counts towards the limit each time, as many links may lead to it."""
         if name not in self:
             raise ValueError(f"it has no {name}")
-        self._unpacked += (part := self._parts[name.lower()]).file_size
-        self._limits.check("max_unpacked_mb", self._unpacked / 1e6)
+        part = self._parts[name.lower()]
+        self._unpacked_bytes += part.file_size
+        self._limits.check("max_unpacked_mb", self._unpacked_bytes / _BYTES_PER_MB)
         return self._zip.read(part)
 
     def xml(self, name: str) -> Element:
-        """Without namespaces, which differ between versions of each format. A reference to a part keeps an `r:`."""
+        """Parses a part and drops its namespaces, which differ between versions of each format."""
         depth = 0
+        element: Element
         for event, element in iterparse(io.BytesIO(self.read(name)), ("start", "end")):
-            depth += 1 if event == "start" else -1
-            self._limits.check("max_nesting", depth)
-            if event == "end":
-                element.tag = element.tag.rpartition("}")[2]
-                element.attrib = {
-                    "r:" * ("relationships}" in key) + key.rpartition("}")[2]: value
-                    for key, value in element.items()
-                }
-        root: Element = element
-        return root
+            if event == "start":
+                depth += 1
+                self._limits.check("max_nesting", depth)
+            else:
+                depth -= 1
+                element.tag = _without_namespace(element.tag)
+                element.attrib = {_attribute_name(key): value for key, value in element.items()}
+        return element  # the last to end is the root
 
-    def links(self, name: str, kind: str = "") -> dict[str, str]:
-        """The parts that an Office part refers to, by id; with `kind`, only those of that type."""
-        folder, file = posixpath.split(name)
-        if (rels := posixpath.join(folder, "_rels", f"{file}.rels")) not in self:
+    def links(self, name: str, kind: str | None = None) -> dict[str, str]:
+        """The names of the parts that an Office part refers to, by the id of the link.
+
+        With a `kind`, such as "comments", only the links of that type are given.
+        """
+        folder, file_name = posixpath.split(name)
+        links_part = posixpath.join(folder, "_rels", f"{file_name}.rels")
+        if links_part not in self:
             return {}
-        wanted = (
-            link
-            for link in self.xml(rels)
-            if link.get("Type", "").endswith(f"/{kind}" if kind else "")
-        )
-        targets = {link.get("Id", ""): beside(name, link.get("Target", "")) for link in wanted}
-        return {id: target for id, target in targets.items() if target in self}
+        targets = {}
+        for link in self.xml(links_part):
+            if kind is None or link.get("Type", "").endswith(f"/{kind}"):
+                targets[link.get("Id", "")] = resolve_link(name, link.get("Target", ""))
+        return {link_id: target for link_id, target in targets.items() if target in self}
 
-    def linked(self, name: str, kind: str) -> list[Element]:
+    def linked_xml(self, name: str, kind: str) -> list[Element]:
+        """Parses the parts of one kind that an Office part refers to."""
         return [self.xml(target) for target in self.links(name, kind).values()]
 
-    def main_part(self, root: str) -> tuple[str, Element]:
+    def main_part(self, root_tag: str) -> tuple[str, Element]:
+        """The name and the XML of an Office file's main part, whose root must have this tag."""
         for name in self.links("", "officeDocument").values():
-            if (element := self.xml(name)).tag == root:
-                return name, element
-        raise ValueError(f"it holds no {root}")
+            root = self.xml(name)
+            if root.tag == root_tag:
+                return name, root
+        raise ValueError(f"it holds no {root_tag}")
 
 
-def beside(part: str, target: str) -> str:
-    return posixpath.normpath(
-        posixpath.join(posixpath.dirname(part), unquote(target.partition("#")[0]))
-    ).lstrip("/")
+def resolve_link(part: str, target: str) -> str:
+    """The name of the part that a link leads to. The link is a URL, relative to its own part."""
+    path = unquote(target.partition("#")[0])
+    joined = posixpath.join(posixpath.dirname(part), path)
+    return posixpath.normpath(joined).lstrip("/")
+
+
+def _without_namespace(name: str) -> str:
+    """Turns `{namespace}name` into `name`."""
+    return name.rpartition("}")[2]
+
+
+def _attribute_name(name: str) -> str:
+    """The name without its namespace.
+
+    A link to another part gets the prefix `r:`, since one element can have both `id` and `r:id`.
+    """
+    if "relationships}" in name:
+        return "r:" + _without_namespace(name)
+    return _without_namespace(name)

@@ -1,4 +1,8 @@
-"""Gets pages, outline and form values out of a PDF: with PDFium, or with pypdf where that fails or is preferred."""
+"""Gets the pages, outline, form values and comments out of a PDF.
+
+PDFium does this, or pypdf where PDFium fails or the user prefers it. Each is imported only when
+it is used. `pdf_text` makes a document of what they give.
+"""
 
 import ctypes
 import io
@@ -11,7 +15,10 @@ from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.limits import Limits
 from stackroom.readers.package import NEEDS_PASSWORD
-from stackroom.readers.pdf_text import Bookmark, RawPage, assemble
+from stackroom.readers.pdf_text import Annotation, Bookmark, RawPage, assemble
+
+# PDFium ends a string with a zero character, which takes two bytes in UTF-16.
+_TERMINATOR_BYTES = 2
 
 
 def read_pdf(data: bytes, limits: Limits) -> Document:
@@ -21,72 +28,95 @@ def read_pdf(data: bytes, limits: Limits) -> Document:
         with pypdfium2.PdfDocument(data) as pdf:
             limits.check("max_pages", len(pdf))
             pdf.init_forms()
-            raw_pages = [_pdfium_page(pdf, number) for number in range(len(pdf))]
-            marks = [(mark, mark.get_dest()) for mark in pdf.get_toc()]
-            outline = [
-                Bookmark(to.get_index(), mark.level + 1, mark.get_title())
-                for mark, to in marks
-                if to
-            ]
+            raw_pages = [_pdfium_page(pdf, index) for index in range(len(pdf))]
+            outline = list(_pdfium_bookmarks(pdf))
     except pypdfium2.PdfiumError:
         return read_with_pypdf(data, limits)
     return assemble(raw_pages, outline)
 
 
-def _pdfium_page(pdf: Any, number: int) -> RawPage:
-    from pypdfium2 import raw
-
-    def string(getter: Any, *subject: object) -> str:
-        buffer = ctypes.create_string_buffer(size := getter(*subject, None, 0))
-        getter(*subject, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
-        return buffer.raw[:-2].decode("utf-16-le", "replace")
-
-    page, fields = pdf[number], []
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        note = raw.FPDFPage_GetAnnot(page, index)
-        if (kind := raw.FPDFAnnot_GetSubtype(note)) == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
-            getters = raw.FPDFAnnot_GetFormFieldName, raw.FPDFAnnot_GetFormFieldValue
-            fields.append(
-                (string(getters[0], pdf.formenv, note), string(getters[1], pdf.formenv, note))
-            )
-        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
-            fields.append(("Comment", string(raw.FPDFAnnot_GetStringValue, note, b"Contents")))
-        raw.FPDFPage_CloseAnnot(note)
+def _pdfium_page(pdf: Any, index: int) -> RawPage:
+    page = pdf[index]
+    annotations = _pdfium_annotations(page, pdf.formenv)
     text = page.get_textpage().get_text_range()
     page.close()
-    return RawPage(text, pdf.get_page_label(number), fields)
+    return RawPage(text, pdf.get_page_label(index), annotations)
+
+
+def _pdfium_annotations(page: Any, form: Any) -> list[Annotation]:
+    """A page's form values and comments, which only PDFium's C functions give."""
+    from pypdfium2 import raw
+
+    annotations = []
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        handle = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(handle)
+        if kind == raw.FPDF_ANNOT_WIDGET and form:
+            name = _pdfium_string(raw.FPDFAnnot_GetFormFieldName, form, handle)
+            value = _pdfium_string(raw.FPDFAnnot_GetFormFieldValue, form, handle)
+            annotations.append(Annotation(name, value))
+        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            comment = _pdfium_string(raw.FPDFAnnot_GetStringValue, handle, b"Contents")
+            annotations.append(Annotation("Comment", comment))
+        raw.FPDFPage_CloseAnnot(handle)
+    return annotations
+
+
+def _pdfium_string(function: Any, *arguments: object) -> str:
+    """Calls a C function that gives a string: once to learn its size, and again to get it."""
+    size = function(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    pointer = ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort))
+    function(*arguments, pointer, size)
+    return buffer.raw[:-_TERMINATOR_BYTES].decode("utf-16-le", "replace")
+
+
+def _pdfium_bookmarks(pdf: Any) -> Iterator[Bookmark]:
+    for entry in pdf.get_toc():
+        destination = entry.get_dest()
+        if destination:
+            yield Bookmark(destination.get_index(), entry.level + 1, entry.get_title())
 
 
 def read_with_pypdf(data: bytes, limits: Limits) -> Document:
     import pypdf
 
-    def bookmarks(items: Any, level: int) -> Iterator[Bookmark]:
-        for item in items:
-            if isinstance(item, list):
-                yield from bookmarks(item, level + 1)
-            else:
-                yield Bookmark(pdf.get_destination_page_number(item), level, str(item.title))
-
-    def fields(page: Any) -> Iterator[tuple[str, str]]:
-        for note in (reference.get_object() for reference in page.annotations or ()):
-            if note.get("/Subtype") == "/Widget":
-                yield (
-                    str(note.get_inherited("/T", "")),
-                    str(note.get_inherited("/V", "")).removeprefix("/"),
-                )
-            elif note.get("/Subtype") not in ("/Link", "/Popup"):
-                yield "Comment", str(note.get("/Contents", ""))
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs every flaw that it works around
+    raw_pages = []
     try:
-        limits.check("max_pages", len((pdf := pypdf.PdfReader(io.BytesIO(data))).pages))
-        pages = zip(pdf.pages, pdf.page_labels, strict=True)
-        raw_pages = [
-            RawPage(page.extract_text(), label, list(fields(page))) for page, label in pages
-        ]
+        pdf = pypdf.PdfReader(io.BytesIO(data))
+        limits.check("max_pages", len(pdf.pages))
+        for page, label in zip(pdf.pages, pdf.page_labels, strict=True):
+            raw_pages.append(RawPage(page.extract_text(), label, _pypdf_annotations(page)))
     except pypdf.errors.FileNotDecryptedError:
         raise UnreadableError(NEEDS_PASSWORD) from None
+
     outline: list[Bookmark] = []
-    with suppress(Exception):  # a broken outline is no reason to lose the text
-        outline += bookmarks(pdf.outline, 1)
+    # A broken outline is no reason to lose the text, or the bookmarks before the fault.
+    with suppress(Exception):
+        for bookmark in _pypdf_bookmarks(pdf, pdf.outline, level=1):
+            outline.append(bookmark)
     return assemble(raw_pages, outline)
+
+
+def _pypdf_annotations(page: Any) -> list[Annotation]:
+    annotations = []
+    for reference in page.annotations or ():
+        entry = reference.get_object()
+        kind = entry.get("/Subtype")
+        if kind == "/Widget":
+            name = str(entry.get_inherited("/T", ""))
+            value = str(entry.get_inherited("/V", ""))
+            annotations.append(Annotation(name, value.removeprefix("/")))  # a ticked box has "/Yes"
+        elif kind not in ("/Link", "/Popup"):
+            annotations.append(Annotation("Comment", str(entry.get("/Contents", ""))))
+    return annotations
+
+
+def _pypdf_bookmarks(pdf: Any, entries: Any, level: int) -> Iterator[Bookmark]:
+    """Flattens pypdf's outline, in which a nested list holds the next level."""
+    for entry in entries:
+        if isinstance(entry, list):
+            yield from _pypdf_bookmarks(pdf, entry, level + 1)
+        else:
+            yield Bookmark(pdf.get_destination_page_number(entry), level, str(entry.title))

@@ -1,12 +1,18 @@
-"""What is read as it stands, line for line: plain text, and tables in CSV or TSV."""
+"""Reads the formats that are kept as they stand, line for line: plain text, CSV and TSV."""
 
 import csv
-from contextlib import suppress
 
 from stackroom.document import Block, Document
 from stackroom.readers.decoding import decode
-from stackroom.readers.draft import header_row
 from stackroom.readers.limits import Limits
+from stackroom.readers.tables import HEADER_SEARCH_ROWS, find_header_row
+
+_DELIMITERS = "\t;,|"
+# The header is looked for within this many characters, which is below the csv module's limit
+# on the length of a cell.
+_HEADER_SEARCH_LENGTH = 100_000
+# The sniffer sees this many characters. Hostile text of four times the length takes it 10 s.
+_SNIFFED_LENGTH = 2000
 
 
 def read_text(data: bytes, limits: Limits) -> Document:
@@ -14,13 +20,30 @@ def read_text(data: bytes, limits: Limits) -> Document:
 
 
 def read_csv(data: bytes, limits: Limits) -> Document:
-    """No value is parsed, so none can be misread. The header is found so that every passage can repeat it."""
-    top = (text := decode(data))[:100_000].split("\n")[:30]
-    rows = [[line] for line in top]
-    with suppress(csv.Error):
-        splits = (
-            [next(csv.reader([line], delimiter=sign), []) for line in top] for sign in "\t;,|"
-        )
-        rows = max(splits, key=lambda rows: sum(len(row) > 1 for row in rows))
-    header = header_row(rows)
-    return Document(text, blocks=[Block(header + 1, text.count("\n") + 1, top[header])])
+    """Reads a table as text, and finds its header so that every passage can repeat it.
+
+    No value is parsed, so none can be misread.
+    """
+    text = decode(data)
+    top_lines = text[:_HEADER_SEARCH_LENGTH].split("\n")[:HEADER_SEARCH_ROWS]
+    delimiter = _find_delimiter(top_lines)
+    # Each line is split alone, so that a row's index is also that of its line.
+    top_rows = [next(csv.reader([line], delimiter=delimiter), []) for line in top_lines]
+    header_index = find_header_row(top_rows)
+    last_line = text.count("\n") + 1
+    table = Block(header_index + 1, last_line, top_lines[header_index])
+    return Document(text, blocks=[table])
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    """The character between cells, or a comma if there is just one column.
+
+    CleverCSV finds it below title rows and in ragged tables, where `csv.Sniffer` gives up.
+    """
+    import clevercsv  # slow to import, and plain text does not need it
+
+    sample = "\n".join(lines)[:_SNIFFED_LENGTH].replace("\0", "")  # it refuses a zero byte
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=_DELIMITERS)
+    if dialect is None or not dialect.delimiter:
+        return ","
+    return dialect.delimiter

@@ -1,0 +1,116 @@
+"""Builds a document line by line, for formats that have no lines of their own."""
+
+from collections.abc import Sequence
+
+from stackroom.document import Block, Document, Heading, Page
+from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.limits import Limits
+from stackroom.readers.tables import HEADER_SEARCH_ROWS, Row, find_header_row, table_line
+
+
+class DocumentBuilder:
+    """Collects pages, headings, paragraphs and tables, and writes them in the style of Markdown.
+
+    It notes the line on which each one lands. Text that is blank adds nothing, so a reader need
+    not check for it.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._lines: list[str] = []
+        self._headings: list[Heading] = []
+        self._blocks: list[Block] = []
+        self._pages: list[Page] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._lines
+
+    @property
+    def _next_line(self) -> int:
+        """The number, from 1, that the next line will have."""
+        return len(self._lines) + 1
+
+    def start_page(self, label: str = "") -> None:
+        """Starts a page, slide, sheet or chapter."""
+        self.limits.check("max_pages", len(self._pages) + 1)
+        if self._pages and self._pages[-1].line == self._next_line:
+            # The page before is empty, but needs a line of its own to be cited by.
+            self._lines.append("")
+        self._pages.append(Page(self._next_line, collapse_spaces(label)))
+
+    def add_heading(self, level: int, text: str) -> None:
+        text = collapse_spaces(text)
+        if not text:
+            return
+        self._headings.append(Heading(self._next_line, level, text))
+        marks = "#" * level
+        self._lines += [f"{marks} {text}", ""]
+
+    def add_paragraph(self, text: str) -> None:
+        """Adds text with its line breaks kept, and a blank line after it."""
+        if not text.strip():
+            return
+        for line in text.strip("\r\n").splitlines():
+            self._lines.append(line.rstrip())
+        self._lines.append("")
+
+    def add_code(self, text: str) -> None:
+        """Adds a paragraph that a chunker should keep in one piece."""
+        if not text.strip():
+            return
+        first_line = self._next_line
+        self.add_paragraph(text)
+        blank_line = len(self._lines)
+        self._blocks.append(Block(first_line, blank_line - 1))
+
+    def add_table(self, rows: Sequence[Row]) -> None:
+        """Adds a table without its empty rows."""
+        lines = [line for line in map(table_line, rows) if line]
+        if not lines:
+            return
+        top_rows = [row for row in rows[:HEADER_SEARCH_ROWS] if table_line(row)]
+        self._add_table_lines(lines, find_header_row(top_rows))
+        self._lines.append("")
+
+    def add_sheet(self, name: str, rows: Sequence[Row]) -> None:
+        """Adds a spreadsheet's sheet as a page.
+
+        Empty rows are kept and the name takes no line, so that line N of the page is row N.
+        """
+        self.start_page(name)
+        self._headings.append(Heading(self._next_line, 1, collapse_spaces(name)))
+        lines = [table_line(row) for row in rows]
+        while lines and not lines[-1]:
+            lines.pop()
+        if not lines:
+            return
+        first_filled = next(index for index, line in enumerate(lines) if line)
+        header_index = first_filled + find_header_row(rows[first_filled : len(lines)])
+        self._add_table_lines(lines, header_index)
+
+    def _add_table_lines(self, lines: list[str], header_index: int) -> None:
+        """Adds the lines, and marks those from the header down as a block."""
+        header_line = self._next_line + header_index
+        self._lines += lines
+        self._blocks.append(Block(header_line, len(self._lines), lines[header_index]))
+
+    def build(self, title: str = "", page_kind: str = "page") -> Document:
+        return Document(
+            text="\n".join(self._lines),
+            title=collapse_spaces(title or self._opening_heading()),
+            headings=self._headings,
+            blocks=self._blocks,
+            pages=self._pages,
+            page_kind=page_kind,
+        )
+
+    def _opening_heading(self) -> str:
+        """A top-level heading on the first line, which can serve as the title.
+
+        Where there are pages it does not, since it names only the first slide or sheet.
+        """
+        if self._pages or not self._headings:
+            return ""
+        first = self._headings[0]
+        return first.text if first.line == 1 and first.level == 1 else ""

@@ -1,0 +1,154 @@
+"""Reads the block of YAML fields at the top of a Markdown file.
+
+pyromark finds the block and PyYAML parses the values. People type these fields by hand and often
+break the rules of YAML, so each field is parsed alone and a fault in one costs no other. Every
+value stays text: `no` is not false, and `007` is not seven.
+"""
+
+import re
+from dataclasses import dataclass
+
+import pyromark
+import yaml
+
+_PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS)
+_OPENING_LINE = "---\n"
+# A block that is not closed within this many characters is ordinary text.
+_MAX_BLOCK_LENGTH = 50_000
+# No more of a value than this is parsed, since PyYAML is slow.
+_MAX_VALUE_LENGTH = 5000
+
+# The fields that say what a note is called, under each of their spellings.
+_NAMING_FIELDS = {
+    "title": "title",
+    "tag": "tags",
+    "tags": "tags",
+    "alias": "aliases",
+    "aliases": "aliases",
+}
+
+# Three dashes, then a field, or a comment and a field. Dashes before prose are a horizontal rule.
+_OPENING = re.compile(r"---[ \t]*\n(?=\s*[#\"'\w][^\n]*:|\s*#[^\n]*\n\w+:)")
+# `name: value` at the start of a line, with the indented lines and list items that follow.
+_FIELD = re.compile(r"^(?P<name>[^\s#:-][^:\n]*):(?P<value>.*(?:\n++[ \t-].*)*)", re.MULTILINE)
+# Text in quotation marks, within which `#` starts no comment.
+_QUOTED = re.compile("\".*\"|'.*'")
+# The `#` with which YAML starts a comment.
+_COMMENT_SIGN = re.compile(r"(?:^|\s)#")
+# The dash before an item of a list.
+_ITEM_DASH = re.compile(r"^[^\S\n]*- ", re.MULTILINE)
+# Tags on one line are parted by commas or spaces.
+_TAG_SEPARATOR = re.compile(r"[,\s]+")
+
+
+@dataclass(frozen=True)
+class FrontMatter:
+    """A file's front matter, as `find_front_matter` gives it."""
+
+    source: str  # the lines between the opening and the closing line
+    end: int  # the offset in the file's text of the end of the closing line
+
+    def fields(self) -> dict[str, list[str]]:
+        """Every field's values, by its name in lower case. Of two with one name the last counts.
+
+        `tag` and `alias` are given as `tags` and `aliases`.
+        """
+        fields = {}
+        for field in _FIELD.finditer(self.source):
+            name = _name_of(field)
+            if name not in _NAMING_FIELDS:
+                fields[name] = _values(field["value"])
+        return fields | self.naming_fields()
+
+    def naming_fields(self) -> dict[str, list[str]]:
+        """Just `title`, `tags` and `aliases`, which spares the time to parse the others."""
+        fields = {}
+        for field in _FIELD.finditer(self.source):
+            name = _NAMING_FIELDS.get(_name_of(field))
+            if name is not None:
+                fields[name] = _names(name, field["value"])
+        return fields
+
+    def without_naming_fields(self) -> str:
+        """The source, with the lines of the title, tags and aliases left blank."""
+        return _FIELD.sub(_blank_if_naming, self.source)
+
+
+def find_front_matter(text: str) -> FrontMatter | None:
+    """The front matter that the text starts with, if it has any."""
+    opening = _OPENING.match(text)
+    if opening is None:
+        return None
+
+    # pyromark would miss a block with a blank first line, or with a tab after its closing dashes.
+    following = text[opening.end() : opening.end() + _MAX_BLOCK_LENGTH]
+    from_first_field = following.lstrip()
+    candidate = _OPENING_LINE + from_first_field.replace("\t", " ")
+    encoded = candidate.encode(errors="replace")
+    event, span = next(_PARSER.events_with_range(encoded.decode()))
+    if event != {"Start": {"MetadataBlock": "YamlStyle"}}:
+        return None
+
+    block = encoded[: span["end"]].decode()  # the span counts bytes, not characters
+    first_field = opening.end() + len(following) - len(from_first_field)
+    end = first_field + len(block) - len(_OPENING_LINE)
+    closing_line = text.rfind("\n", 0, end) + 1
+    return FrontMatter(text[opening.end() : closing_line], end)
+
+
+def _name_of(field: re.Match[str]) -> str:
+    return field["name"].strip(" \t\"'").lower()
+
+
+def _blank_if_naming(field: re.Match[str]) -> str:
+    if _name_of(field) in _NAMING_FIELDS:
+        return "\n" * field[0].count("\n")
+    return field[0]
+
+
+def _parse(written: str) -> str | list[object] | None:
+    """A field's value as text or a list, or None if YAML makes neither or would drop words.
+
+    It would drop them after a `#`, as in `tags: #money #late` and `title: Invoice #4711 dispute`.
+    """
+    if _COMMENT_SIGN.search(_QUOTED.sub("", written)):
+        return None
+    try:
+        # BaseLoader builds nothing but strings, lists and dictionaries.
+        value = yaml.load(f"field:{written[:_MAX_VALUE_LENGTH]}", yaml.BaseLoader)["field"]
+    except (yaml.YAMLError, TypeError, KeyError, ValueError, RecursionError):
+        return None
+    return value if isinstance(value, str | list) else None
+
+
+def _values(written: str) -> list[str]:
+    """The values of an ordinary field.
+
+    What is not text or a list of texts, such as `[[A note]]`, is kept as written, a value a line.
+    """
+    parsed = _parse(written)
+    if isinstance(parsed, str):
+        values = [parsed]
+    elif parsed is not None and all(isinstance(item, str) for item in parsed):
+        values = [str(item) for item in parsed]
+    else:
+        values = _ITEM_DASH.sub("", written).split("\n")
+    return [value.strip() for value in values if value.strip()]
+
+
+def _names(field_name: str, written: str) -> list[str]:
+    """The values of `title`, `tags` or `aliases`, each without a leading `#`."""
+    parsed = _parse(written)
+    if parsed is None:
+        parsed = _ITEM_DASH.sub(",", written).strip(" []\"'")
+
+    if isinstance(parsed, list):
+        items = [item for item in parsed if isinstance(item, str)]
+    elif field_name == "tags":
+        items = _TAG_SEPARATOR.split(parsed)
+    elif field_name == "aliases":
+        items = parsed.split(",")
+    else:
+        items = [parsed]
+    names = [item.strip().lstrip("#") for item in items]
+    return [name for name in names if name]

@@ -1,0 +1,79 @@
+"""Mends what typesetting does to the words of a PDF: ligatures, loose accents and hyphenation."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+# Characters that stand for several letters, such as "ﬃ", and the joined forms of Arabic.
+_LIGATURES = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
+# Older TeX sets an accent as a character of its own, before its vowel. At the start of a word only
+# an umlaut is taken for one, since the others also serve as quotation marks and signs.
+_LOOSE_ACCENT = re.compile(r"(?<=\w)[¨´ˆ˜][aeiou]|¨[AOUaou]")
+_COMBINING_ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303"}
+
+_SOFT_HYPHEN = "\xad"
+# A hyphen at the end of a line: one of PDFium's two marks for it, a soft hyphen, or a plain one.
+_LINE_END_HYPHEN = re.compile(r"[\x02\ufffe\xad]\n?|-\n(?=\w)")
+# A word, and one that ends the text searched.
+_WORD = re.compile(r"\w+")
+_LAST_WORD = re.compile(r"\w+\Z")
+# Two words joined by a hyphen. The look-ahead lets matches overlap: a-b-c gives a-b and b-c.
+_HYPHENATED_PAIR = re.compile(r"\b(?=(\w+-\w+))")
+# The first half of a broken word is looked for within this many characters.
+_MAX_WORD_LENGTH = 40
+
+
+def mend_pages(texts: Sequence[str]) -> list[str]:
+    """The text of each page, mended. All pages are needed, to see how words are spelled there."""
+    texts = [_mend_letters(text) for text in texts]
+    whole_text = "\n".join(texts).lower()
+    spellings = {*_WORD.findall(whole_text), *_HYPHENATED_PAIR.findall(whole_text)}
+    return [_join_broken_words(text, spellings) for text in texts]
+
+
+def _mend_letters(text: str) -> str:
+    text = "\n".join(text.splitlines())
+    text = _LIGATURES.sub(_separate_letters, text)
+    text = _LOOSE_ACCENT.sub(_attach_accent, text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _separate_letters(ligatures: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", ligatures[0])
+
+
+def _attach_accent(pair: re.Match[str]) -> str:
+    accent = pair[0][0]
+    vowel = pair[0][1]
+    return vowel + _COMBINING_ACCENTS[accent]
+
+
+def _join_broken_words(text: str, spellings: set[str]) -> str:
+    def replacement(hyphen: re.Match[str]) -> str:
+        before = text[max(hyphen.start() - _MAX_WORD_LENGTH, 0) : hyphen.start()]
+        head = _LAST_WORD.search(before)
+        tail = _WORD.match(text, hyphen.end())
+        if head is None or tail is None:  # no word was broken here
+            if hyphen[0].endswith("\n"):
+                return "-\n"
+            return "" if head is None else "-"
+        if hyphen[0].startswith(_SOFT_HYPHEN):
+            return ""
+        return "-" if _keeps_hyphen(head[0], tail[0], spellings) else ""
+
+    return _LINE_END_HYPHEN.sub(replacement, text)
+
+
+def _keeps_hyphen(head: str, tail: str, spellings: set[str]) -> bool:
+    """Whether the hyphen between two halves is part of the word, as in "multi-agent".
+
+    The spelling elsewhere in the document decides. Failing that, a hyphen is kept in a word with
+    digits, as in "OPS-0417", and at a change of case, as in "anti-Nazi".
+    """
+    joined = f"{head}{tail}".lower()
+    if joined in spellings:
+        return False
+    if f"{head}-{tail}".lower() in spellings:
+        return True
+    changes_case = head[-1].islower() != tail[0].islower()
+    return changes_case or not joined.isalpha()

@@ -1,0 +1,134 @@
+"""Reads a Word document. Notes and comments stand where they are cited, in square brackets."""
+
+import re
+from collections.abc import Mapping, Sequence
+from xml.etree.ElementTree import Element
+
+from stackroom.document import Document
+from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.limits import Limits
+from stackroom.readers.numbering import WordNumbering
+from stackroom.readers.office import (
+    Notes,
+    add_charts_and_diagrams,
+    cited_note,
+    find_outermost,
+    office_text,
+    property_value,
+    table_rows,
+)
+from stackroom.readers.package import Package
+
+_Styles = Mapping[str | None, Element]  # by id
+
+# A chain of styles is followed no further than this, since it may be a circle.
+_MAX_STYLE_CHAIN = 10
+# Text of this many characters is a paragraph, even in the style of a heading.
+_TOO_LONG_FOR_A_HEADING = 200
+# Outline levels 0 to 8 are those of headings, and this one is body text.
+_BODY_OUTLINE_LEVEL = 9
+# The names of the built-in styles for headings, which are English in every language's Word.
+_HEADING_STYLE = re.compile(r"heading ?(?P<level>[1-9])|title", re.IGNORECASE)
+
+
+def read_docx(data: bytes, limits: Limits) -> Document:
+    package = Package(data, limits)
+    main_part, body = package.main_part("document")
+    notes = _read_notes(package, main_part)
+    styles = _read_styles(package, main_part)
+    numbering = WordNumbering(package.linked_xml(main_part, "numbering"))
+    _insert_list_labels(body, styles, numbering)
+
+    builder = DocumentBuilder(limits)
+    for block in find_outermost(body, "p", "tbl"):
+        if block.tag == "tbl":
+            builder.add_table(table_rows(block, notes))
+        else:
+            _add_paragraph(builder, block, styles, notes)
+    _add_headers_and_footers(builder, package, main_part)
+    add_charts_and_diagrams(builder, package, main_part)
+    return builder.build()
+
+
+def _read_notes(package: Package, main_part: str) -> Notes:
+    notes = {}
+    for kind in ("footnote", "endnote", "comment"):
+        for part in package.linked_xml(main_part, f"{kind}s"):
+            for note in part:
+                text = collapse_spaces(office_text(note))
+                notes[f"{kind}Reference", note.get("id")] = f" [{kind.title()}: {text}]"
+    return notes
+
+
+def _read_styles(package: Package, main_part: str) -> _Styles:
+    styles = {}
+    for part in package.linked_xml(main_part, "styles"):
+        for style in part.iter("style"):
+            styles[style.get("styleId")] = style
+    return styles
+
+
+def _insert_list_labels(body: Element, styles: _Styles, numbering: WordNumbering) -> None:
+    """Puts its number or bullet before the text of each list item, also within tables."""
+    for paragraph in find_outermost(body, "p"):
+        # An empty item uses up its number, though it is not shown.
+        label = numbering.next_label(_style_chain(paragraph, styles))
+        if label and office_text(paragraph).strip():
+            label_element = Element("t")
+            label_element.text = label
+            paragraph.insert(0, label_element)
+
+
+def _add_paragraph(
+    builder: DocumentBuilder, paragraph: Element, styles: _Styles, notes: Notes
+) -> None:
+    level = _heading_level(_style_chain(paragraph, styles))
+    if level is not None:
+        heading = collapse_spaces(office_text(paragraph))
+        if len(heading) < _TOO_LONG_FOR_A_HEADING:
+            builder.add_heading(level, heading)
+            # Its notes go below it, as a heading is repeated with every passage of its section.
+            cited = [cited_note(element, notes) for element in paragraph.iter()]
+            builder.add_paragraph(" ".join(cited).strip())
+            return
+    builder.add_paragraph(office_text(paragraph, notes).strip())
+
+
+def _style_chain(paragraph: Element, styles: _Styles) -> list[Element]:
+    """The paragraph, its style, the style on which that is based, and so on.
+
+    The first of them to set a property decides it.
+    """
+    chain = [paragraph]
+    style_id = property_value(paragraph, "pPr/pStyle")
+    while style_id in styles and len(chain) < _MAX_STYLE_CHAIN:
+        style = styles[style_id]
+        chain.append(style)
+        style_id = property_value(style, "basedOn")
+    return chain
+
+
+def _heading_level(style_chain: Sequence[Element]) -> int | None:
+    """A paragraph's level as a heading, from 1, or None if it is body text."""
+    for element in style_chain:
+        outline_level = property_value(element, "pPr/outlineLvl")
+        if outline_level.isdecimal():
+            level = int(outline_level)
+            return level + 1 if level < _BODY_OUTLINE_LEVEL else None
+        # A style has a name. A paragraph has only its style's id, which may be translated.
+        style_name = property_value(element, "name") or property_value(element, "pPr/pStyle")
+        heading_style = _HEADING_STYLE.fullmatch(style_name)
+        if heading_style:
+            return int(heading_style["level"] or 1)
+    return None
+
+
+def _add_headers_and_footers(builder: DocumentBuilder, package: Package, main_part: str) -> None:
+    """Adds each different one once."""
+    texts = []
+    for kind in ("header", "footer"):
+        for part in package.linked_xml(main_part, kind):
+            texts.append(collapse_spaces(office_text(part)))
+    lines = [f"[Header or footer: {text}]" for text in dict.fromkeys(texts) if text]
+    builder.add_paragraph("\n".join(lines))
