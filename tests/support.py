@@ -16,6 +16,7 @@ from pathlib import Path
 import mcp
 import pypdf
 import pytest
+import tantivy
 from anyio.from_thread import start_blocking_portal
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
@@ -137,6 +138,59 @@ def http_server(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def index_of(library):
+    return library._pipeline.indexes.get()
+
+
+def vectors_of(library):
+    return library._pipeline.vectors.open(index_of(library))
+
+
+def contents(library):
+    """What the catalog records, followed by what each derived store can find."""
+    index, vectors = index_of(library), vectors_of(library)
+    ids = index.catalog.segment_ids([document.id for document in index.catalog.searchable()])
+    owners = {
+        id: document.source for id, document in index.catalog.documents_by_segment(ids).items()
+    }
+    passages = {
+        id: (source, *passage)
+        for segment, source in owners.items()
+        for id, passage in index.catalog.passages_of(segment).items()
+    }
+    snapshot, everything = index.keywords.snapshot(), tantivy.Query.all_query()
+    by_vector = vectors.backend.query(vectors.embedder.embed_query("lorem word1"), 100_000)
+    return (
+        sorted(passages.values()),
+        sorted(passages[id] for id in snapshot.passages.best(everything, 100_000)),
+        sorted((passages[id], round(score, 2)) for id, score in by_vector),
+        sorted(owners[id] for id in snapshot.segments.best(everything, 100_000)),
+    )
+
+
+def found(library, word):
+    """The files that hold a word. The quotes keep vectors from adding near misses."""
+    hits = library.search(f'"{word}"', 20)
+    return [] if any("quoted" in note for note in hits.notes) else sorted(sources(hits))
+
+
+def files_holding(folder, text):
+    return [file for file in folder.rglob("*") if file.is_file() and text in file.read_bytes()]
+
+
+@contextmanager
+def mounted(folder, size="16m"):
+    """A disk of its own at this folder. The test is skipped where mounting is not allowed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    command = ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder]
+    if sys.platform != "linux" or subprocess.run(command, capture_output=True).returncode:
+        pytest.skip("needs the right to mount")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], capture_output=True)
 
 
 def audit_events(home):

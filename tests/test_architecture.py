@@ -3,10 +3,15 @@ import ast
 from support import PROJECT
 
 SOURCE = PROJECT / "src/stackroom"
-# A module may import from its own layer's package and from the layers after it.
-LAYERS = """__main__ cli agent server evaluation library engine assembly seal.policy plugins query corrections index
-    backends models chunking readers sources text net seal settings results parts document userdata audit_log children threads
-    locations printable errors""".split()
+# A module may import from its own layer and from the layers after it.
+LAYERS = """__main__ cli agent server library evaluation checks housekeeping answers notes wiring
+    health assembly seal.policy plugins indexing query corrections storage backends models chunking
+    readers sources text net seal settings request results parts document userdata audit_log
+    children threads locations printable errors""".split()
+EDGES = ("cli", "agent", "server")
+# The edges reach these through `Library` alone.
+INSIDE = {*LAYERS[LAYERS.index("evaluation") : LAYERS.index("seal.policy")], "indexing", "query"}
+INSIDE |= {"corrections", "storage", "chunking", "readers", "text"}
 
 
 def layer_of(name):
@@ -29,3 +34,25 @@ def test_imports_point_one_way():
             if used not in LAYERS[LAYERS.index(layer) :]
         }
     assert upward == set()
+
+
+def test_the_edges_go_through_the_library():
+    files = [file for edge in EDGES for file in (SOURCE / edge).glob("*.py")]
+    assert {
+        (file.name, used) for file in files for used in imports(file) if used in INSIDE
+    } == set()
+
+
+def is_private(name):
+    return name.startswith("_") and not name.startswith("__")
+
+
+def test_the_edges_use_no_private_name_of_another():
+    uses = []
+    for file in (file for edge in EDGES for file in (SOURCE / edge).glob("*.py")):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Attribute) and is_private(node.attr):
+                uses += [] if ast.unparse(node.value) in ("self", "os") else [ast.unparse(node)]
+            elif isinstance(node, ast.ImportFrom):
+                uses += [alias.name for alias in node.names if is_private(alias.name)]
+    assert uses == []

@@ -141,7 +141,7 @@ def test_corrections_obey_scopes_and_filters(notes, open_library):
     with pytest.raises(RequestError, match="is not in the index"):
         scoped.correct("fee", "billing/late.md")
     scoped.correct(ASKED, "ops/incident.md")
-    assert len(everything._engine.corrections.current(everything._engine.stores.get())) == 2
+    assert len(everything.corrections()) == 2
 
 
 def test_several_processes_correct_at_once_and_a_running_server_sees_it(notes):

@@ -18,7 +18,6 @@ from support import HASHING, SHARED, pdf, posix_only, served, sources, status, w
 
 from stackroom import Settings, UnreadableError
 from stackroom.chunking.structure import StructureChunker
-from stackroom.index.records import records
 from stackroom.readers import formats
 from stackroom.readers.decoding import decode
 from stackroom.readers.front_matter import find_front_matter
@@ -26,6 +25,7 @@ from stackroom.readers.limits import Limits
 from stackroom.readers.markdown import parse_markdown
 from stackroom.readers.pdf_text import RawPage, assemble
 from stackroom.sources import walk
+from stackroom.storage.records import passage_records
 
 LIMITS = Limits(*(getattr(Settings(), name) for name in Limits._fields))
 
@@ -156,19 +156,14 @@ def test_broken_words_are_mended_and_compounds_kept():
     assert assemble([RawPage(typeset, "", [])], []).text == mended
 
 
-def misread(encoding, text, reason):
-    """A case that cchardet gets wrong. The test fails once it gets it right."""
-    return pytest.param(encoding, text, marks=pytest.mark.xfail(reason=reason, strict=True))
-
-
 UNICODE_TEXTS = ["Größe 3\nok", "会议 notes"]
 UNICODE_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
 ENCODED_TEXTS = [
     ("cp1252", "Café"),
     ("cp1252", "Müller zahlt 5 € für die Straße."),
     ("cp1252", "It’s “fine” — naïve résumé"),
-    misread("cp1252", "A ação não é fácil, señor.", "cchardet takes it for damaged UTF-8"),
-    misread("cp1252", "We don’t ship on Sundays.", "cchardet knows English only in ASCII"),
+    ("cp1252", "A ação não é fácil, señor."),
+    ("cp1252", "We don’t ship on Sundays."),
     ("cp932", "名前,年齢,住所\n佐藤太郎,30,東京"),
     ("cp932", "来週の会議は火曜日の午後に変更されました。"),
     ("iso2022_jp", "来週の会議は火曜日の午後に変更されました。"),
@@ -381,7 +376,7 @@ def test_each_refusal_names_its_cause_and_a_miss_mentions_it(folder, tmp_path):
     ],
 )
 def test_placeholders_are_known_by_their_flags(file_status, is_placeholder):
-    assert walk._is_placeholder(SimpleNamespace(**file_status)) == is_placeholder
+    assert walk.is_placeholder(SimpleNamespace(**file_status)) == is_placeholder
 
 
 @posix_only
@@ -435,7 +430,7 @@ def is_read_soundly(suffix, data):
         return False
     line_count = document.text.count("\n") + 1
     assert document.searchable.count("\n") + 1 == line_count
-    for record in records(document, StructureChunker()):
+    for record in passage_records("a", document, StructureChunker().chunk(document)):
         assert 1 <= record.place.first_line <= line_count
     return True
 

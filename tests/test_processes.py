@@ -1,10 +1,11 @@
-"""Several real processes on one index, and what is left when they are killed or their files are damaged."""
+"""Several real processes on one index, and what is left after a kill or damage to its files."""
 
 import os
 import random
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -14,6 +15,7 @@ from support import (
     HASHING,
     STACKROOM,
     CountingEmbedder,
+    contents,
     eventually,
     posix_only,
     run,
@@ -23,29 +25,8 @@ from support import (
     write,
 )
 
-from stackroom import StorageError
-from stackroom.index import housekeeping
-from stackroom.index.keywords import Query
-
-
-def contents(library):
-    """What the catalog records, with what each derived store can find."""
-    store = library._engine.stores.get()
-    side, snapshot = library._engine.meaning.open(store), store.keywords.snapshot()
-    files = {file.id: file for file in store.catalog.searchable()}
-    passages = {
-        id: (files[f].source, *record)
-        for f in files
-        for id, record in store.catalog.passages_of(f).items()
-    }
-    by_keyword = snapshot.passages.best(Query.all_query(), 100_000)
-    by_vector = side.backend.query(side.embedder.embed_query("lorem word1"), 100_000)
-    return (
-        sorted(passages.values()),
-        sorted(passages[id] for id in by_keyword),
-        sorted((passages[id], round(score, 2)) for id, score in by_vector),
-        sorted(files[id].source for id in snapshot.files.best(Query.all_query(), 100_000)),
-    )
+from stackroom import Library
+from stackroom.chunking.structure import StructureChunker
 
 
 def start_server(folder, *flags):
@@ -85,7 +66,8 @@ def test_another_process_takes_over_from_a_killed_watcher(notes, open_library):
     with start_server(notes) as first:
         eventually(lambda: library.status().files == 4)
         library.watch()
-        assert not library._engine._follower._watches
+        library.reindex()
+        assert not library._pipeline.indexer.watcher.watches
         first.kill()
     write(notes, {"new.md": "okapi"})
     eventually(lambda: library.status().embedded == 5)
@@ -131,8 +113,10 @@ def test_after_random_changes_and_kills_the_index_equals_a_fresh_one(
     folder, open_library, monkeypatch, seed
 ):
     rng = random.Random(seed)
-    watching = "import sys, time, stackroom as s; l = s.Library(s.Settings(folders=sys.argv[1:], embedder='hashing'))"
-    watching += "; l.watch(); print(flush=True); time.sleep(60)"
+    watching = """import sys, time, stackroom
+stackroom.Library(stackroom.Settings(folders=sys.argv[1:], embedder="hashing")).watch()
+print(flush=True)
+time.sleep(60)"""
     for _ in range(8):
         with subprocess.Popen(
             [sys.executable, "-c", watching, folder], stdout=subprocess.PIPE
@@ -160,7 +144,17 @@ def overwrite_the_middle(file):
     "damage", [os.remove, lambda file: file.write_bytes(b""), overwrite_the_middle]
 )
 @pytest.mark.parametrize(
-    "pattern", ["data.sqlite", "*/meta.json", "*/*.idx", "*/*.term", "*/slots", "*/*.f16", "*/*.i8"]
+    "pattern",
+    [
+        "data.sqlite",
+        "*/meta.json",
+        "*/*.idx",
+        "*/*.term",
+        "*/*.pos",
+        "*/slots",
+        "*/*.f16",
+        "*/*.i8",
+    ],
 )
 def test_a_damaged_file_is_repaired_without_embedding_again(
     notes, open_library, embedder, home, damage, pattern
@@ -202,7 +196,11 @@ def test_a_full_disk_is_reported_and_the_next_run_recovers(folder, open_library,
     import resource
 
     write(folder, {f"{n}.md": f"text {n} " * 100 for n in range(600)})
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))  # noqa: E731 - writes fail as on a full disk
+
+    def limit():
+        """Writes then fail as they do on a full disk."""
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
     done = run("index", folder, *HASHING, code=1, preexec_fn=limit)
     assert "free space" in done.stdout + done.stderr
     catalog, by_keyword, by_vector, files = contents(open_library(folder))
@@ -210,14 +208,33 @@ def test_a_full_disk_is_reported_and_the_next_run_recovers(folder, open_library,
 
 
 def test_a_rebuild_keeps_answering(folder, open_library):
-    library = open_library(write(folder, {f"{n}.md": f"text number{n} " * 50 for n in range(600)}))
+    class Pausing(StructureChunker):
+        """Holds the rebuild at every hundredth file, until the test lets it go on."""
+
+        is_rebuilding = False
+        calls = 0
+
+        def chunk(self, document):
+            self.calls += self.is_rebuilding
+            if self.calls % 100 == 1:
+                halfway.wait(60)
+                halfway.wait(60)
+            return super().chunk(document)
+
+    halfway, chunker = threading.Barrier(2), Pausing()
+    write(folder, {f"{n}.md": f"text number{n} " * 50 for n in range(600)})
+    library = open_library(folder, parts={"chunker": chunker})
+    chunker.is_rebuilding = True
     with ThreadPoolExecutor(1) as pool:
-        rebuilding, searches = pool.submit(library.reindex, full=True), 0
-        while not rebuilding.done():
-            hits = library.search(f"number{searches % 600}")
-            assert sources(hits)[0] == f"{searches % 600}.md" and not hits.notes
-            searches += 1
-    assert searches > 1 and rebuilding.result().updated == 600
+        rebuilding = pool.submit(library.reindex, full=True)
+        for _ in range(6):
+            halfway.wait(60)
+            for number in range(0, 600, 50):
+                hits = library.search(f"number{number}")
+                assert sources(hits)[0] == f"{number}.md" and not hits.notes
+            assert not rebuilding.done()
+            halfway.wait(60)
+    assert rebuilding.result().updated == 600
 
 
 def test_replaced_passages_give_their_space_back(folder, open_library, home):
@@ -226,7 +243,7 @@ def test_replaced_passages_give_their_space_back(folder, open_library, home):
         with open_library(
             write(folder, {f"{n}.md": f"v{version} text{n} " * 400 for n in range(files)})
         ):
-            housekeeping.drop_unused_vectors(grace=0)
+            Library.clean(vectors=True)
         return sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
 
     sizes = [size_after(version, 200) for version in range(6)]
@@ -246,10 +263,3 @@ def test_clean_removes_only_what_is_no_longer_used(notes, tmp_path, home):
     assert "Dropped 0 vectors" in run("clean").stdout and len(list(home.glob("indexes/*"))) == 1
     assert "Dropped 1 vector " in run("clean", "--vectors").stdout
     assert status(notes, *HASHING)["embedded"] == 4
-
-
-def test_a_passing_fault_of_the_system_does_not_discard_the_index(notes, open_library):
-    store = open_library(notes)._engine.stores.get()
-    with pytest.raises(StorageError), store.keywords.translating():
-        raise PermissionError("held by a virus scanner")
-    assert store.database.is_usable()

@@ -18,7 +18,7 @@ from support import HASHING, PROJECT, posix_only, run, served, write
 import stackroom
 from stackroom import Settings, locations, plugins
 from stackroom.cli import cli
-from stackroom.index import store
+from stackroom.storage import index
 
 SNAPSHOT, STORED = PROJECT / "tests/fixtures/surface.json", PROJECT / "tests/fixtures/stored"
 DOCS = [PROJECT / "README.md", PROJECT / "SECURITY.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -98,7 +98,7 @@ def test_an_index_of_another_format_is_rebuilt_without_embedding_again(
     notes, open_library, embedder, monkeypatch
 ):
     first, embedded = open_library(notes, parts={"embedder": embedder}), len(embedder.texts)
-    monkeypatch.setattr(store, "FORMAT", store.FORMAT + 1)
+    monkeypatch.setattr(index, "FORMAT", index.FORMAT + 1)
     second = open_library(notes, index=False, parts={"embedder": embedder})
     assert second.status().files == 0 and second.reindex().embedded == first.status().embedded == 4
     assert len(embedder.texts) == embedded

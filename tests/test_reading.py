@@ -7,16 +7,14 @@ from hypothesis import strategies as st
 from support import write
 
 from stackroom import Document, Page, RequestError
-from stackroom.query.reading import excerpt
+from stackroom.query.excerpts import Wanted, excerpt
 
 
 def read_to_the_end(document, page=None):
     """Follows each reply's own call, as a model would, and joins what was shown."""
     arguments, text = {"offset": 1, "page": page}, ""
     while True:
-        reply = excerpt(
-            "a.txt", document, **{"limit": None, "page": None, "column": 1, **arguments}
-        )
+        reply = excerpt("a.txt", document, Wanted(**arguments))
         body, _, rest = reply.partition("\n")[2].partition("\nNote: Cut for length. Continue with ")
         assert len(reply) < 40_000 and reply.count("字") < 8000
         text += body if "column" in arguments or not text else f"\n{body}"

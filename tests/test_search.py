@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import CountingEmbedder, pdf, sources, write
 
 from stackroom import RequestError
+from stackroom.chunking.structure import StructureChunker
 
 FILLER = "Nothing of note happened on this ordinary day. "
 
@@ -165,11 +166,12 @@ def test_only_new_text_is_embedded(notes, open_library, embedder, home):
     write(notes, {"long.md": "# A\n\nFirst part.\n\n# B\n\nSecond part.\n"})
     library = open_library(notes, parts={"embedder": embedder})
     embedder.texts.clear()
-    (notes / "home/garden.txt").rename(notes / "plants.txt")
+    (notes / "home/garden.txt").rename(notes / "garden.txt")
+    (notes / "ops/incident.md").rename(notes / "outage.md")
     os.utime(notes / "billing/late.md")
     write(notes, {"long.md": "# A\n\nFirst part.\n\nMore.\n\n# B\n\nSecond part.\n"})
     status = library.reindex()
-    assert (status.updated, status.removed, status.embedded) == (2, 1, status.chunks)
+    assert (status.updated, status.removed, status.embedded) == (3, 2, status.chunks)
     assert embedder.texts == ["A\nFirst part.\n\nMore."]
 
     assert library.reindex(full=True).updated == 5
@@ -178,8 +180,29 @@ def test_only_new_text_is_embedded(notes, open_library, embedder, home):
     added = open_library(
         notes, write(notes.parent / "more", {"a.md": "# C\n\nThird."}), parts={"embedder": embedder}
     )
-    assert sources(added.search("tomatoes"))[0] == "notes/plants.txt"
+    assert sources(added.search("tomatoes"))[0] == "notes/garden.txt"
     assert embedder.texts[1:] == ["C\nThird."]
+
+
+def test_a_note_with_no_title_gets_no_vector_that_was_made_under_another_name(
+    folder, open_library, embedder
+):
+    write(folder, {"divorce lawyer.txt": "Call on Monday."})
+    library = open_library(folder, parts={"embedder": embedder})
+    write(folder, {"plumber.txt": "Call on Monday."})
+    library.reindex()
+    assert embedder.texts[-2:] == ["divorce lawyer\nCall on Monday.", "plumber\nCall on Monday."]
+
+
+def test_a_chunker_that_fails_on_one_file_costs_only_that_file(notes, open_library):
+    class Picky(StructureChunker):
+        def chunk(self, document):
+            if "Tomatoes" in document.text:
+                raise KeyError("tomatoes")
+            return super().chunk(document)
+
+    status = open_library(notes, parts={"chunker": Picky()}).status()
+    assert status.files == 3 and "chunker failed" in status.skipped["home/garden.txt"]
 
 
 def test_index_if_empty_indexes_only_once(notes, open_library):

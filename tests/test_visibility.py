@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support import HASHING, audit_events, posix_only, run, sources, write
+from support import HASHING, audit_events, index_of, posix_only, run, sources, write
 
 from stackroom import RequestError, Settings, SettingsError, audit_log
 
@@ -45,6 +45,38 @@ def test_a_hidden_file_answers_exactly_as_a_missing_one(notes, open_library, by)
     hidden = everything_it_says()
     shutil.rmtree(notes / "billing")
     assert hidden == everything_it_says() and "home/garden.txt" in hidden[3]
+
+
+def test_a_few_hidden_files_are_left_out_by_a_list_of_their_own(notes, open_library):
+    """Most files are visible here, so the filter names the hidden ones, and not the others."""
+    write(notes, {f"billing/{n}.md": "water water water" for n in range(30)})
+    write(notes, {f"other/{n}.md": f"Entry {n}." for n in range(40)})
+    library = open_library(notes, teams={"finance": [f"{notes}/billing/**"]})
+    pipeline, index = library._pipeline, index_of(library)
+    where = pipeline.selector.select(index).where
+    assert where.exclude and len(where.files) == 31
+    candidates = pipeline.search.rank(index, "water", where, 20).candidates
+    assert candidates and not any("billing" in each.document.source for each in candidates)
+    assert set(sources(library.search("water", 2))) == {"home/bread.md", "home/garden.txt"}
+
+
+def test_a_hidden_file_that_is_edited_during_a_search_is_not_shown(
+    notes, open_library, monkeypatch
+):
+    everything = open_library(notes)
+    scoped = open_library(notes, teams={"finance": [f"{notes}/billing/**"]})
+    retriever = scoped._pipeline.search.retriever
+    retrieve = retriever.retrieve
+
+    def after_an_edit(*arguments):
+        """By now the search has made its list of hidden segments, which the edit outdates."""
+        write(notes, {"billing/late.md": "The secret fee is nine."})
+        everything.reindex()
+        return retrieve(*arguments)
+
+    monkeypatch.setattr(retriever, "retrieve", after_an_edit)
+    reply = str(scoped.search("secret fee"))
+    assert sources(reply) and "billing" not in reply and "nine" not in reply
 
 
 def test_a_team_sees_its_files_however_the_folder_is_served(notes, open_library):

@@ -1,13 +1,14 @@
 import os
 import shutil
 import threading
-import time
 
 import pytest
 from support import (
     HASHING,
     CountingEmbedder,
     eventually,
+    found,
+    index_of,
     linux_only,
     posix_only,
     served,
@@ -15,25 +16,22 @@ from support import (
     status,
     write,
 )
+from watchdog.events import EventsLostEvent, FileMovedEvent
 
-from stackroom import RequestError
-
-
-def found(library, word):
-    """By keyword alone: the quotes keep vectors from adding near misses."""
-    hits = library.search(f'"{word}"', 20)
-    return [] if any("quoted" in note for note in hits.notes) else sorted(sources(hits))
+from stackroom import Document, RequestError
+from stackroom.sources import walk
+from stackroom.sources.watch import RootWatch
 
 
 def listed(library):
-    return {file.source for file in library._engine.stores.get().catalog.searchable()}
+    return {document.source for document in index_of(library).catalog.searchable()}
 
 
 @pytest.fixture(params=["events", "polling"])
 def watched(request, notes, open_library):
     library = open_library(notes, poll=request.param == "polling")
     library.watch()
-    eventually(lambda: not library._engine.keeper.sweeping())
+    library.reindex()
     return library
 
 
@@ -112,19 +110,17 @@ def test_an_empty_mount_point_is_not_an_emptied_folder(notes, open_library):
     library = open_library(notes)
     for child in notes.iterdir():
         shutil.rmtree(child)
-    catalog, device = library._engine.stores.get().catalog, notes.stat().st_dev
-    catalog.set_fact("device of ", device + 1)  # a test cannot count on being allowed to mount
+    catalog, device = index_of(library).catalog, notes.stat().st_dev
+    catalog.set_fact("devices", {"/": device + 1})  # a test cannot count on being allowed to mount
     assert library.reindex().files == 4 and "unmounted" in library.status().skipped["/"]
-    catalog.set_fact("device of ", device)
+    catalog.set_fact("devices", {"/": device})
     assert library.reindex().files == 0
 
 
 def test_lost_events_bring_a_sweep(notes, open_library):
-    from watchdog.events import EventsLostEvent
-
     (library := open_library(notes)).watch()
-    eventually(lambda: not library._engine.keeper.sweeping())
-    (watch,) = library._engine._follower._watches.values()
+    library.reindex()
+    (watch,) = library._pipeline.indexer.watcher.watches.values()
     watch.stop()
     write(notes, {"unseen.md": "platypus"})
     watch.on_any_event(EventsLostEvent(str(notes)))
@@ -132,12 +128,69 @@ def test_lost_events_bring_a_sweep(notes, open_library):
 
 
 def test_reading_files_causes_no_work(watched, notes):
-    time.sleep(1)
-    before = watched._engine.stores.get().catalog.totals()
+    before = index_of(watched).catalog.totals()
     for file in notes.rglob("*.md"):
         file.read_text()
-    time.sleep(1)
-    assert watched._engine.stores.get().catalog.totals() == before
+    assert watched.reindex().updated == 0 and index_of(watched).catalog.totals() == before
+
+
+def test_reading_files_gives_the_watcher_no_hint(notes):
+    """Events arrive in order, so once the last file's has come, any of the reads would have."""
+    watch, hints = RootWatch(notes, on_hint=lambda: None), set()
+    watch.start()
+    try:
+        for file in notes.rglob("*.md"):
+            file.read_text()
+        write(notes, {"last.md": "The end."})
+        eventually(lambda: hints.update(watch.take()) or ("last.md",) in hints)
+    finally:
+        watch.stop()
+    assert hints == {("last.md",)}
+
+
+def test_a_changed_name_does_not_list_its_folder(notes, open_library, monkeypatch):
+    library = open_library(notes)
+    library.watch()
+    library.reindex()
+    listings = []
+    list_folder = walk.list_folder
+    monkeypatch.setattr(
+        walk, "list_folder", lambda *place: listings.append(place) or list_folder(*place)
+    )
+    (notes / "home/garden.txt").rename(notes / "home/plants.txt")
+    eventually(lambda: found(library, "tomatoes") == ["home/plants.txt"])
+    assert "home/garden.txt" not in listed(library) and listings == []
+
+
+def test_a_name_in_another_case_makes_its_folder_be_listed(notes):
+    """Where the disk ignores case, only a listing shows that the old spelling has gone."""
+    watch = RootWatch(notes, on_hint=lambda: None)
+    watch.on_any_event(FileMovedEvent(str(notes / "home/bread.md"), str(notes / "home/Bread.md")))
+    assert watch.take() == [("home",)]
+
+
+def test_deleted_files_do_not_crowd_out_live_ones(folder, open_library):
+    write(folder, {f"gone/{n}.md": f"okapi okapi {n}" for n in range(400)})
+    write(folder, {f"rewritten/{n}.md": f"okapi okapi {n}" for n in range(60)})
+    write(folder, {"kept.md": "We saw an okapi on a long and rainy afternoon at the zoo."})
+    library = open_library(folder)
+    shutil.rmtree(folder / "gone")
+    write(folder, {f"rewritten/{n}.md": "Something else." for n in range(60)})
+    assert sources(library.search("okapi")) == ["kept.md"]
+
+
+def test_a_file_that_is_deleted_in_mid_scan_is_not_called_unreadable(folder, open_library):
+    class Deleting:
+        suffixes = (".first",)
+
+        def read(self, data):
+            (folder / "older.md").unlink(missing_ok=True)
+            return Document(data.decode())
+
+    write(folder, {"older.md": "Soon gone.", "newer.first": "Read first."})
+    os.utime(folder / "older.md", (1, 1))
+    status = open_library(folder, index=False, parts={"readers": [Deleting()]}).reindex()
+    assert (status.files, status.skipped, status.notes) == (1, {}, ())
 
 
 def test_old_text_is_never_served_even_with_no_indexing(notes, open_library):

@@ -54,6 +54,6 @@ def test_the_worker_is_sealed_and_capped(folder, open_library):
     write(folder, {"huge.docx": docx("<w:p/>" * 5_000_000), "fine.docx": docx()})
     library = open_library(folder, max_parser_mb=300)
     assert "max_parser_mb" in library.status().skipped["huge.docx"] and library.status().files == 1
-    process = library._engine.loader.workers._take(LIMITS)
+    process = library._pipeline.parser.workers._take(LIMITS)
     with process, open(f"/proc/{process.pid}/status") as facts:
         assert "NoNewPrivs:\t1\nSeccomp:\t2" in facts.read()

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 from stackroom.document import Block, Document, Passage
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
-from stackroom.readers.decoding import decode
+from stackroom.readers.decoding import decode, with_line_feeds
 from stackroom.readers.markdown import parse_markdown
 from stackroom.readers.text import parse_csv
 from stackroom.sources.contents import digest_of
@@ -161,7 +161,7 @@ def _decode_later_part(data: bytes) -> str:
     try:
         return decode(data)
     except UnreadableError:
-        return data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        return with_line_feeds(data.decode(errors="replace"))
 
 
 def _parse(reader: str, start: Cursor, text: str) -> Document:

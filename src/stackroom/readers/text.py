@@ -20,11 +20,14 @@ def read_text(data: bytes, limits: Limits) -> Document:
 
 
 def read_csv(data: bytes, limits: Limits) -> Document:
+    return parse_csv(decode(data))
+
+
+def parse_csv(text: str) -> Document:
     """Reads a table as text, and finds its header so that every passage can repeat it.
 
     No value is parsed, so none can be misread.
     """
-    text = decode(data)
     top_lines = text[:_HEADER_SEARCH_LENGTH].split("\n")[:HEADER_SEARCH_ROWS]
     delimiter = _find_delimiter(top_lines)
     # Each line is split alone, so that a row's index is also that of its line.

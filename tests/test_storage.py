@@ -1,0 +1,268 @@
+"""What is cached between indexes, what an upgrade keeps, and what `forget` and `clean` remove."""
+
+import io
+import os
+import sqlite3
+import subprocess
+import tarfile
+import time
+from contextlib import closing
+
+import pytest
+from support import (
+    HASHING,
+    PROJECT,
+    contents,
+    eventually,
+    files_holding,
+    found,
+    index_of,
+    pdf,
+    run,
+    served,
+    sources,
+    write,
+)
+
+from stackroom import Document, Library, StorageError, UnreadableError
+from stackroom.query import ranking
+from stackroom.readers import worker
+from stackroom.storage import keywords
+
+DAY = 24 * 3600
+RELEASE_OF_FORMAT_1 = "9cb5a75"
+
+
+class CountingReader:
+    suffixes = (".own",)
+
+    def __init__(self):
+        self.read_so_far = []
+
+    def read(self, data):
+        self.read_so_far.append(data)
+        if data == b"junk":
+            raise UnreadableError("it is junk")
+        return Document(data.decode())
+
+
+@pytest.fixture
+def parsed_pdfs(monkeypatch):
+    parsed, read = [], worker.Workers.read
+    monkeypatch.setattr(worker.Workers, "read", lambda *call: parsed.append(1) or read(*call))
+    return parsed
+
+
+def test_other_settings_moves_and_copies_parse_nothing_again(folder, tmp_path, open_library):
+    reader = CountingReader()
+    own = {"parts": {"readers": [reader]}}
+    library = open_library(write(folder, {"a.own": "okapi", "b.own": "junk"}), **own)
+    other = write(tmp_path / "other", {"copy.own": "okapi"})
+    assert found(open_library(folder, other, **own), "okapi") == ["notes/a.own", "other/copy.own"]
+    for settings in ({"exclude": ["*.md"]}, {"max_pages": 90_000}, {"chunk_size": 300}):
+        assert open_library(folder, **settings, **own).status().skipped == {"b.own": "it is junk"}
+    (folder / "a.own").rename(folder / "moved.own")
+    assert library.reindex().updated == 1 and sorted(reader.read_so_far) == [b"junk", b"okapi"]
+
+    library.reindex(full=True)
+    reader.version = 2
+    open_library(folder, exclude=["*.txt"], **own)
+    assert len(reader.read_so_far) == 6
+
+
+def test_a_limit_is_applied_to_cached_text_too(folder, open_library, parsed_pdfs):
+    write(folder, {"long.pdf": pdf("a", "b", "c"), "short.pdf": pdf("d")})
+    assert list(open_library(folder, max_pages=2).status().skipped) == ["long.pdf"]
+    assert open_library(folder, max_pages=2, max_file_mb=900).status().files == 1
+    assert len(parsed_pdfs) == 2
+    assert open_library(folder, max_pages=3).status().files == 2 and len(parsed_pdfs) == 3
+    assert open_library(folder, max_pages=1).status().files == 1
+
+
+def test_a_damaged_text_cache_costs_only_the_parsing(folder, open_library, home):
+    with open_library(write(folder, {"a.pdf": pdf("An okapi.")})):
+        (cache,) = home.glob("parsed/*/*/data.sqlite")
+    with closing(sqlite3.connect(cache)) as connection, connection:
+        connection.execute("UPDATE texts SET document = substr(document, 1, 20)")
+    assert "An okapi." in open_library(folder).read("a.pdf")
+    cache.write_bytes(b"junk" * 9000)
+    assert found(open_library(folder, exclude=["x"]), "okapi") == ["a.pdf"]
+
+
+def test_an_edit_drops_the_cached_text_that_it_replaces(folder, open_library, home):
+    library = open_library(write(folder, {"a.md": "The code is 4471."}))
+    write(folder, {"a.md": "The code is not written down."})
+    library.reindex()
+    (cache,) = home.glob("parsed/*/*/data.sqlite")
+    with closing(sqlite3.connect(cache)) as connection:
+        assert connection.execute("SELECT count(*) FROM texts").fetchone() == (1,)
+
+
+@pytest.fixture
+def run_release(tmp_path):
+    """Runs the command line of the release that wrote format 1, from the project's history."""
+    command = ["git", "-C", PROJECT, "archive", RELEASE_OF_FORMAT_1, "src"]
+    try:
+        archive = subprocess.run(command, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs the project's git history")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        tar.extractall(tmp_path / "release", filter="data")
+    return lambda *arguments: run(*arguments, env={"PYTHONPATH": str(tmp_path / "release/src")})
+
+
+def test_an_upgrade_keeps_corrections_and_the_vectors_that_are_right(
+    notes, home, run_release, open_library, embedder
+):
+    write(notes, {"divorce.txt": "## Call\nOn Monday.", "headed.md": "## Call\n\nOn Monday."})
+    flags = [*HASHING, "--dimensions", "256"]
+    run_release("index", notes, *flags)
+    run_release("correct", "what do I owe", "home/bread.md", notes, *flags)
+    run_release("audit", notes, *flags, "--accept")
+    (old_index,) = home.glob("indexes/*")
+    (old_vectors,) = home.glob("vectors/*")
+    # Its text is the one that format 1 hashed for headed.md, whose vector has that file's name in it.
+    write(notes, {"titled.md": "# Call\n\nOn Monday."})
+
+    library = open_library(notes, index=False, parts={"embedder": embedder})
+    assert "unfinished" in str(library.search("fee")) and old_index.exists()
+    status = library.reindex()
+    assert status.embedded == status.chunks == 7 and library.search("what do I owe")[0].pinned
+    first_lines = sorted(text.partition("\n")[0] for text in embedder.texts)
+    assert first_lines == ["Call", "divorce", "garden", "headed > Call"]
+    assert not old_index.exists() and not old_vectors.exists()
+    assert "No run has been accepted" not in run("audit", notes, *flags).stdout
+
+
+def test_forget_also_removes_an_index_of_the_earlier_format(notes, home, run_release):
+    write(notes, {"diary.md": "zebraprivate"})
+    run_release("index", notes, *HASHING)
+    assert files_holding(home, b"zebrapriv")
+    run("forget", notes / "diary.md")
+    assert files_holding(home, b"zebrapriv") == []
+
+
+def count(home, kind, table):
+    (file,) = home.glob(f"{kind}/*/*/data.sqlite")
+    with closing(sqlite3.connect(file)) as connection:
+        return connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+def test_forget_leaves_nothing_in_any_index_or_cache(notes, tmp_path, home, open_library, embedder):
+    own = {"parts": {"embedder": embedder}}
+    diary = notes / "diary"
+    write(
+        diary,
+        {"a.md": "zebraprivate one", "b.pdf": pdf("zebraprivate two"), "gone.md": "zebrapriv"},
+    )
+    libraries = [
+        open_library(notes, **own),
+        open_library(notes, write(tmp_path / "more", {"c.md": "# More\n\nKept."}), **own),
+        open_library(diary, **own),
+    ]
+    (diary / "gone.md").unlink()
+    write(diary, {"a.md": "zebraprivate, edited"})
+    for library in libraries:
+        library.reindex()
+    assert len(files_holding(home, b"zebrapriv")) >= 3
+
+    embedder.texts.clear()
+    assert "2 files, in 3 indexes" in (report := Library.forget(diary))
+    assert "still on the disk" in report and (diary / "a.md").exists()
+    assert files_holding(home, b"zebrapriv") == [] and files_holding(home, b"diary/") == []
+    assert count(home, "vectors", "vectors") == count(home, "parsed", "texts") == 5
+    assert not found(libraries[0], "zebraprivate")
+    assert found(libraries[0], "invoice") == ["billing/late.md"]
+    write(notes, {".stackroomignore": "diary/"})
+    assert libraries[0].reindex().embedded == 4 and embedder.texts == []
+
+
+def test_forget_under_a_running_server(notes, home):
+    write(notes, {"diary.md": "zebraprivate"})
+    with served(notes, *HASHING) as session:
+        eventually(lambda: "diary.md" in session.search("zebraprivate"))
+        (notes / "diary.md").unlink()
+        assert "still on the disk" not in run("forget", notes / "diary.md").stdout
+        write(notes, {"new.md": "okapi"})
+        eventually(
+            lambda: (
+                sources(reply := session.search("okapi"))[:1] == ["new.md"] and "Note" not in reply
+            )
+        )
+    assert files_holding(home, b"zebrapriv") == []
+
+
+def test_forget_says_when_no_index_covers_the_path(notes, tmp_path, open_library):
+    before = contents(open_library(notes))
+    assert "No index covers" in run("forget", tmp_path / "notes-too").stdout
+    assert "blank" in run("forget", " ", code=2).stderr
+    assert contents(open_library(notes, index=False)) == before
+
+
+def last_used(library, days_ago):
+    location = library.status().location
+    library.close()
+    os.utime(location, (time.time() - days_ago * DAY,) * 2)
+    return location
+
+
+def test_a_superseded_index_expires_by_itself(notes, tmp_path, open_library):
+    superseded = last_used(open_library(notes, exclude=["a"]), days_ago=8)
+    assert os.path.exists(superseded)
+    elsewhere = last_used(open_library(write(tmp_path / "other", {"a.md": "A."})), days_ago=40)
+    recent = last_used(open_library(notes, exclude=["b"]), days_ago=2)
+    open_library(notes)
+    assert [os.path.exists(index) for index in (superseded, recent, elsewhere)] == [
+        False,
+        True,
+        True,
+    ]
+
+
+def test_clean_tells_indexes_of_one_folder_apart(notes, open_library):
+    open_library(notes, max_pages=7)
+    last_used(open_library(notes, exclude=["diary/"]), days_ago=8)
+    *lines, _ = run("clean", "--dry-run").stdout.splitlines()
+    kept, removed = sorted(lines)
+    assert kept.startswith(f"kept: {notes}; max_pages 7") and "last used 20" in kept
+    assert "exclude ['diary/']" in removed and "has taken its place" in removed
+
+
+def test_a_bug_in_a_search_does_not_discard_the_index(notes, open_library, monkeypatch):
+    library = open_library(notes)
+    index = index_of(library)
+    monkeypatch.setattr(ranking.statistics, "median", lambda values: int("no number"))
+    with pytest.raises(ValueError, match="no number"):
+        library.search("fee")
+    assert index_of(library) is index
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        PermissionError("held by a virus scanner"),
+        ValueError("Zugriff verweigert (os error 5)"),
+        ValueError("Espace insuffisant sur le disque. (os error 112)"),
+        ValueError('IoError(Os { code: 30, kind: ReadOnlyFilesystem, message: "…" })'),
+        ValueError("a query that tantivy does not like"),
+        ValueError("No such file or directory (os error 2)"),
+    ],
+)
+def test_a_passing_fault_of_the_system_does_not_discard_the_index(notes, open_library, fault):
+    index = index_of(open_library(notes))
+    with pytest.raises(StorageError), index.keywords.own_errors():
+        raise fault
+    assert index.database.is_current()
+
+
+@pytest.mark.parametrize("ending", ["idx", "pos", "term", "store", "fast", "fieldnorm", "del"])
+def test_a_missing_keyword_file_fails_verification(notes, open_library, ending):
+    library = open_library(notes)
+    (notes / "home/garden.txt").unlink()
+    library.reindex()
+    index = index_of(library)
+    index.verify()
+    next((index.database.folder / keywords.FOLDERS[0]).glob(f"*.{ending}")).unlink()
+    with pytest.raises(StorageError, match="is missing"):
+        index.verify()
+    assert library.reindex().files == 3
