@@ -1,4 +1,4 @@
-"""Embedders, rerankers and tokenizers outside the process, and what a search does when a part fails."""
+"""Embedders, rerankers and tokenizers on servers, and what a search does when a part fails."""
 
 import threading
 from importlib.util import find_spec
@@ -23,7 +23,8 @@ from stackroom.backends.memory import MemoryBackend
 from stackroom.models.hashing import HashingEmbedder
 from stackroom.models.prepare import prepare
 
-MINILM, RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 PASSAGES = [
     "Bananas are yellow.",
     "Berlin has 3.5 million inhabitants.",
@@ -33,64 +34,63 @@ PASSAGES = [
 
 @pytest.fixture(scope="module")
 def router(tmp_path_factory):
+    """The URL of a llama-server with the models "embed" and "rerank"."""
     servers.program("llama-server")
     folder = tmp_path_factory.mktemp("gguf")
-    embed, rerank = (
-        servers.make_gguf(MINILM, folder / "e.gguf"),
-        servers.make_gguf(RERANKER, folder / "r.gguf"),
-    )
-    presets = f"[embed]\nmodel = {embed}\nembeddings = true\n[rerank]\nmodel = {rerank}\nreranking = true\n"
-    with servers.llama(
-        "--models-preset", write(folder, {"models.ini": presets}) / "models.ini"
-    ) as url:
+    presets = f"""[embed]
+model = {servers.make_gguf(MINILM, folder / "e.gguf")}
+embeddings = true
+[rerank]
+model = {servers.make_gguf(RERANKER, folder / "r.gguf")}
+reranking = true
+"""
+    write(folder, {"models.ini": presets})
+    with servers.llama("--models-preset", folder / "models.ini") as url:
         yield url
 
 
 def test_llama_server_embeds_as_the_model_does_and_a_long_text_fails_no_batch(router):
     prepare(MINILM)
+    in_process = assembly.embedder(Settings(embedder=MINILM))
+    on_the_server = assembly.embedder(Settings(embedder="embed", embedder_url=f"{router}/v1"))
     texts = [*PASSAGES, "The harbour is full of ships. " * 300]
-    ours = assembly.embedder(Settings(embedder=MINILM)).embed_passages(texts)
-    theirs = assembly.embedder(
-        Settings(embedder="embed", embedder_url=f"{router}/v1")
-    ).embed_passages(texts)
+    ours = in_process.embed_passages(texts)
+    theirs = on_the_server.embed_passages(texts)
     cosines = (ours * theirs).sum(axis=1) / np.linalg.norm(theirs, axis=1)
-    assert min(cosines[:3]) > 0.98 and cosines[3] > 0.8
+    assert min(cosines[:3]) > 0.98
+    assert cosines[3] > 0.8
     with pytest.raises(PartError, match=r"several models.*embed, rerank"):
         assembly.embedder(Settings(embedder_url=router))
 
 
 def test_a_sealed_server_uses_one_router_for_every_part(router, notes):
-    flags = [
-        "--embedder-url",
-        router,
-        "--embedder",
-        "embed",
-        "--reranker-url",
-        router,
-        "--reranker",
-        "rerank",
-    ]
+    def full_reply(session):
+        reply = session.search("penalty overdue payment")
+        return None if "Degraded" in reply else reply
+
+    flags = ["--embedder-url", router, "--embedder", "embed"]
+    flags += ["--reranker-url", router, "--reranker", "rerank"]
     flags += ["--chunker", "window", "--tokenizer", "server"]
     assert "4 with vectors" in run("index", notes, *flags).stdout
     with served(notes, *flags) as session:
-        reply = eventually(
-            lambda: "Degraded" not in (reply := session.search("penalty overdue payment")) and reply
-        )
+        reply = eventually(lambda: full_reply(session))
     assert sources(reply)[0] == "billing/late.md"
 
 
 @pytest.mark.parametrize("where", ["in process", "on a server"])
 def test_a_reranker_scores_the_answer_highest(where, request):
     prepare(RERANKER)
-    served_by = (
-        {"reranker": "rerank", "reranker_url": request.getfixturevalue("router")}
-        if "server" in where
-        else {}
-    )
-    reranker = assembly.reranker(Settings(**{"reranker": RERANKER} | served_by))
+    if where == "in process":
+        settings = Settings(reranker=RERANKER)
+    else:
+        settings = Settings(reranker="rerank", reranker_url=request.getfixturevalue("router"))
+    reranker = assembly.reranker(settings)
     scores = reranker.rerank("How many people live in Berlin?", [*PASSAGES, "word " * 2000])
-    assert np.argmax(scores[:3]) == 1 and len(scores) == 4
-    assert served_by or (scores[1] > 5 and scores[0] < -8)
+    assert np.argmax(scores[:3]) == 1
+    assert len(scores) == 4
+    if where == "in process":  # llama-server keeps the order, but not the scale
+        assert scores[1] > 5
+        assert scores[0] < -8
 
 
 @pytest.mark.skipif(
@@ -98,18 +98,19 @@ def test_a_reranker_scores_the_answer_highest(where, request):
 )
 def test_sentence_transformers_runs_under_the_seal(notes):
     flags = ["--embedder", f"sentence-transformers:{MINILM}"]
-    run("index", write(notes, {"long.txt": "字" * 900}), *flags)
-    assert (
-        sources(run("search", "penalty overdue payment", notes, *flags).stdout)[0]
-        == "billing/late.md"
-    )
+    write(notes, {"long.txt": "字" * 900})
+    run("index", notes, *flags)
+    reply = run("search", "penalty overdue payment", notes, *flags).stdout
+    assert sources(reply)[0] == "billing/late.md"
 
 
 class Embeddings:
     """An OpenAI-compatible server that can be told to misbehave."""
 
     def __init__(self):
-        self.requests, self.faults, self.embedder = [], [], HashingEmbedder(64)
+        self.requests = []
+        self.faults = []  # replies to give in place of the right ones, the last first
+        self.embedder = HashingEmbedder(64)
 
     def __call__(self, request):
         if request.command == "GET":
@@ -117,47 +118,50 @@ class Embeddings:
         self.requests.append(request)
         if self.faults:
             return self.faults.pop()
-        rows = enumerate(self.embedder.embed_passages(request.body["input"]).tolist())
-        return 200, {"data": [{"index": index, "embedding": row} for index, row in rows][::-1]}
+        rows = self.embedder.embed_passages(request.body["input"]).tolist()
+        items = [{"index": index, "embedding": row} for index, row in enumerate(rows)]
+        return 200, {"data": items[::-1]}  # a client must go by the index, not the order
 
 
 def test_a_server_gets_the_key_and_prefixes_and_a_second_chance(notes, open_library):
-    with http_server(server := Embeddings()) as url:
+    server = Embeddings()
+    with http_server(server) as url:
         settings = {"embedder_api_key": "sesame", "query_prefix": "Q: ", "passage_prefix": "P: "}
         server.faults = [(503, b""), (429, b"too many requests")]
         embedder = assembly.embedder(Settings(embedder_url=url, **settings))
-        assert np.allclose(
-            embedder.embed_passages(PASSAGES), server.embedder.embed_passages(PASSAGES)
-        )
+        vectors = embedder.embed_passages(PASSAGES)
+        assert np.allclose(vectors, server.embedder.embed_passages(PASSAGES))
         assert server.requests[0].body["input"][0] == "P: Bananas are yellow."
         embedder.embed_query("fee")
         assert server.requests[-1].body["input"] == ["Q: fee"]
-        assert {request.headers["authorization"] for request in server.requests} == {
-            "Bearer sesame"
-        }
+        keys = {request.headers["authorization"] for request in server.requests}
+        assert keys == {"Bearer sesame"}
+
         server.faults = [(503, b"")] * 4
         with pytest.raises(PartError, match="503"):
             embedder.embed_passages(PASSAGES)
         assert len(server.faults) == 1
-        server.faults = [
-            (200, {"data": [{"embedding": [1, 1e-9, 0, 0]}]})
-        ]  # as llama-server gives for a reranker
+
+        what_a_reranker_gives = {"data": [{"embedding": [1, 1e-9, 0, 0]}]}
+        server.faults = [(200, what_a_reranker_gives)]
         with pytest.raises(PartError, match="is not a reranker"):
             assembly.embedder(Settings(embedder_url=url)).embed_query("fee")
-        server.faults, server.embedder = [], HashingEmbedder(32)
+
+        server.faults = []
+        server.embedder = HashingEmbedder(32)
         with pytest.raises(PartError, match="model has changed"):
             embedder.embed_passages(PASSAGES)
 
 
 def test_a_passage_that_the_server_rejects_holds_up_no_other(notes, open_library):
     server = Embeddings()
-    with http_server(
-        lambda request: (400, b"bad") if "☃" in str(request.body) else server(request)
-    ) as url:
-        library = open_library(
-            write(notes, {"odd.md": "A note about a ☃ that stood in the garden."}), embedder_url=url
-        )
-        assert library.status().embedded == 5
+
+    def refuse_snowmen(request):
+        return (400, b"bad") if "☃" in str(request.body) else server(request)
+
+    write(notes, {"odd.md": "A note about a ☃ that stood in the garden."})
+    with http_server(refuse_snowmen) as url:
+        assert open_library(notes, embedder_url=url).status().embedded == 5
 
 
 NONSENSE = [
@@ -171,64 +175,71 @@ NONSENSE = [
 
 
 def test_nonsense_from_a_server_degrades_a_search(notes, home, open_library):
-    with http_server(server := Embeddings()) as url:
+    all_zeros = {"data": [{"embedding": [0] * 64}]}
+    too_narrow = {"data": [{"embedding": [1, 2]}]}
+    no_such_index = {"results": [{"index": 9, "relevance_score": 1}] * 4}
+    server = Embeddings()
+    with http_server(server) as url:
         library = open_library(notes, embedder_url=url, time_budget=60)
-        for reply in [
-            *NONSENSE,
-            {"data": [{"embedding": [0] * 64}]},
-            {"data": [{"embedding": [1, 2]}]},
-        ]:
+        for reply in [*NONSENSE, all_zeros, too_narrow]:
             server.faults = [(200, reply)]
-            assert (
-                sources(found := library.search("fee")) == ["billing/late.md"]
-                and "embedder" in found.notes[0]
-            )
+            found = library.search("fee")
+            assert sources(found) == ["billing/late.md"]
+            assert "embedder" in found.notes[0]
         assert not library.search("late fee").notes
+
         reranked = open_library(notes, reranker_url=url, time_budget=60)
-        for reply in [*NONSENSE, {"results": [{"index": 9, "relevance_score": 1}] * 4}]:
+        for reply in [*NONSENSE, no_such_index]:
             server.faults = [(200, reply)]
-            assert (
-                sources(found := reranked.search("fee"))[0] == "billing/late.md"
-                and "reranker" in found.notes[0]
-            )
-    assert [event["event"] for event in audit_events(home)].count("degraded_search") == 15
+            found = reranked.search("fee")
+            assert sources(found)[0] == "billing/late.md"
+            assert "reranker" in found.notes[0]
+    events = [event["event"] for event in audit_events(home)]
+    assert events.count("degraded_search") == 15
 
 
 def test_a_dead_server_leaves_keywords_and_says_so(notes):
     flags = ["--embedder-url", f"http://127.0.0.1:{servers.free_port()}"]
     reply = run("search", "fee", notes, *flags).stdout
-    assert sources(reply) == ["billing/late.md"] and "embedder" in reply and "refused" in reply
+    assert sources(reply) == ["billing/late.md"]
+    assert "embedder" in reply
+    assert "refused" in reply
     assert "refused" in run("index", notes, *flags, code=1).stdout
-    assert (
-        "not on this machine"
-        in run("search", "fee", notes, *HASHING, "--reranker", "a/b", "--offline").stdout
-    )
+
+    reply = run("search", "fee", notes, *HASHING, "--reranker", "a/b", "--offline").stdout
+    assert "not on this machine" in reply
 
 
 @pytest.mark.parametrize("part", ["embedder", "backend", "reranker"])
 def test_a_part_that_hangs_is_not_waited_for_and_is_taken_back(part, notes, open_library):
-    working, calls = threading.Event(), []
+    working = threading.Event()
+    calls = []
 
     def held(result):
         calls.append(1)
         working.wait()
         return result
 
-    class Stuck(CountingEmbedder if part == "embedder" else MemoryBackend):
+    class StuckEmbedder(CountingEmbedder):
         def embed_query(self, text):
             return held(super().embed_query(text))
 
+    class StuckBackend(MemoryBackend):
         def query(self, *arguments):
             return held(super().query(*arguments))
 
+    class StuckReranker:
         def rerank(self, query, texts):
             return held([0] * len(texts))
 
+    stuck = {"embedder": StuckEmbedder, "backend": StuckBackend, "reranker": StuckReranker}[part]
     working.set()
-    library = open_library(notes, parts={part: Stuck()}, time_budget=0.2)
-    working.clear(), calls.clear()
+    library = open_library(notes, parts={part: stuck()}, time_budget=0.2)
+    working.clear()
+    calls.clear()
     for _ in range(30):
-        assert sources(found := library.search("fee"))[0] == "billing/late.md"
+        found = library.search("fee")
+        assert sources(found)[0] == "billing/late.md"
         assert f"the {part} is too slow" in found.notes[0]
     assert len(calls) <= 16
     working.set()
@@ -245,39 +256,34 @@ def test_indexing_resumes_where_a_failing_embedder_stopped(folder, open_library)
             return super().embed_passages(texts)
 
     write(folder, {f"{n}.md": f"Entry number {n}." for n in range(100)})
-    library = open_library(folder, parts={"embedder": (embedder := Tiring())})
-    assert 0 < library.status().embedded < 100 and "out of memory" in str(library.search("entry"))
+    embedder = Tiring()
+    library = open_library(folder, parts={"embedder": embedder})
+    assert 0 < library.status().embedded < 100
+    assert "out of memory" in str(library.search("entry"))
+
     embedder.limit = 1000
-    assert library.reindex().embedded == 100 and len(embedder.texts) == len(set(embedder.texts))
+    assert library.reindex().embedded == 100
+    assert len(embedder.texts) == len(set(embedder.texts))
 
 
 def test_a_reranker_decides_close_calls_only(folder, open_library):
-    class Prefers:
+    class PrefersZebras:
         def rerank(self, query, texts):
             return [2 if "zebra" in text else -2 for text in texts]
 
     rule = "Pay within thirty days of receipt."
-    write(
-        folder,
-        {
-            "a.md": f"Late fee. {rule}",
-            "b.md": f"Late fee, zebra. {rule}",
-            "c.md": "A zebra grazes.",
-        },
-    )
+    write(folder, {"a.md": f"Late fee. {rule}", "b.md": f"Late fee, zebra. {rule}"})
+    write(folder, {"c.md": "A zebra grazes."})
     assert sources(open_library(folder).search("late fee")) == ["a.md", "b.md", "c.md"]
-    assert sources(open_library(folder, parts={"reranker": Prefers()}).search("late fee")) == [
-        "b.md",
-        "a.md",
-        "c.md",
-    ]
+    reranked = open_library(folder, parts={"reranker": PrefersZebras()})
+    assert sources(reranked.search("late fee")) == ["b.md", "a.md", "c.md"]
 
 
 def test_rank_fusion_and_a_least_similarity(notes, open_library):
-    by_sum, by_rank = (
-        open_library(notes, fusion=fusion).search("water invoice fee") for fusion in ("sum", "rrf")
-    )
-    assert by_rank[0].source == by_sum[0].source and by_rank[1].score > by_sum[1].score
-    assert sources(open_library(notes, min_similarity=0.3).search("unpaid invoice fee")) == [
-        "billing/late.md"
-    ]
+    by_sum = open_library(notes, fusion="sum").search("water invoice fee")
+    by_rank = open_library(notes, fusion="rrf").search("water invoice fee")
+    assert by_rank[0].source == by_sum[0].source
+    assert by_rank[1].score > by_sum[1].score
+
+    only_similar = open_library(notes, min_similarity=0.3).search("unpaid invoice fee")
+    assert sources(only_similar) == ["billing/late.md"]

@@ -1,3 +1,5 @@
+"""The models that run in this process, and their download and preparation."""
+
 import json
 import shutil
 
@@ -28,24 +30,23 @@ def model_folder(tmp_path):
 
 @pytest.mark.parametrize("model", EMBEDDERS)
 def test_the_graph_agrees_with_sentence_transformers(model):
+    def centred_unit_rows(vectors):
+        """All of a model's vectors share a large mean, which would hide an error."""
+        centred = vectors - vectors.mean(axis=0)
+        return centred / np.linalg.norm(centred, axis=1, keepdims=True)
+
     prepare(model)
-    embedder, expected = OnnxEmbedder(model, 2), REFERENCE[model.split("/")[1]].astype(np.float32)
+    embedder = OnnxEmbedder(model, 2)
     ours = np.vstack([embedder.embed_query(QUERY), embedder.embed_passages(PASSAGES)])
-    # All of a model's vectors share a large mean, which would hide an error.
-    ours, expected = ours - expected.mean(axis=0), expected - expected.mean(axis=0)
-    cosines = (
-        (ours * expected).sum(axis=1)
-        / np.linalg.norm(ours, axis=1)
-        / np.linalg.norm(expected, axis=1)
-    )
-    assert cosines.min() > 0.96 and cosines.mean() > 0.985
+    expected = REFERENCE[model.split("/")[1]].astype(np.float32)
+    cosines = (centred_unit_rows(ours) * centred_unit_rows(expected)).sum(axis=1)
+    assert cosines.min() > 0.96
+    assert cosines.mean() > 0.985
 
 
 def test_text_past_the_token_limit_still_counts(default_model):
-    embedder, filler = (
-        OnnxEmbedder(default_model, 2),
-        "The committee met again on a grey day. " * 60,
-    )
+    embedder = OnnxEmbedder(default_model, 2)
+    filler = "The committee met again on a grey day. " * 60
     plain, ending = embedder.embed_passages([filler, filler + "Volcanoes erupt molten lava. " * 30])
     query = embedder.embed_query("volcanic eruptions")
     assert ending @ query > plain @ query + 0.03
@@ -58,14 +59,12 @@ def test_the_default_model_finds_meaning_without_shared_words(notes, open_librar
 
 
 def test_a_folder_loads_like_the_hub_and_its_prompt_is_honoured(model_folder, own_model_cache):
-    (model_folder / "config_sentence_transformers.json").write_text(
-        json.dumps({"prompts": {"query": "ask: "}})
-    )
+    prompts = {"prompts": {"query": "ask: "}}
+    (model_folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
     prepare(str(model_folder))
     embedder = OnnxEmbedder(str(model_folder), 1)
-    assert np.allclose(
-        embedder.embed_query("tides"), embedder.embed_passages(["ask: tides"])[0], atol=1e-4
-    )
+    (prompted_by_hand,) = embedder.embed_passages(["ask: tides"])
+    assert np.allclose(embedder.embed_query("tides"), prompted_by_hand, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -79,9 +78,8 @@ def test_a_folder_loads_like_the_hub_and_its_prompt_is_honoured(model_folder, ow
 def test_a_model_that_the_graph_does_not_cover_is_refused(
     model_folder, own_model_cache, file, change, message
 ):
-    (model_folder / file).write_text(
-        json.dumps(json.loads((model_folder / file).read_text()) | change)
-    )
+    options = json.loads((model_folder / file).read_text())
+    (model_folder / file).write_text(json.dumps(options | change))
     with pytest.raises(PartError, match=message):
         prepare(str(model_folder))
 

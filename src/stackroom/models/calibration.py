@@ -1,10 +1,16 @@
-"""Learns what an embedder's cosines mean, with no labels from the user: models differ widely in level and spread."""
+"""Learns what an embedder's cosines mean, from a few built-in questions and their answers.
+
+Models differ widely in the level and the spread of their cosines, and the user gives no labels.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from stackroom.parts import Embedder
+
+_LEAST_SPREAD = 0.005
+_LEAST_GAP_IN_SPREADS = 4  # between unrelated and related, for a model that barely tells them apart
 
 # Each passage answers its own question and none of the others.
 _PAIRS = (
@@ -76,23 +82,26 @@ _PAIRS = (
 
 
 class Calibration(NamedTuple):
-    unrelated: (
-        float  # the mean cosine of a question and a passage that have nothing to do with each other
-    )
-    spread: float  # its standard deviation
-    related: float  # the mean cosine of a question and its answer
+    """The cosines that one embedder gives to a question and a passage."""
+
+    unrelated: float  # the mean, where the two have nothing to do with each other
+    spread: float  # the standard deviation of those
+    related: float  # the mean, where the passage answers the question
 
     def level(self, cosine: float) -> float:
-        """About 0 for an unrelated passage and 1 for an answer, whatever the model."""
-        return (cosine - self.unrelated) / max(self.related - self.unrelated, 4 * self.spread)
+        """The cosine on a scale that suits any model: about 0 if unrelated, and 1 for an answer."""
+        gap = max(self.related - self.unrelated, _LEAST_GAP_IN_SPREADS * self.spread)
+        return (cosine - self.unrelated) / gap
 
 
 def calibrate(embedder: Embedder) -> Calibration:
     questions = np.stack([embedder.embed_query(question) for question, _ in _PAIRS])
-    cosines = questions @ embedder.embed_passages([passage for _, passage in _PAIRS]).T
-    unrelated = cosines[~np.eye(len(_PAIRS), dtype=bool)]
+    passages = embedder.embed_passages([passage for _, passage in _PAIRS])
+    cosines = questions @ passages.T
+    is_answer = np.eye(len(_PAIRS), dtype=bool)
+    unrelated = cosines[~is_answer]
     return Calibration(
-        float(unrelated.mean()),
-        max(float(unrelated.std()), 0.005),
-        float(cosines.diagonal().mean()),
+        unrelated=float(unrelated.mean()),
+        spread=max(float(unrelated.std()), _LEAST_SPREAD),
+        related=float(cosines.diagonal().mean()),
     )

@@ -1,4 +1,4 @@
-"""Stands between Stackroom and any embedder, so that only sound unit vectors and `PartError` get through."""
+"""Wraps any embedder, so that only sound unit vectors and `PartError` come out of it."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from stackroom.errors import PartError
 from stackroom.parts import Embedder, part_errors
 
+_SHORTEST_VECTOR = 1e-6
+
 
 class CheckedEmbedder:
     def __init__(self, embedder: Embedder) -> None:
@@ -16,21 +18,21 @@ class CheckedEmbedder:
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         with part_errors("embedder"):
-            return _unit_rows(
-                np.asarray(self._embedder.embed_passages(texts), np.float32), len(texts)
-            )
+            vectors = np.asarray(self._embedder.embed_passages(texts), np.float32)
+            return _unit_rows(vectors, len(texts))
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         with part_errors("embedder"):
-            return _unit_rows(
-                np.asarray(self._embedder.embed_query(text), np.float32)[None], 1
-            ).ravel()
+            vector = np.asarray(self._embedder.embed_query(text), np.float32)
+            return _unit_rows(vector[np.newaxis], 1).ravel()
 
 
 def _unit_rows(vectors: NDArray[np.float32], count: int) -> NDArray[np.float32]:
+    """Checks that there are `count` usable rows, and scales each to length 1."""
     if vectors.ndim != 2 or len(vectors) != count:
         raise PartError(f"it returned an array of shape {vectors.shape} for {count} texts")
     lengths: NDArray[np.float32] = np.linalg.norm(vectors, axis=1, keepdims=True)
-    if not (np.isfinite(lengths) & (lengths > 1e-6)).all():
+    is_usable = np.isfinite(lengths) & (lengths > _SHORTEST_VECTOR)
+    if not is_usable.all():
         raise PartError("it returned a vector that is all zeros or not a number")
     return vectors / lengths

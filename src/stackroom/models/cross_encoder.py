@@ -1,33 +1,45 @@
-"""The in-process reranker: a BERT cross-encoder, on the same int8 graph as the embedder."""
+"""The in-process reranker: a BERT cross-encoder, which reads the query and a passage together."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from stackroom.errors import PartError
 from stackroom.models.encoder import Encoder
 
-_QUERY_TOKENS, _PAIR_TOKENS = 64, 384  # these bound the time that a search can spend here
+# These bound the time that a search can spend here.
+_MOST_QUERY_TOKENS = 64
+_MOST_PAIR_TOKENS = 384
 
 
 class CrossEncoder:
     def __init__(self, model: str, threads: int) -> None:
         self._encoder = Encoder(model, threads)
-        if self._encoder.spec.pooling != "score":
+        if not self._encoder.spec.is_cross_encoder:
             raise PartError(
                 f"{model} is no cross-encoder; pass it as --embedder, and choose another reranker"
             )
 
     def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
-        encoder, head = self._encoder, self._encoder.extras
-        first, *words, separator = encoder.tokens(query, special=True)
-        asked = [first, *words[:_QUERY_TOKENS], separator]
-        room = min(_PAIR_TOKENS, encoder.spec.max_tokens) - len(asked) - 1
+        start, *words, separator = self._encoder.tokens(query, special=True)
+        query_tokens = [start, *words[:_MOST_QUERY_TOKENS], separator]
+        return self._encoder.on_all_cores(partial(self._logit, query_tokens), texts)
 
-        def logit(number: int) -> float:
-            pair = [*asked, *encoder.tokens(texts[number])[:room], separator]
-            hidden = encoder.run(pair, second_segment=len(asked))[0]
-            pooled = np.tanh(head["pooler.dense.weight"] @ hidden + head["pooler.dense.bias"])
-            return float((head["classifier.weight"] @ pooled + head["classifier.bias"])[0])
+    def close(self) -> None:
+        """Unloads the model. A later call loads it again."""
+        self._encoder.close()
 
-        return encoder.on_all_cores(logit, len(texts))
+    def _logit(self, query_tokens: list[int], text: str) -> float:
+        """Scores the pair `[CLS] query [SEP] text [SEP]`, with the text cut to fit."""
+        encoder = self._encoder
+        separator = query_tokens[-1]
+        room = min(_MOST_PAIR_TOKENS, encoder.spec.max_tokens) - len(query_tokens) - 1
+        pair = [*query_tokens, *encoder.tokens(text)[:room], separator]
+        first_token = encoder.run(pair, second_segment=len(query_tokens))[0]
+
+        # BERT's pooler and classifier are so small that they are not part of the graph.
+        head = encoder.extras
+        pooled = np.tanh(head["pooler.dense.weight"] @ first_token + head["pooler.dense.bias"])
+        logits = head["classifier.weight"] @ pooled + head["classifier.bias"]
+        return float(logits[0])

@@ -1,39 +1,58 @@
-"""Fetches a model's files from the Hugging Face hub. The only code that talks to it."""
+"""Fetches a model's files from the Hugging Face hub, and checks them.
 
-import hashlib
+This module and `hub_file` are the only code that talks to the hub.
+"""
+
 import os
+import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from stackroom import locations
 from stackroom.errors import PartError
+from stackroom.models.model_cache import sha256
 from stackroom.printable import one_line
 from stackroom.settings import DEFAULT_EMBEDDER
 
-_REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
-_OPTIONAL = (
+_OPTIONAL_FILES = (
     "modules.json",
     "1_Pooling/config.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
 )
-_PINNED = {
-    DEFAULT_EMBEDDER: (
-        "2ab6fa8ea2d674564defd37171ae19079b864b33",
-        {
+_REQUIRED_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+# For sentence-transformers. Pickles and code are left out, since they could run anything.
+_SAFE_SUFFIXES = (".json", ".safetensors", ".txt", ".model")
+_FOLDERS_OF_OTHER_RUNTIMES = ("onnx/", "openvino/")
+
+
+class _Pin(NamedTuple):
+    """The one version of a model that is accepted."""
+
+    revision: str
+    checksums: dict[str, str]  # the SHA-256 of each file, with the weights last
+
+
+_PINS = {
+    DEFAULT_EMBEDDER: _Pin(
+        revision="2ab6fa8ea2d674564defd37171ae19079b864b33",
+        checksums={
             "config.json": "154518e6452854eb11123ce433d165f2773437aa0f36935d2204249b2c327198",
             "modules.json": "0580fad756940809b1bc064ce1e7c1275c8b0dd80869562fe0abeb6f7059cb97",
-            "1_Pooling/config.json": "7fae3727656cff4a760964a58f1e4b31695c97c75d2e26346df32a87d494bbca",
-            "sentence_bert_config.json": "23aa234ef6021d513cdf56947c07aaa6977000d85dcd1fd423f650b3382a39ca",
+            "1_Pooling/config.json": (
+                "7fae3727656cff4a760964a58f1e4b31695c97c75d2e26346df32a87d494bbca"
+            ),
+            "sentence_bert_config.json": (
+                "23aa234ef6021d513cdf56947c07aaa6977000d85dcd1fd423f650b3382a39ca"
+            ),
             "tokenizer.json": "6c8aaa9a542084f2457eab775d4eeb51f92a70c0fd9de28d5edb0ddec3c08d30",
-            "model.safetensors": "dcbfaf2ee50d358763cbc0c08e5b045ecbf6aeb02dc0e86ffb910029bf9ebb5f",
+            "model.safetensors": (
+                "dcbfaf2ee50d358763cbc0c08e5b045ecbf6aeb02dc0e86ffb910029bf9ebb5f"
+            ),
         },
     )
 }
-
-
-def sha256(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def download_folder(model: str) -> Path:
@@ -41,75 +60,65 @@ def download_folder(model: str) -> Path:
 
 
 def download(model: str, offline: bool) -> Path:
-    """Returns the folder that holds the model's files, fetching those that it lacks."""
+    """Returns the folder that holds the model's files, after fetching them if any is missing."""
     folder = download_folder(model)
-    revision, checksums = _PINNED.get(model, (None, {}))
-    if not all((folder / name).exists() for name in checksums or _REQUIRED):
+    pin = _PINS.get(model)
+    needed = list(pin.checksums) if pin else _REQUIRED_FILES
+    if not all((folder / name).exists() for name in needed):
         _allow_download(offline)
-        _fetch(model, revision, list(checksums) or [*_OPTIONAL, *_REQUIRED], folder)
-    for name, checksum in checksums.items():
-        if sha256(folder / name) != checksum:
-            (folder / name).unlink()
-            raise PartError(f"its {name} did not match the pinned checksum, and was removed")
+        if pin:
+            _fetch(model, pin.revision, list(pin.checksums), folder)
+        else:
+            _fetch(model, None, [*_OPTIONAL_FILES, *_REQUIRED_FILES], folder)
+    if pin:
+        _verify(folder, pin)
     return folder
 
 
 def download_whole(model: str, offline: bool, folder: Path) -> None:
-    """For sentence-transformers: all but other runtimes' weights, pickles and code."""
+    """Fetches into `folder` every file that sentence-transformers may need."""
     _allow_download(offline)
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
-        for name in list_repo_files(
-            model
-        ):  # one by one, since the audit hook lets only this thread out
-            if name.endswith((".json", ".safetensors", ".txt", ".model")) and not name.startswith(
-                ("onnx/", "openvino/")
-            ):
+        # `snapshot_download` would use threads, and the audit hook lets only this one out.
+        for name in list_repo_files(model):
+            if name.endswith(_SAFE_SUFFIXES) and not name.startswith(_FOLDERS_OF_OTHER_RUNTIMES):
                 hf_hub_download(model, name, local_dir=folder)
-    except Exception as error:
-        raise PartError(f"the download failed ({one_line(str(error), 120)})") from error
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        raise _download_failed(error) from error
+    # The client's notes, and the pieces of any earlier download that was stopped.
+    shutil.rmtree(folder / ".cache", ignore_errors=True)
 
 
 def _allow_download(offline: bool) -> None:
+    """Call it before the hub's client is imported, which is when that reads its variables."""
     if offline:
         raise PartError("it is not on this machine, and --offline forbids a download")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
-    for name in names:  # the weights come last, so a folder that has them is whole
+    """Fetches the files in order. The weights come last, so a folder that has them is whole."""
+    from stackroom.models import hub_file
+
+    for name in names:
         try:
-            revision = _fetch_file(model, revision, name, folder / name)
+            # The first reply fixes the revision, so that all the files belong together.
+            revision = hub_file.fetch(model, revision, name, folder / name)
         except Exception as error:  # the hub's client lets its HTTP library's errors through
-            status = getattr(getattr(error, "response", None), "status_code", 0)
-            if status != 404:
-                raise PartError(f"the download failed ({one_line(str(error), 120)})") from error
-            if name in _REQUIRED:
+            if hub_file.status_of(error) != 404:
+                raise _download_failed(error) from error
+            if name in _REQUIRED_FILES:
                 raise PartError(f"the hub has no {name} under that name") from error
 
 
-def _fetch_file(model: str, revision: str | None, name: str, file: Path) -> str | None:
-    """Returns the revision that it came from. `hf_hub_download` would start again after an exit; this resumes."""
-    from huggingface_hub import file_download
-    from huggingface_hub.utils._headers import build_hf_headers
+def _verify(folder: Path, pin: _Pin) -> None:
+    for name, checksum in pin.checksums.items():
+        if sha256(folder / name) != checksum:
+            (folder / name).unlink()
+            raise PartError(f"its {name} did not match the pinned checksum, and was removed")
 
-    url = file_download.hf_hub_url(model, name, revision=revision)
-    remote = file_download.get_hf_file_metadata(url, timeout=30)
-    partial = locations.private_folder(file.parent) / f"{locations.key(name, remote.etag)}.partial"
-    with partial.open("ab") as stream:
-        file_download.http_get(
-            url,
-            stream,
-            resume_size=stream.tell(),
-            expected_size=remote.size,
-            headers=build_hf_headers(),
-            displayed_filename=name,
-        )
-    if (
-        len(remote.etag or "") == 64 and sha256(partial) != remote.etag
-    ):  # a large file's tag is its checksum
-        partial.unlink()
-        raise ValueError(f"{name} arrived damaged")
-    partial.replace(file)
-    return remote.commit_hash or revision
+
+def _download_failed(error: Exception) -> PartError:
+    return PartError(f"the download failed ({one_line(str(error), 120)})")

@@ -1,10 +1,11 @@
-"""Runs a prepared model on ONNX Runtime, one unpadded sequence a call."""
+"""Runs a prepared model on ONNX Runtime, on one unpadded sequence of tokens at a time."""
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,97 +14,135 @@ from numpy.typing import NDArray
 from stackroom.errors import PartError
 from stackroom.models import model_cache
 
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+
+_OUT_OF_REACH = -1e4  # added to an attention score, it leaves that token no weight
+_LOG_ERRORS_ONLY = 3
 
 
 class Encoder:
-    """Cheap to make: nothing large is loaded before the first call."""
+    """A prepared model. It is cheap to make, since nothing large is loaded before it is needed."""
 
     def __init__(self, model: str, threads: int) -> None:
         self.spec = model_cache.read_spec(model)
         self.threads = threads
         self._folder = model_cache.prepared_folder(model)
-        self._sessions: dict[int, Any] = {}
+        self._sessions: dict[int, Any] = {}  # by the number of threads that each one uses
         self._loading = threading.Lock()
 
     def tokens(self, text: str, special: bool = False) -> list[int]:
-        text = text.lower() if self.spec.lower_case else text
-        return self._tokenize(text, special)
+        """The text's token ids. With `special`, the model's start and end tokens are added."""
+        if self.spec.lower_case:
+            text = text.lower()
+        ids: list[int] = self._encode(text, add_special_tokens=special).ids
+        return ids
 
     def run(
         self, tokens: Sequence[int], threads: int = 1, second_segment: int | None = None
     ) -> NDArray[np.float32]:
-        """The last layer's output for each token, or for the first alone where pooling reads no other."""
-        session, length = self._session(threads), len(tokens)
-        inputs = {"tokens": self._table[None, tokens].astype(np.float32)}
-        if self.spec.window:
-            inputs["window"] = np.ascontiguousarray(self._window[None, None, :length, :length])
-        else:
-            segments = (np.arange(length) >= (second_segment or length)).astype(int)
-            inputs["tokens"] += (
-                self.extras["positions"][:length] + self.extras["segments"][segments]
-            )
-        hidden: NDArray[np.float32] = session.run(None, inputs)[0][0]
-        return hidden
+        """The last layer's output: a row for each token, or only the first if pooling reads that.
 
-    def on_all_cores(self, work: Callable[[int], _Result], count: int) -> list[_Result]:
-        """Threads are made for each batch, so that they take the priority of the caller."""
+        For a pair of texts, `second_segment` is the position at which the second starts.
+        """
+        session = self._session(threads)
+        length = len(tokens)
+        embedded = self._token_table[np.newaxis, tokens].astype(np.float32)
+        if self.spec.has_local_attention:  # ModernBERT, whose graph adds the positions itself
+            window = self._window_bias[np.newaxis, np.newaxis, :length, :length]
+            inputs = {"tokens": embedded, "window": np.ascontiguousarray(window)}
+        else:
+            inputs = {"tokens": embedded + self._positions_and_segments(length, second_segment)}
+        (batch,) = session.run(None, inputs)
+        rows: NDArray[np.float32] = batch[0]
+        return rows
+
+    def on_all_cores(
+        self, work: Callable[[_Item], _Result], items: Iterable[_Item]
+    ) -> list[_Result]:
+        """Maps `work` over the items. The threads are new, so they take the caller's priority."""
         with ThreadPoolExecutor(self.threads) as pool:
-            return list(pool.map(work, range(count)))
+            return list(pool.map(work, items))
+
+    def close(self) -> None:
+        """Drops all that is loaded, with the runtime's threads. A later call loads it again."""
+        self._sessions = {}
+        for cached in ("extras", "_token_table", "_window_bias", "_encode"):
+            vars(self).pop(cached, None)
 
     @cached_property
     def extras(self) -> dict[str, NDArray[np.float32]]:
+        """The small weights that are applied outside the graph."""
         with np.load(self._folder / "extras.npz") as archive:
             return dict(archive)
 
     @cached_property
-    def _table(self) -> NDArray[np.float16]:
+    def _token_table(self) -> NDArray[np.float16]:
+        """Each token's embedding. It is memory-mapped, so that processes share it."""
         return np.asarray(np.load(self._folder / "tokens.npy", mmap_mode="r"))
 
     @cached_property
-    def _window(self) -> NDArray[np.float32]:
-        position = np.arange(self.spec.max_tokens)
-        return np.where(abs(position[:, None] - position) <= self.spec.window, 0, -1e4).astype(
-            np.float32
-        )
+    def _window_bias(self) -> NDArray[np.float32]:
+        """For each pair of positions, the bias that confines local attention to nearby tokens."""
+        positions = np.arange(self.spec.max_tokens)
+        distances = abs(positions[:, np.newaxis] - positions)
+        return np.where(distances <= self.spec.window, 0, _OUT_OF_REACH).astype(np.float32)
 
     @cached_property
-    def _tokenize(self) -> Callable[[str, bool], list[int]]:
-        """Special tokens spelt out in a document, such as "[SEP]", stay text."""
-        import tokenizers
+    def _encode(self) -> Callable[..., Any]:
+        return _load_tokenizer(self._folder / "tokenizer.json")
 
-        tokenizer: Any = tokenizers.Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-        if hasattr(tokenizer, "compile"):
-            encode, options = (
-                tokenizer.compile().encode,
-                {"padding": None, "truncation": None, "encode_special_tokens": True},
-            )
-        else:  # before 1.0, which sentence-transformers still needs
-            tokenizer.no_padding(), tokenizer.no_truncation()
-            encode, options, tokenizer.encode_special_tokens = tokenizer.encode, {}, True
-        return lambda text, special: encode(text, add_special_tokens=special, **options).ids
+    def _positions_and_segments(
+        self, length: int, second_segment: int | None
+    ) -> NDArray[np.float32]:
+        """What BERT adds to each token's embedding, to say where it stands and in which text."""
+        segments = np.zeros(length, int)
+        if second_segment is not None:
+            segments[second_segment:] = 1
+        return self.extras["positions"][:length] + self.extras["segments"][segments]
 
     def _session(self, threads: int) -> Any:
-        if threads not in self._sessions:
+        sessions = self._sessions
+        if threads not in sessions:
             with self._loading:
-                self._sessions[threads] = self._sessions.get(threads) or self._load(threads)
-        return self._sessions[threads]
+                if threads not in sessions:  # another thread may have loaded it meanwhile
+                    sessions[threads] = self._load_session(threads)
+        return sessions[threads]
 
-    def _load(self, threads: int) -> Any:
+    def _load_session(self, threads: int) -> Any:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read by native code as it loads
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # Windows traces by this other route
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        options.intra_op_num_threads = threads
+        options.log_severity_level = _LOG_ERRORS_ONLY
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        graph = self._folder / "graph.onnx"
         try:
-            return onnxruntime.InferenceSession(
-                self._folder / "graph.onnx", options, ["CPUExecutionProvider"]
-            )
+            return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # the runtime's errors share no base class
             model = self.spec.model
             raise PartError(
                 f"the model {model} is damaged; run `stackroom models fetch {model}`"
             ) from error
+
+
+def _load_tokenizer(file: Path) -> Callable[..., Any]:
+    """The tokenizer's `encode`, set neither to pad nor to truncate.
+
+    A special token that a document spells out, such as "[SEP]", is treated as ordinary text.
+    """
+    import tokenizers
+
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    if hasattr(tokenizer, "compile"):
+        compiled = tokenizer.compile()
+        return partial(compiled.encode, padding=None, truncation=None, encode_special_tokens=True)
+    # Versions before 1.0, which sentence-transformers still needs, keep these on the tokenizer.
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    encode: Callable[..., Any] = tokenizer.encode
+    return encode

@@ -1,4 +1,4 @@
-"""An embedder that needs no model: it hashes words and their beginnings, so it matches wording, not meaning."""
+"""An embedder that needs no model. It hashes words, so it matches wording and not meaning."""
 
 import re
 import zlib
@@ -8,16 +8,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-_word = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]{2,}")
-
-
-@lru_cache(maxsize=100_000)
-def _hashes(word: str) -> bytes:
-    """The word and its first five letters, each with a weight. Short words are mostly common ones, and count less."""
-    weight = min(len(word.encode()), 7)
-    return np.array(
-        [zlib.crc32(word.encode()), weight, zlib.crc32(word[:5].encode(), 1), weight], np.uint32
-    ).tobytes()
+# A word is one Chinese, Japanese or Korean character, or else two or more letters or digits.
+_CJK = r"\u3040-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]{{2,}}")
+_STEM_LETTERS = 5
+_GREATEST_WEIGHT = 7
 
 
 class HashingEmbedder:
@@ -29,10 +24,25 @@ class HashingEmbedder:
         return np.stack([self.embed_query(text) for text in texts])
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        words = set(_word.findall(text.casefold()))
-        hashes, weights = np.frombuffer(b"".join(map(_hashes, words)), np.uint32).reshape(-1, 2).T
-        signed = np.where(hashes >> 31, -1.0, 1.0) * weights
-        vector = np.bincount(hashes % self._dimensions, signed, self._dimensions).astype(np.float32)
-        if not vector.any():
+        """Adds up the text's features. A feature's hash picks its dimension and its sign."""
+        words = set(_WORD.findall(text.casefold()))
+        packed = b"".join(map(_features, words))
+        hashes, weights = np.frombuffer(packed, np.uint32).reshape(-1, 2).T
+        signs = np.where(hashes >> 31, -1.0, 1.0)
+        sums = np.bincount(hashes % self._dimensions, signs * weights, minlength=self._dimensions)
+        vector = sums.astype(np.float32)
+        if not vector.any():  # a text with no words still needs a direction
             vector[0] = 1
         return vector / np.linalg.norm(vector)
+
+
+@lru_cache(maxsize=100_000)
+def _features(word: str) -> bytes:
+    """Two pairs of a hash and a weight: for the word, and for its first letters as a rough stem.
+
+    They are packed as bytes, which are quick to join.
+    """
+    weight = min(len(word.encode()), _GREATEST_WEIGHT)  # short words are mostly common ones
+    word_hash = zlib.crc32(word.encode())
+    stem_hash = zlib.crc32(word[:_STEM_LETTERS].encode(), 1)
+    return np.array([word_hash, weight, stem_hash, weight], np.uint32).tobytes()

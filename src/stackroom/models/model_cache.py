@@ -1,62 +1,100 @@
-"""The models that are ready to run on this machine. Light enough to consult before the seal."""
+"""Finds the models that are ready to run on this machine.
 
+It imports nothing heavy, so that it can be consulted before the seal is set.
+"""
+
+import hashlib
 import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.settings import TORCH
 
 GRAPH_VERSION = 1
-# Families that were trained with prefixes, but name them only in their model cards.
-_PREFIXES = {
-    r"e5-(small|base|large)(?!-instruct)": ("query: ", "passage: "),
-    r"bge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
-    r"nomic-embed-text": ("search_query: ", "search_document: "),
-}
 
 
 @dataclass(frozen=True)
 class Spec:
-    """What running a prepared model takes, besides its graph, token table and tokenizer."""
+    """How to run a prepared model. It is stored as spec.json, so its fields must not change."""
 
     model: str
-    digest: str
+    digest: str  # of the weights and the tokenizer
     pooling: str  # "cls", "mean" or "max" for an embedder; "score" for a cross-encoder
     max_tokens: int
-    window: int  # how far local attention reaches; 0 where all attention is global
+    window: int  # how far local attention reaches; stored as 0 where there is none
     lower_case: bool
     query_prefix: str
     passage_prefix: str
 
+    @property
+    def is_cross_encoder(self) -> bool:
+        return self.pooling == "score"
 
-def usual_prefixes(model: str) -> tuple[str, str]:
-    return next(
-        (pair for family, pair in _PREFIXES.items() if re.search(family, Path(model).name)),
-        ("", ""),
-    )
+    @property
+    def has_local_attention(self) -> bool:
+        return self.window > 0
+
+    @property
+    def pools_first_token(self) -> bool:
+        return self.pooling in ("cls", "score")
+
+
+class Prefixes(NamedTuple):
+    """What is put before a text that is embedded."""
+
+    query: str
+    passage: str
+
+    def overridden(self, query: str | None, passage: str | None) -> "Prefixes":
+        """These prefixes, with each that the user has set in its place."""
+        return Prefixes(
+            self.query if query is None else query, self.passage if passage is None else passage
+        )
+
+
+# Families that were trained with prefixes, but name them only in their model cards.
+_PREFIXES = {
+    r"e5-(small|base|large)(?!-instruct)": Prefixes("query: ", "passage: "),
+    r"bge-(small|base|large)-en": Prefixes(
+        "Represent this sentence for searching relevant passages: ", ""
+    ),
+    r"nomic-embed-text": Prefixes("search_query: ", "search_document: "),
+}
+
+
+def usual_prefixes(model: str) -> Prefixes:
+    """The prefixes that a model's name suggests. For most models they are empty."""
+    for family, prefixes in _PREFIXES.items():
+        if re.search(family, Path(model).name):
+            return prefixes
+    return Prefixes("", "")
 
 
 def is_folder(model: str) -> bool:
-    """A folder is named by an absolute path, so that a folder in the working directory cannot pose as a hub model."""
+    """Whether the name is a folder's. Only an absolute path counts; see `resolve_model`."""
     return Path(model).is_absolute()
 
 
 def prepared_folder(model: str) -> Path:
+    """Where the model is kept once it is prepared. New weights in a folder get a new place."""
     weights = Path(model, "model.safetensors")
-    stamp = (
-        (weights.stat().st_size, weights.stat().st_mtime_ns)
-        if is_folder(model) and weights.exists()
-        else None
-    )
-    slug = re.sub(r"[^\w.-]", "_", Path(model).name)
-    return locations.models() / "prepared" / f"{slug}-{locations.key(model, stamp, GRAPH_VERSION)}"
+    stamp = None
+    if is_folder(model) and weights.exists():
+        status = weights.stat()
+        stamp = (status.st_size, status.st_mtime_ns)
+    readable_name = re.sub(r"[^\w.-]", "_", Path(model).name)
+    key = locations.key(model, stamp, GRAPH_VERSION)
+    return locations.models() / "prepared" / f"{readable_name}-{key}"
 
 
 def torch_folder(model: str) -> Path:
-    return Path(name) if is_folder(name := model.removeprefix(TORCH)) else prepared_folder(model)
+    """The folder that sentence-transformers loads. A user's own folder is used where it lies."""
+    name = model.removeprefix(TORCH)
+    return Path(name) if is_folder(name) else prepared_folder(model)
 
 
 def is_prepared(model: str) -> bool:
@@ -67,7 +105,8 @@ def is_prepared(model: str) -> bool:
 
 def read_spec(model: str) -> Spec:
     try:
-        return Spec(**json.loads((prepared_folder(model) / "spec.json").read_bytes()))
+        fields = json.loads((prepared_folder(model) / "spec.json").read_bytes())
+        return Spec(**fields)
     except (OSError, ValueError, TypeError):
         raise PartError(
             f"the model {model} is not on this machine; run `stackroom models fetch {model}`"
@@ -75,5 +114,12 @@ def read_spec(model: str) -> Spec:
 
 
 def prepared_models() -> dict[str, Path]:
-    specs = sorted((locations.models() / "prepared").glob("[!.]*/spec.json"))
-    return {json.loads(spec.read_bytes())["model"]: spec.parent for spec in specs}
+    """The folder of each prepared model, by the model's name."""
+    # A folder whose name starts with a dot is still being prepared.
+    spec_files = sorted((locations.models() / "prepared").glob("[!.]*/spec.json"))
+    return {json.loads(file.read_bytes())["model"]: file.parent for file in spec_files}
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

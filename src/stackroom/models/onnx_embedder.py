@@ -1,4 +1,4 @@
-"""The default embedder: a BERT or ModernBERT model, in process, in int8."""
+"""The default embedder: a BERT or ModernBERT model, run in this process in int8."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.encoder import Encoder
-from stackroom.models.model_cache import GRAPH_VERSION
+from stackroom.models.model_cache import GRAPH_VERSION, Prefixes
+
+_MOST_THREADS_FOR_A_QUERY = 4
 
 
 class OnnxEmbedder:
@@ -20,49 +22,53 @@ class OnnxEmbedder:
         query_prefix: str | None = None,
         passage_prefix: str | None = None,
     ) -> None:
+        """A prefix of None means the model's own."""
         self._encoder = Encoder(model, threads)
         spec = self._encoder.spec
-        if spec.pooling == "score":
+        if spec.is_cross_encoder:
             raise PartError(
                 f"{model} is a cross-encoder; pass it as --reranker, and choose another embedder"
             )
-        self._query_prefix = spec.query_prefix if query_prefix is None else query_prefix
-        self._passage_prefix = spec.passage_prefix if passage_prefix is None else passage_prefix
-        recipe = (
-            GRAPH_VERSION,
-            spec.digest,
-            spec.pooling,
-            spec.max_tokens,
-            self._query_prefix,
-            self._passage_prefix,
+        own_prefixes = Prefixes(spec.query_prefix, spec.passage_prefix)
+        self._prefixes = own_prefixes.overridden(query_prefix, passage_prefix)
+        key = locations.key(
+            GRAPH_VERSION, spec.digest, spec.pooling, spec.max_tokens, *self._prefixes
         )
-        self.name = f"int8-{locations.key(*recipe)}"
+        self.name = f"int8-{key}"
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        order = np.argsort(
-            [-len(text) for text in texts]
-        )  # longest first, so that the cores finish together
-        vectors = self._encoder.on_all_cores(
-            lambda n: self._embed(self._passage_prefix, texts[order[n]], 1), len(texts)
-        )
-        return np.stack(vectors)[np.argsort(order)]
+        # The longest go first, so that the cores finish together.
+        order = np.argsort([-len(text) for text in texts])
+        longest_first = [self._prefixes.passage + texts[index] for index in order]
+        vectors = self._encoder.on_all_cores(self._embed, longest_first)
+        original_order = np.argsort(order)
+        return np.stack(vectors)[original_order]
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        # One core is left to the keyword search that runs meanwhile: the runtime's threads spin while they wait.
-        return self._embed(self._query_prefix, text, min(max(self._encoder.threads - 1, 1), 4))
+        # The runtime's threads spin while they wait, so one core is left to the keyword search
+        # that runs meanwhile.
+        spare_threads = max(self._encoder.threads - 1, 1)
+        threads = min(spare_threads, _MOST_THREADS_FOR_A_QUERY)
+        return self._embed(self._prefixes.query + text, threads)
 
-    def _embed(self, prefix: str, text: str, threads: int) -> NDArray[np.float32]:
-        """A text over the model's limit is embedded in equal windows, which are averaged."""
-        encoder = self._encoder
-        first, *tokens, last = encoder.tokens(prefix + text, special=True)
-        windows = np.array_split(
-            tokens, math.ceil(len(tokens) / (encoder.spec.max_tokens - 2)) or 1
-        )
-        pool = np.max if encoder.spec.pooling == "max" else np.mean  # a CLS graph returns one row
-        vectors = np.stack(
-            [pool(encoder.run([first, *window, last], threads), axis=0) for window in windows]
-        )
-        vector: NDArray[np.float32] = (
-            vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        ).sum(axis=0)
-        return vector / np.linalg.norm(vector)
+    def close(self) -> None:
+        """Unloads the model. A later call loads it again."""
+        self._encoder.close()
+
+    def _embed(self, text: str, threads: int = 1) -> NDArray[np.float32]:
+        """One unit vector. A text over the model's limit gets the mean of its equal windows."""
+        start, *tokens, end = self._encoder.tokens(text, special=True)
+        room = self._encoder.spec.max_tokens - 2
+        window_count = max(math.ceil(len(tokens) / room), 1)
+        windows = np.array_split(tokens, window_count)
+        vectors = np.stack([self._pooled([start, *window, end], threads) for window in windows])
+        unit_vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        total: NDArray[np.float32] = unit_vectors.sum(axis=0)
+        return total / np.linalg.norm(total)
+
+    def _pooled(self, tokens: list[int], threads: int) -> NDArray[np.float32]:
+        rows = self._encoder.run(tokens, threads)
+        # A graph for CLS pooling returns a single row, so the mean serves for that too.
+        pool = np.max if self._encoder.spec.pooling == "max" else np.mean
+        vector: NDArray[np.float32] = pool(rows, axis=0)
+        return vector

@@ -1,4 +1,7 @@
-"""Where the kernel offers no filter: a guard against mistakes in Python code. It is not a wall."""
+"""An audit hook that denies the network, for systems where the kernel offers no filter.
+
+Only Python code is stopped from using the network; native libraries and child processes are not.
+"""
 
 import errno
 import sys
@@ -6,28 +9,32 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_EVENTS = {
-    f"socket.{name}"
-    for name in ("connect", "sendto", "sendmsg", "getaddrinfo", "gethostbyname", "gethostbyaddr")
+_NETWORK_EVENTS = {
+    "socket.connect",
+    "socket.sendto",
+    "socket.sendmsg",
+    "socket.getaddrinfo",
+    "socket.gethostbyname",
+    "socket.gethostbyaddr",
 }
-_PROBE = "stackroom.selftest"
-_thread = threading.local()
+_SELFTEST_EVENT = "stackroom.selftest"
 
 
-def _guard(event: str, arguments: tuple[object, ...]) -> None:
-    is_watched = event == _PROBE or (event in _EVENTS and not getattr(_thread, "on_errand", False))
-    # Windows makes the socket pair that asyncio needs by connecting to itself.
-    if is_watched and "socketpair" not in sys._getframe(1).f_code.co_name:
-        raise PermissionError(errno.EPERM, "this process is sealed, and may not use the network")
+class _ThreadState(threading.local):
+    is_on_errand = False
+
+
+_this_thread = _ThreadState()
 
 
 def apply() -> None:
-    sys.addaudithook(_guard)
+    """Installs the hook. Python has no way to remove it again."""
+    sys.addaudithook(_deny_network)
 
 
 def is_in_force() -> bool:
     try:
-        sys.audit(_PROBE)
+        sys.audit(_SELFTEST_EVENT)
     except PermissionError:
         return True
     return False
@@ -35,9 +42,21 @@ def is_in_force() -> bool:
 
 @contextmanager
 def on_errand() -> Iterator[None]:
-    """Lets this thread do what the porter would do on Linux."""
-    _thread.on_errand = True
+    """Lets this thread use the network, to run an errand where there is no porter."""
+    _this_thread.is_on_errand = True
     try:
         yield
     finally:
-        _thread.on_errand = False
+        _this_thread.is_on_errand = False
+
+
+def _deny_network(event: str, arguments: tuple[object, ...]) -> None:
+    """Python calls this for every audited event, and an exception from it stops the action."""
+    is_denied = event in _NETWORK_EVENTS and not _this_thread.is_on_errand
+    if not is_denied and event != _SELFTEST_EVENT:
+        return
+    # Windows makes the socket pair that asyncio needs by connecting to itself.
+    caller = sys._getframe(1).f_code.co_name
+    if "socketpair" in caller:
+        return
+    raise PermissionError(errno.EPERM, "this process is sealed, and may not use the network")

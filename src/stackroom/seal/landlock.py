@@ -1,4 +1,7 @@
-"""Kernel rules on which files a process may read and write."""
+"""Kernel rules on which files a process may read and write.
+
+The constants are those of linux/landlock.h. Each version of Landlock can deny more than the last.
+"""
 
 import mimetypes
 import os
@@ -7,65 +10,155 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from stackroom.seal.seccomp import syscall
+from stackroom.seal.kernel import syscall
 
-_CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER, _TRUNCATE = 1, 2, 4, 8, 1 << 14
-_MAKE_DEVICES_OR_SOCKETS = 1 << 6 | 1 << 9 | 1 << 10 | 1 << 11
-_READ, _ON_FILES = (
-    _EXECUTE | _READ_FILE | _READ_FOLDER,
-    _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE,
+# System calls, which have the same numbers on every architecture, and their flags.
+_CREATE_RULESET = 444
+_ADD_RULE = 445
+_RESTRICT_SELF = 446
+_ASK_FOR_VERSION = 1
+_RULE_FOR_PATH = 1
+_ON_ALL_THREADS = 8
+
+# Rights.
+_EXECUTE = 1 << 0
+_WRITE_FILE = 1 << 1
+_READ_FILE = 1 << 2
+_READ_FOLDER = 1 << 3
+_MAKE_CHARACTER_DEVICE = 1 << 6
+_MAKE_SOCKET = 1 << 9
+_MAKE_PIPE = 1 << 10
+_MAKE_BLOCK_DEVICE = 1 << 11
+_MOVE_BETWEEN_FOLDERS = 1 << 13
+_TRUNCATE = 1 << 14
+
+_RIGHTS_OF_VERSION_1 = (1 << 13) - 1
+_RIGHTS_TO_READ = _EXECUTE | _READ_FILE | _READ_FOLDER
+_RIGHTS_ON_A_FILE = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+_NEVER_WHERE_WRITABLE = (
+    _EXECUTE | _MAKE_CHARACTER_DEVICE | _MAKE_SOCKET | _MAKE_PIPE | _MAKE_BLOCK_DEVICE
 )
-_ALL_THREADS = 8
-# What Python and its native libraries read: shared objects, time zones, certificates, and facts about the processor.
-_SYSTEM = """/usr /lib /lib32 /lib64 /bin /nix/store /etc/ld.so.cache /etc/localtime /etc/passwd /etc/nsswitch.conf
-    /etc/ssl/certs /etc/ssl/openssl.cnf /etc/pki/tls/certs /etc/pki/ca-trust /etc/machine-id /dev/urandom /proc/self
-    /proc/cpuinfo /proc/meminfo /proc/stat /sys""".split()
+
+# What can be kept from reaching processes outside the seal.
+_SCOPE_ABSTRACT_SOCKETS = 1 << 0
+_SCOPE_SIGNALS = 1 << 1
+
+_FIRST_VERSION_WITH_SCOPES = 6
+_FIRST_VERSION_FOR_ALL_THREADS = 8
+
+# What Python and its native libraries read.
+_SYSTEM_PATHS = (
+    # Programs and shared objects.
+    "/usr",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/bin",
+    "/nix/store",
+    "/etc/ld.so.cache",
+    # The time zone, the user's name and the machine's identity.
+    "/etc/localtime",
+    "/etc/passwd",
+    "/etc/nsswitch.conf",
+    "/etc/machine-id",
+    # Certificates and randomness.
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/tls/certs",
+    "/etc/pki/ca-trust",
+    "/dev/urandom",
+    # Facts about the process, the processor and the memory.
+    "/proc/self",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/proc/stat",
+    "/sys",
+)
 
 
-def version() -> int:
-    """0 where the kernel has no Landlock."""
+def version() -> int | None:
+    """The kernel's version of Landlock, or None if it has none."""
+    if sys.platform != "linux":
+        return None
     try:
-        return syscall(_CREATE, None, 0, 1) if sys.platform == "linux" else 0
+        return syscall(_CREATE_RULESET, None, 0, _ASK_FOR_VERSION)
     except OSError:
-        return 0
+        return None
 
 
 def apply(read: Iterable[Path], write: Iterable[Path]) -> bool:
-    """Says whether every thread is bound. Older kernels bind only this one, and those that it goes on to start."""
+    """Denies every file except those at or below the given paths.
+
+    Returns whether every thread is bound. Older kernels bind only the calling thread, and those
+    that it goes on to start.
+    """
     abi = version()
-    if sys.platform != "linux" or not abi:
+    if abi is None:
         return False
-    handled = (1 << {1: 13, 2: 14}.get(abi, 15)) - 1
-    scoped = 3 if abi >= 6 else 0  # no signals or abstract sockets to processes outside
-    rules = syscall(_CREATE, struct.pack("QQQ", handled, 0, scoped), 24 if scoped else 8, 0)
+    binds_all_threads = abi >= _FIRST_VERSION_FOR_ALL_THREADS
+    all_rights = _known_rights(abi)
+    ruleset = _create_ruleset(abi, all_rights)
     try:
-        for paths, access in (
-            (read, _READ),
-            (write, handled & ~_MAKE_DEVICES_OR_SOCKETS & ~_EXECUTE),
-        ):
-            for path in paths:
-                try:
-                    handle = os.open(path, os.O_PATH)
-                except OSError:
-                    continue
-                allowed = access & handled & (~0 if os.path.isdir(path) else _ON_FILES)
-                syscall(_ADD_RULE, rules, 1, struct.pack("=Qi", allowed, handle), 0)
-                os.close(handle)
-        syscall(_RESTRICT, rules, _ALL_THREADS if abi >= 8 else 0)
+        for path in read:
+            _allow(ruleset, path, _RIGHTS_TO_READ)
+        for path in write:
+            _allow(ruleset, path, all_rights & ~_NEVER_WHERE_WRITABLE)
+        syscall(_RESTRICT_SELF, ruleset, _ON_ALL_THREADS if binds_all_threads else 0)
     finally:
-        os.close(rules)
-    return abi >= 8 or len(os.listdir("/proc/self/task")) == 1
+        os.close(ruleset)
+    return binds_all_threads or len(os.listdir("/proc/self/task")) == 1
+
+
+def _known_rights(abi: int) -> int:
+    """The rights that this version can deny. Naming any other is an error."""
+    rights = _RIGHTS_OF_VERSION_1
+    if abi >= 2:
+        rights |= _MOVE_BETWEEN_FOLDERS
+    if abi >= 3:
+        rights |= _TRUNCATE
+    return rights
+
+
+def _create_ruleset(abi: int, denied_rights: int) -> int:
+    """Opens a set of rules that denies these rights wherever no rule allows them."""
+    if abi >= _FIRST_VERSION_WITH_SCOPES:
+        network_rights = 0  # the network is left to seccomp
+        scopes = _SCOPE_ABSTRACT_SOCKETS | _SCOPE_SIGNALS
+        attributes = struct.pack("QQQ", denied_rights, network_rights, scopes)
+    else:
+        attributes = struct.pack("Q", denied_rights)
+    return syscall(_CREATE_RULESET, attributes, len(attributes), 0)
+
+
+def _allow(ruleset: int, path: Path, rights: int) -> None:
+    """Adds a rule for a file, or for all that a folder holds. A missing path gets no rule."""
+    if sys.platform == "linux":
+        try:
+            handle = os.open(path, os.O_PATH)
+        except OSError:
+            return
+        try:
+            if not os.path.isdir(path):
+                rights &= _RIGHTS_ON_A_FILE
+            rule = struct.pack("=Qi", rights, handle)
+            syscall(_ADD_RULE, ruleset, _RULE_FOR_PATH, rule, 0)
+        finally:
+            os.close(handle)
 
 
 def python_needs() -> Iterable[Path]:
-    named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
-    # The first entry of the import path may be the working directory, or the folder of a host's script.
-    imports = sys.path if sys.flags.safe_path else sys.path[1:]
-    python = (
-        sys.prefix,
-        sys.base_prefix,
-        os.path.realpath(sys.executable),
-        str(Path(__file__).parents[1]),
-    )
-    return map(Path, filter(None, (*_SYSTEM, *mimetypes.knownfiles, *named, *imports, *python)))
+    """The paths that Python must be able to read to go on running and importing."""
+    certificates = [os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")]
+    # Without -P, the import path starts with the working directory or the folder of a script.
+    import_path = sys.path if sys.flags.safe_path else sys.path[1:]
+    interpreter = [sys.prefix, sys.base_prefix, os.path.realpath(sys.executable)]
+    our_package = str(Path(__file__).parents[1])
+    paths = [
+        *_SYSTEM_PATHS,
+        *mimetypes.knownfiles,
+        *certificates,
+        *import_path,
+        *interpreter,
+        our_package,
+    ]
+    return [Path(path) for path in paths if path]

@@ -1,4 +1,8 @@
-"""Opens what lies below a root without ever following a link, so nothing outside can be swapped in."""
+"""Opens what lies below a searched folder without ever following a link.
+
+A file or folder that is swapped for a link therefore cannot lead outside. Each function takes the
+searched folder as `root`, and the `names` that lead down from it.
+"""
 
 import errno
 import os
@@ -11,44 +15,18 @@ from typing import BinaryIO
 
 from stackroom.seal.channel import Channel
 
+_SECONDS_FOR_THE_BROKER = 30
+
 file_broker: Channel | None = None  # set by the seal; see file_broker.py
-
-
-def open_below(root: Path, names: Sequence[str]) -> int:
-    try:
-        return _open_below(root, names)
-    except PermissionError:
-        if not file_broker:
-            raise
-    code, handle = file_broker.ask([str(root), list(names)], timeout=30)
-    if handle is None:
-        raise OSError(code, os.strerror(code))
-    return handle
-
-
-def _open_below(root: Path, names: Sequence[str]) -> int:
-    if sys.platform == "win32":
-        if Path(os.path.realpath(path := root.joinpath(*names))) != path:
-            raise OSError(errno.ELOOP, "it is a link")
-        return os.open(path, os.O_RDONLY | os.O_BINARY)
-    flags = (
-        os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-    )  # opening a pipe must not wait for a writer
-    handle = os.open(root, flags)
-    for name in names:
-        try:
-            below = os.open(name, flags, dir_fd=handle)
-        finally:
-            os.close(handle)
-        handle = below
-    return handle
 
 
 @contextmanager
 def open_file(root: Path, names: Sequence[str]) -> Iterator[tuple[BinaryIO, os.stat_result]]:
+    """Opens a regular file for reading, and gives its status too."""
     handle = open_below(root, names)
     try:
-        if not stat.S_ISREG((status := os.fstat(handle)).st_mode):
+        status = os.fstat(handle)
+        if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "it is not a regular file")
         with open(handle, "rb", closefd=False) as stream:
             yield stream, status
@@ -58,10 +36,48 @@ def open_file(root: Path, names: Sequence[str]) -> Iterator[tuple[BinaryIO, os.s
 
 @contextmanager
 def list_folder(root: Path, names: Sequence[str]) -> Iterator[Iterator[os.DirEntry[str]]]:
-    handle = root.joinpath(*names) if sys.platform == "win32" else open_below(root, names)
-    try:
-        with os.scandir(handle) as entries:
+    """Gives a folder's entries, as `os.scandir` does."""
+    if sys.platform == "win32":  # where a folder cannot be opened
+        with os.scandir(root.joinpath(*names)) as entries:
             yield entries
-    finally:
-        if isinstance(handle, int):
+    else:
+        handle = open_below(root, names)
+        try:
+            with os.scandir(handle) as entries:
+                yield entries
+        finally:
             os.close(handle)
+
+
+def open_below(root: Path, names: Sequence[str]) -> int:
+    """A file descriptor for reading. If this process is denied, the file broker is asked."""
+    try:
+        return _open_directly(root, names)
+    except PermissionError:
+        if file_broker is None:
+            raise
+    reply = file_broker.ask([str(root), list(names)], timeout=_SECONDS_FOR_THE_BROKER)
+    if reply.handle is None:
+        # With no fault either, the descriptor was dropped because this process has too many.
+        code = reply.fault or errno.EMFILE
+        raise OSError(code, os.strerror(code))
+    return reply.handle
+
+
+def _open_directly(root: Path, names: Sequence[str]) -> int:
+    if sys.platform == "win32":
+        path = root.joinpath(*names)
+        if Path(os.path.realpath(path)) != path:
+            raise OSError(errno.ELOOP, "it is a link")
+        return os.open(path, os.O_RDONLY | os.O_BINARY)
+    # O_NOFOLLOW checks only the last name of a path, so the names are opened one at a time.
+    # O_NONBLOCK is there because opening a pipe would otherwise wait for a writer.
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+    handle = os.open(root, flags)
+    for name in names:
+        parent = handle
+        try:
+            handle = os.open(name, flags, dir_fd=parent)
+        finally:
+            os.close(parent)
+    return handle
