@@ -1,9 +1,9 @@
-"""A Qdrant server or cluster, over its REST API."""
+"""A backend on a Qdrant server or cluster, over its REST API."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from stackroom.backends.remote import RemoteBackend
+from stackroom.backends.remote import Collection, RemoteBackend
 from stackroom.errors import PartError
 from stackroom.net.endpoint import Endpoint
 from stackroom.parts import FileFilter
@@ -19,60 +19,63 @@ class QdrantBackend(RemoteBackend):
         shards: int | None = None,
         replicas: int | None = None,
     ) -> None:
+        """`shards` and `replicas` apply to a new collection. None leaves them to the server."""
         super().__init__(server, collection, owner, embedder)
         self._path = f"/collections/{collection}"
-        self._layout = {
-            name: n for name, n in (("shard_number", shards), ("replication_factor", replicas)) if n
+        self._shards = shards
+        self._replicas = replicas
+
+    def send_describe(self) -> Collection:
+        config = self.server.call("GET", self._path)["result"]["config"]
+        return Collection(self._path, config.get("metadata"))
+
+    def send_create(self, width: int) -> None:
+        body: dict[str, Any] = {
+            "vectors": {"size": width, "distance": "Cosine"},
+            "metadata": self.marks,
         }
-
-    def _describe(self) -> tuple[str, Mapping[str, Any] | None]:
-        return self._path, self._server.call("GET", self._path)["result"]["config"].get("metadata")
-
-    def _create(self, width: int) -> None:
-        vectors = {"size": width, "distance": "Cosine"}
-        self._server.call(
-            "PUT", self._path, {"vectors": vectors, "metadata": self._mark, **self._layout}
-        )
+        if self._shards:
+            body["shard_number"] = self._shards
+        if self._replicas:
+            body["replication_factor"] = self._replicas
+        self.server.call("PUT", self._path, body)
         self._write("PUT", f"{self._path}/index", {"field_name": "file", "field_schema": "integer"})
 
-    def _drop(self) -> None:
-        self._server.call("DELETE", self._path)
+    def send_drop(self) -> None:
+        self.server.call("DELETE", self._path)
 
-    def _upsert(
-        self, path: str, passages: Sequence[int], files: Sequence[int], vectors: list[Any]
+    def send_upsert(
+        self, path: str, passages: Sequence[int], files: Sequence[int], vectors: list[list[float]]
     ) -> None:
-        rows = zip(passages, files, vectors, strict=True)
         points = [
-            {"id": id, "vector": vector, "payload": {"file": file}} for id, file, vector in rows
+            {"id": passage, "vector": vector, "payload": {"file": file}}
+            for passage, file, vector in zip(passages, files, vectors, strict=True)
         ]
         self._write("PUT", f"{path}/points", {"points": points})
 
-    def _query(
-        self, path: str, vector: list[Any], limit: int, where: FileFilter | None
+    def send_query(
+        self, path: str, vector: list[float], limit: int, where: FileFilter | None
     ) -> list[tuple[int, float]]:
-        body = {"query": vector, "limit": limit} | (
-            _filter(list(where.files), where.exclude) if where else {}
-        )
-        points = self._server.call("POST", f"{path}/points/query", body, 10)["result"]["points"]
-        return [(int(point["id"]), float(point["score"])) for point in points]
+        body: dict[str, Any] = {"query": vector, "limit": limit}
+        if where:
+            body["filter"] = _file_filter(list(where.files), where.exclude)
+        reply = self.server.call("POST", f"{path}/points/query", body, timeout=10)
+        return [(int(point["id"]), float(point["score"])) for point in reply["result"]["points"]]
 
-    def _delete(self, path: str, files: list[int]) -> None:
-        self._write("POST", f"{path}/points/delete", _filter(files))
+    def send_delete(self, path: str, files: list[int]) -> None:
+        self._write("POST", f"{path}/points/delete", {"filter": _file_filter(files)})
 
-    def _count(self, path: str) -> int:
-        return int(
-            self._server.call("POST", f"{path}/points/count", {"exact": True})["result"]["count"]
-        )
+    def send_count(self, path: str) -> int:
+        reply = self.server.call("POST", f"{path}/points/count", {"exact": True})
+        return int(reply["result"]["count"])
 
     def _write(self, method: str, path: str, body: object) -> None:
-        if (
-            self._server.call(method, f"{path}?wait=true", body, 60)["result"]["status"]
-            != "completed"
-        ):
+        """Makes a change and waits until it is applied, which Qdrant does not do by default."""
+        reply = self.server.call(method, f"{path}?wait=true", body, timeout=60)
+        if reply["result"]["status"] != "completed":
             raise PartError("Qdrant did not complete a write in time")
 
 
-def _filter(files: list[int], exclude: bool = False) -> dict[str, Any]:
-    return {
-        "filter": {"must_not" if exclude else "must": [{"key": "file", "match": {"any": files}}]}
-    }
+def _file_filter(files: list[int], exclude: bool = False) -> dict[str, Any]:
+    clause = "must_not" if exclude else "must"
+    return {clause: [{"key": "file", "match": {"any": files}}]}

@@ -1,8 +1,12 @@
-"""What the clients of Chroma and Qdrant share: a collection that is ours, or else is never touched."""
+"""What the clients of Chroma and Qdrant share.
+
+A collection is marked with its owner and its embedder as it is made. One with other marks, or with
+none, is never read or changed.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,107 +15,145 @@ from stackroom.errors import PartError
 from stackroom.net.endpoint import Endpoint, EndpointError
 from stackroom.parts import FileFilter
 
-_NUMBERS_IN_A_REQUEST = 400_000  # about 8 MB of JSON
-_MOST_IN_A_REQUEST = 5000
+_MOST_NUMBERS_IN_A_REQUEST = 400_000  # about 8 MB of JSON
+_MOST_ITEMS_IN_A_REQUEST = 5000
+_NOT_FOUND = 404
+_OWNER_MARK = "stackroom_owner"
+_EMBEDDER_MARK = "stackroom_embedder"
+
+
+class Collection(NamedTuple):
+    """A collection as its server describes it."""
+
+    path: str  # of its URL
+    metadata: Mapping[str, Any] | None
 
 
 class RemoteBackend(ABC):
+    """A backend on a server. A subclass gives the requests for one kind of server."""
+
     def __init__(self, server: Endpoint, collection: str, owner: str, embedder: str) -> None:
-        self._server, self._collection = server, collection
-        self._mark = {"stackroom_owner": owner, "stackroom_embedder": embedder}
-        self._known: str | None = None
+        self.server = server
+        self.collection_name = collection
+        self.marks = {_OWNER_MARK: owner, _EMBEDDER_MARK: embedder}
+        self._known_path: str | None = None  # spares a query the look-up
 
     def upsert(
         self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]
     ) -> None:
         if not passages:
             return
-        if not (path := self._ours()):
-            self._create(vectors.shape[1])
-            path = self._ours() or ""
-        size = min(_NUMBERS_IN_A_REQUEST // vectors.shape[1], _MOST_IN_A_REQUEST)
-        for rows in (slice(start, start + size) for start in range(0, len(passages), size)):
-            self._upsert(path, passages[rows], files[rows], vectors[rows].tolist())
+        width = vectors.shape[1]
+        path = self._look_up() or self._create(width)
+        batch_size = min(_MOST_NUMBERS_IN_A_REQUEST // width, _MOST_ITEMS_IN_A_REQUEST)
+        for start in range(0, len(passages), batch_size):
+            rows = slice(start, start + batch_size)
+            self.send_upsert(path, passages[rows], files[rows], vectors[rows].tolist())
 
     def query(
         self, vector: NDArray[np.float32], limit: int, where: FileFilter | None = None
     ) -> list[tuple[int, float]]:
-        if where and not where.files:
+        if where and not where.files:  # servers refuse an empty list
             return self.query(vector, limit) if where.exclude else []
-        was_known = self._known
+        known_path = self._known_path
         try:
-            return (
-                self._query(path, vector.tolist(), limit, where)
-                if (path := was_known or self._ours())
-                else []
-            )
+            path = known_path or self._look_up()
+            if path is None:
+                return []
+            return self.send_query(path, vector.tolist(), limit, where)
         except EndpointError as error:
-            self._known = None
-            if (
-                was_known and error.status == 404
-            ):  # another process has emptied it, and may have made it again
+            self._known_path = None
+            if known_path and error.status == _NOT_FOUND:
+                # Another process has dropped the collection, and may have made it again.
                 return self.query(vector, limit, where)
             raise
 
     def delete(self, files: Sequence[int]) -> None:
-        if path := self._ours():
-            for batch in batches(files, _MOST_IN_A_REQUEST):
-                self._delete(path, batch)
+        path = self._look_up()
+        if path is None:
+            return
+        for batch in batches(files, _MOST_ITEMS_IN_A_REQUEST):
+            self.send_delete(path, batch)
 
     def delete_all(self) -> None:
-        if self._ours():
-            self._known = None
-            self._drop()
+        if self._look_up() is not None:
+            self._known_path = None
+            self.send_drop()
 
     def count(self) -> int:
-        return int(self._count(path)) if (path := self._ours()) else 0
+        path = self._look_up()
+        return 0 if path is None else self.send_count(path)
 
-    def _ours(self) -> str | None:
-        """The collection's path, if it exists. It is looked up again before every write."""
-        self._known = None
+    def close(self) -> None:
+        """Closes its connections to the server."""
+        self.server.close()
+
+    def _look_up(self) -> str | None:
+        """The collection's path, or None if there is none. Raises `PartError` if it is not ours.
+
+        This is done again before every write, since the collection may have been replaced.
+        """
+        self._known_path = None
         try:
-            path, metadata = self._describe()
+            collection = self.send_describe()
         except EndpointError as error:
-            if error.status == 404:
+            if error.status == _NOT_FOUND:
                 return None
             raise
-        for key, maker in (
-            ("stackroom_owner", "someone else, or for other files"),
-            ("stackroom_embedder", "another embedder"),
-        ):
-            if (metadata or {}).get(key) != self._mark[key]:
-                raise PartError(
-                    f"the collection {self._collection} was made by {maker}, and is left as it is; "
-                    "choose another --collection"
-                )
-        self._known = path
+        metadata = collection.metadata or {}
+        if metadata.get(_OWNER_MARK) != self.marks[_OWNER_MARK]:
+            raise self._not_ours(made_by="someone else, or for other files")
+        if metadata.get(_EMBEDDER_MARK) != self.marks[_EMBEDDER_MARK]:
+            raise self._not_ours(made_by="another embedder")
+        self._known_path = collection.path
+        return collection.path
+
+    def _create(self, width: int) -> str:
+        """Makes the collection, and returns its path."""
+        self.send_create(width)
+        path = self._look_up()
+        if path is None:
+            raise PartError(
+                f"the collection {self.collection_name} was gone as soon as it was made"
+            )
         return path
 
-    @abstractmethod
-    def _describe(self) -> tuple[str, Mapping[str, Any] | None]: ...
+    def _not_ours(self, made_by: str) -> PartError:
+        return PartError(
+            f"the collection {self.collection_name} was made by {made_by}, and is left as it is; "
+            "choose another --collection"
+        )
+
+    # The requests. They check nothing, so only the methods above may call them.
 
     @abstractmethod
-    def _create(self, width: int) -> None: ...
+    def send_describe(self) -> Collection:
+        """Raises an `EndpointError` with the status 404 if there is no such collection."""
 
     @abstractmethod
-    def _drop(self) -> None: ...
+    def send_create(self, width: int) -> None:
+        """Makes the collection for cosine search, with `marks` as its metadata."""
 
     @abstractmethod
-    def _upsert(
-        self, path: str, passages: Sequence[int], files: Sequence[int], vectors: list[Any]
+    def send_drop(self) -> None: ...
+
+    @abstractmethod
+    def send_upsert(
+        self, path: str, passages: Sequence[int], files: Sequence[int], vectors: list[list[float]]
     ) -> None: ...
 
     @abstractmethod
-    def _query(
-        self, path: str, vector: list[Any], limit: int, where: FileFilter | None
+    def send_query(
+        self, path: str, vector: list[float], limit: int, where: FileFilter | None
     ) -> list[tuple[int, float]]: ...
 
     @abstractmethod
-    def _delete(self, path: str, files: list[int]) -> None: ...
+    def send_delete(self, path: str, files: list[int]) -> None: ...
 
     @abstractmethod
-    def _count(self, path: str) -> int: ...
+    def send_count(self, path: str) -> int: ...
 
 
 def batches(files: Sequence[int], size: int) -> Iterator[list[int]]:
-    return (list(files[start : start + size]) for start in range(0, len(files), size))
+    for start in range(0, len(files), size):
+        yield list(files[start : start + size])
