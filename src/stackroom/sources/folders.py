@@ -1,4 +1,8 @@
-"""The way between a file's path and its source, the name under which it is cited."""
+"""Converts between a file's path and its source, which is the name under which it is cited.
+
+A source is the path below a searched folder, with forward slashes and with unprintable characters
+escaped. Where several folders are searched, it starts with a prefix that names the folder.
+"""
 
 import os
 import re
@@ -9,75 +13,113 @@ from typing import NamedTuple
 from stackroom.errors import SettingsError
 from stackroom.printable import escape_name, unescape_name
 
+_BACKSLASH_THAT_IS_NO_ESCAPE = re.compile(r"\\(?!x[0-9a-f]{2})")
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a byte that is not UTF-8
+
 
 class Root(NamedTuple):
+    """One searched folder."""
+
     path: Path
-    prefix: str  # of its files' sources: empty, or ending in a slash
+    prefix: str  # what its files' sources start with: nothing, or a name and a slash
 
     def source(self, names: Sequence[str]) -> str:
+        """The source of the file that these names lead to from this folder."""
         return self.prefix + "/".join(map(escape_name, names))
 
 
 class Folders:
+    """All the searched folders."""
+
     def __init__(self, paths: Sequence[Path]) -> None:
         if not paths:
             raise SettingsError(
                 "no folder to search: name one, or set `folders` in the settings file"
             )
-        self.roots = [Root(path, prefix) for path, prefix in _prefixes(sorted(paths)).items()]
+        prefixes = _prefixes(sorted(paths))
+        self.roots = [Root(path, prefix) for path, prefix in prefixes.items()]
 
     def require_present(self) -> None:
-        for path, _ in self.roots:
-            if not os.path.isdir(path):
-                fault = (
-                    "is a file; name the folder that holds it"
-                    if os.path.exists(path)
-                    else "does not exist"
-                )
-                raise SettingsError(f"the folder {escape_name(str(path))} {fault}. Check the path")
+        """Raises `SettingsError` unless every one of them is a folder."""
+        for root in self.roots:
+            if os.path.isdir(root.path):
+                continue
+            if os.path.exists(root.path):
+                fault = "is a file; name the folder that holds it"
+            else:
+                fault = "does not exist"
+            raise SettingsError(f"the folder {escape_name(str(root.path))} {fault}. Check the path")
 
     def locate(self, source: str) -> tuple[Root, list[str]]:
         """The root of a source from the catalog, and the names that lead from it to the file."""
         root = next(root for root in self.roots if source.startswith(root.prefix))
-        return root, [unescape_name(name) for name in source[len(root.prefix) :].split("/") if name]
+        escaped_names = source.removeprefix(root.prefix).split("/")
+        return root, [unescape_name(name) for name in escaped_names if name]
 
     def path(self, source: str) -> str:
-        """The absolute path, with forward slashes."""
+        """The absolute path of a source, with forward slashes."""
         root, names = self.locate(source)
-        return "/".join([root.path.as_posix().rstrip("/"), *names])
+        folder = root.path.as_posix().rstrip("/")
+        return "/".join([folder, *names])
 
     def source(self, path: str | Path) -> str | None:
+        """The source of an absolute path, or None if that lies in no searched folder."""
         path = Path(path)
-        holding = [root for root in self.roots if path.is_relative_to(root.path)]
-        return holding[-1].source(path.relative_to(holding[-1].path).parts) if holding else None
+        # The roots are sorted, so where one holds another, this finds the inner one first.
+        for root in reversed(self.roots):
+            if path.is_relative_to(root.path):
+                return root.source(path.relative_to(root.path).parts)
+        return None
 
     def as_source(self, given: str) -> str:
-        """People and models also write an absolute path, or a leading `./`, where a source is meant."""
-        if "\0" not in given and os.path.isabs(path := os.path.expanduser(given)):
-            for spelling in (os.path.normpath(path), os.path.realpath(path)):
-                if (found := self.source(spelling)) is not None:
-                    return found
+        """The source that a person or a model means, who may write an absolute path or `./`."""
+        source = self._source_of_absolute(given)
+        if source is not None:
+            return source
         if os.sep == "\\":
-            given = re.sub(r"\\(?!x[0-9a-f]{2})", "/", given)
-        given = re.sub(
-            "[\udc80-\udcff]", lambda byte: escape_name(byte[0]), given
-        )  # a name typed as its raw bytes
-        return given.encode(errors="replace").decode().removeprefix("./")
+            given = _BACKSLASH_THAT_IS_NO_ESCAPE.sub("/", given)
+        escaped = _UNDECODED_BYTE.sub(lambda byte: escape_name(byte[0]), given)
+        valid_text = escaped.encode(errors="replace").decode()
+        return valid_text.removeprefix("./")
+
+    def _source_of_absolute(self, given: str) -> str | None:
+        """The source of an absolute path as it is written, or else with its links followed."""
+        if "\0" in given:  # no path has one, and the functions below would raise
+            return None
+        path = os.path.expanduser(given)
+        if not os.path.isabs(path):
+            return None
+        for spelling in (os.path.normpath(path), os.path.realpath(path)):
+            source = self.source(spelling)
+            if source is not None:
+                return source
+        return None
 
 
 def _prefixes(paths: list[Path]) -> dict[Path, str]:
-    """Folders of one name are told apart by the folders above them, and no prefix starts with another."""
+    """A prefix for each folder. Each is one name and a slash, so none starts with another."""
     if len(paths) == 1:
         return {paths[0]: ""}
     prefixes: dict[Path, str] = {}
     for path in paths:
-        depth = 1
-        while depth < len(path.parts) and any(
-            o != path and o.parts[-depth:] == path.parts[-depth:] for o in paths
-        ):
-            depth += 1
-        prefix = "-".join(escape_name(name.strip("/\\:")) or "root" for name in path.parts[-depth:])
-        while f"{prefix}/" in prefixes.values():
-            prefix += "+"
-        prefixes[path] = f"{prefix}/"
+        names = _distinctive_ending(path, paths)
+        label = "-".join(map(_label_of, names))
+        while f"{label}/" in prefixes.values():
+            label += "+"
+        prefixes[path] = f"{label}/"
     return prefixes
+
+
+def _distinctive_ending(path: Path, all_paths: list[Path]) -> tuple[str, ...]:
+    """The fewest last names of the path that tell it from the other paths."""
+    others = [other for other in all_paths if other != path]
+    for depth in range(1, len(path.parts)):
+        ending = path.parts[-depth:]
+        if all(other.parts[-depth:] != ending for other in others):
+            return ending
+    return path.parts
+
+
+def _label_of(name: str) -> str:
+    """A folder's name as part of a prefix. The top of a path, such as `/` or `C:\\`, is tidied."""
+    return escape_name(name.strip("/\\:")) or "root"

@@ -2,8 +2,14 @@
 
 import re
 from collections.abc import Callable
-from fnmatch import translate
-from itertools import takewhile
+from itertools import product, takewhile
+
+from wcmatch import glob
+
+# Wildcards match a leading dot, and paths have forward slashes and exact case on every system.
+# With EXTGLOB, or without NODOTDIR, a pattern that a model sends could take exponential time.
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.NODOTDIR | glob.FORCEUNIX
+_MOST_MIXED_SPELLINGS = 32
 
 
 def is_glob(pattern: str) -> bool:
@@ -12,28 +18,38 @@ def is_glob(pattern: str) -> bool:
 
 def fixed_part(pattern: str) -> str:
     """The folders before the first wildcard."""
-    return "/".join(takewhile(lambda part: not is_glob(part), pattern.split("/")))
+    plain_names = takewhile(lambda name: not is_glob(name), pattern.split("/"))
+    return "/".join(plain_names)
 
 
 def matcher(pattern: str) -> Callable[[str], bool]:
-    """A pattern that matches a folder matches all that it holds. No pattern takes more than quadratic time."""
-    parts = pattern.rstrip("/").split("/")
-    # A name always matches itself, so that `notes [old]` need not be escaped.
-    steps = [
-        None if part == "**" else re.compile(f"{re.escape(part)}\\Z|{translate(part)}").match
-        for part in parts
-    ]
-    fixed = fixed_part(pattern.rstrip("/"))
+    """A test of whether a path matches. A pattern that matches a folder matches all within it."""
+    spellings = _spellings(pattern.rstrip("/").split("/"))
+    compiled = glob.compile([f"{spelling}/**" for spelling in spellings], flags=_FLAGS)
+    # With the added slash, "name/**" matches the file or folder of that name too.
+    return lambda path: compiled.match(f"{path}/")
 
-    def matches(path: str) -> bool:
-        if not path.startswith(fixed):
-            return False
-        names, reached = path.split("/"), [0]
-        for step in steps:
-            if step is None:
-                reached = list(range(reached[0], len(names) + 1))
-            elif not (reached := [at + 1 for at in reached if at < len(names) and step(names[at])]):
-                return False
-        return True
 
-    return matches
+def _spellings(names: list[str]) -> list[str]:
+    """The patterns for wcmatch that together mean what ours does.
+
+    Our patterns have no escapes. Instead a name always matches itself, so that a scope can hide
+    `notes [old]`. A name with brackets therefore has two readings, and wcmatch is given every
+    mixture of readings. Where those would be too many, all such names are read the same way.
+    """
+    readings = [_readings(name) for name in names]
+    mixed_count = 2 ** sum("[" in name for name in names)
+    if mixed_count <= _MOST_MIXED_SPELLINGS:
+        return ["/".join(mixture) for mixture in product(*readings)]
+    all_as_wildcards = "/".join(choices[0] for choices in readings)
+    all_as_themselves = "/".join(choices[-1] for choices in readings)
+    return [all_as_wildcards, all_as_themselves]
+
+
+def _readings(name: str) -> list[str]:
+    """The name read as a pattern and, if it has a bracket, read as itself."""
+    # These are ordinary characters to us. To wcmatch they escape, negate, and open `[:alpha:]`.
+    as_wildcard = re.sub(r"[\\^:]", r"\\\g<0>", name)
+    if "[" in name:
+        return [as_wildcard, glob.escape(name, unix=True)]
+    return [as_wildcard]
