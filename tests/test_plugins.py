@@ -25,49 +25,55 @@ class Parts(MemoryBackend):
 def embedder(settings):
     return HashingEmbedder(settings.dimensions)
 """
-ENTRIES = "".join(
-    f"[stackroom.{kind}s]\ndemo = demo:Parts\n"
-    for kind in ("reader", "chunker", "reranker", "backend")
-)
+ENTRY_POINTS = """
+[stackroom.readers]
+demo = demo:Parts
+[stackroom.chunkers]
+demo = demo:Parts
+[stackroom.rerankers]
+demo = demo:Parts
+[stackroom.backends]
+demo = demo:Parts
+[stackroom.embedders]
+demo = demo:embedder
+"""
 
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
+    """Installs version 1.0 of the package, and gives a function that installs another."""
+
     def install_version(version):
-        files = {"METADATA": f"Metadata-Version: 2.1\nName: demo-parts\nVersion: {version}\n"}
-        files["entry_points.txt"] = f"{ENTRIES}[stackroom.embedders]\ndemo = demo:embedder\n"
+        metadata = f"Metadata-Version: 2.1\nName: demo-parts\nVersion: {version}\n"
+        files = {"METADATA": metadata, "entry_points.txt": ENTRY_POINTS}
         write(tmp_path / "site/demo_parts.dist-info", files)
 
-    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path / "site", {"demo.py": CODE})))
+    site = write(tmp_path / "site", {"demo.py": CODE})
+    monkeypatch.setenv("PYTHONPATH", str(site))
     install_version("1.0")
     return install_version
 
 
 def test_a_plugin_is_imported_only_once_that_version_is_approved(install, notes):
-    flags = [
-        word
-        for kind in ("chunker", "embedder", "reranker", "backend")
-        for word in (f"--{kind}", "demo")
-    ]
+    flags = ["--chunker", "demo", "--embedder", "demo", "--reranker", "demo", "--backend", "demo"]
     write(notes, {"secret.rev": "ipako na\ntsrif"})
 
     def search(code):
         return run("search", "okapi", notes, *flags, env={"STACKROOM_READERS": "demo"}, code=code)
 
-    assert (
-        "stackroom plugins approve demo" in (refused := search(2).stderr)
-        and "imported" not in refused
-    )
+    refusal = search(code=2).stderr
+    assert "stackroom plugins approve demo" in refusal
+    assert "imported" not in refusal
     assert "demo (backend, from demo-parts 1.0): not approved" in run("plugins").stdout
+
     assert "imported" not in run("plugins", "approve", "demo").stderr
-    reply = search(0).stdout
-    assert (
-        sources(reply)[0] == "secret.rev"
-        and "lines 2-2" in reply
-        and "the plugin's reranker ran" in reply
-    )
+    reply = search(code=0).stdout
+    assert sources(reply)[0] == "secret.rev"
+    assert "lines 2-2" in reply
+    assert "the plugin's reranker ran" in reply
+
     install("1.1")
-    assert "demo-parts 1.1, is not approved" in search(2).stderr
+    assert "demo-parts 1.1, is not approved" in search(code=2).stderr
     run("plugins", "approve", "demo")
     assert ": approved" not in run("plugins", "revoke", "demo").stdout
 

@@ -1,4 +1,4 @@
-"""Where Stackroom keeps its own files."""
+"""Where Stackroom keeps its own files, and how it makes them private."""
 
 import hashlib
 import json
@@ -9,31 +9,41 @@ from pathlib import Path
 import platformdirs
 
 
-def _home() -> Path | None:
-    return Path(home).expanduser().resolve() if (home := os.environ.get("STACKROOM_HOME")) else None
-
-
 def cache() -> Path:
-    """Indexes, vectors and locks: all derived, so all safe to delete."""
-    return _home() or platformdirs.user_cache_path("stackroom", appauthor=False)
+    """The folder for indexes, vectors and locks. All of it is derived, and so safe to delete."""
+    return _chosen_home() or platformdirs.user_cache_path("stackroom", appauthor=False)
 
 
 def data() -> Path:
-    """Corrections and logs."""
-    return _home() or platformdirs.user_data_path("stackroom", appauthor=False)
+    """The folder for corrections and logs."""
+    return _chosen_home() or platformdirs.user_data_path("stackroom", appauthor=False)
 
 
 def config() -> Path:
+    """The folder for the settings, the HTTP token and the approvals of plugins."""
     return platformdirs.user_config_path("stackroom", appauthor=False, roaming=True)
 
 
 def models() -> Path:
+    """The model cache: the folder for downloaded and prepared models."""
     return platformdirs.user_cache_path("stackroom-models", appauthor=False)
 
 
+def _chosen_home() -> Path | None:
+    """The folder that STACKROOM_HOME names, which replaces both the cache and the data folder."""
+    home = os.environ.get("STACKROOM_HOME")
+    if not home:
+        return None
+    return Path(home).expanduser().resolve()
+
+
 def key(*what: object) -> str:
-    """A short, stable folder name for anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(what, sort_keys=True, default=str).encode()).hexdigest()[:16]
+    """A short folder name for anything that JSON can hold.
+
+    Stored indexes, vectors and models are found by these names, so the recipe must never change.
+    """
+    text = json.dumps(what, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def private_folder(folder: Path) -> Path:
@@ -45,8 +55,12 @@ def private_folder(folder: Path) -> Path:
 
 
 def write_atomically(file: Path, content: bytes) -> None:
-    """Readers see the old content or the new, even after a crash. The file is readable by its owner alone."""
-    handle, temporary = tempfile.mkstemp(dir=private_folder(file.parent), prefix=f".{file.name}.")
+    """Writes a file that only its owner can read.
+
+    Readers see the old content or the new, never a part, even after a crash.
+    """
+    folder = private_folder(file.parent)
+    handle, temporary = tempfile.mkstemp(dir=folder, prefix=f".{file.name}.")
     try:
         with open(handle, "wb") as stream:
             stream.write(content)

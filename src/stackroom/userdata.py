@@ -1,4 +1,8 @@
-"""The JSON files that are the user's own. Each carries a format number, and one of another format is never misread."""
+"""Reads and writes the JSON files that cannot be made again, such as corrections and approvals.
+
+Each file is `{"format": NUMBER, FIELD: CONTENT}`. One with another format number is refused, so
+that it is never misread.
+"""
 
 import json
 from collections.abc import Callable
@@ -13,6 +17,7 @@ _Content = TypeVar("_Content")
 
 
 def load(file: Path, field: str, parse: Callable[[Any], _Content]) -> _Content | None:
+    """What `parse` makes of the file's content, or None if there is no such file."""
     try:
         stored = json.loads(file.read_bytes())
         if stored["format"] != FORMAT:
@@ -28,9 +33,10 @@ def load(file: Path, field: str, parse: Callable[[Any], _Content]) -> _Content |
 
 def save(file: Path, field: str, content: object) -> None:
     text = json.dumps({"format": FORMAT, field: content}, indent=2, ensure_ascii=False)
+    # A file name that is not valid Unicode becomes JSON escapes, and so is read back as it was.
+    encoded = f"{text}\n".encode(errors="backslashreplace")
     try:
-        # A name that is no valid text is written as JSON escapes, and so read back as it was.
-        locations.write_atomically(file, f"{text}\n".encode(errors="backslashreplace"))
+        locations.write_atomically(file, encoded)
     except OSError as error:
         raise StorageError(
             f"cannot write {file}: {error.strerror}. Check its space and permissions"
@@ -38,4 +44,5 @@ def save(file: Path, field: str, content: object) -> None:
 
 
 def lists(content: Any) -> dict[str, list[str]]:
+    """A `parse` function for `load`, for content that maps names to lists."""
     return {name: list(values) for name, values in content.items()}

@@ -1,4 +1,4 @@
-"""Each client's settings file, and how an entry goes into it without loss."""
+"""Where each client keeps its settings, and how our entry goes into that file without loss."""
 
 import json
 import os
@@ -6,101 +6,156 @@ import re
 import shutil
 import time
 import tomllib
+from collections.abc import MutableMapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+import tomlkit
 
 from stackroom import locations
 
-_OURS = ("type", "command", "args", "url", "headers", "http_headers")
+Entry = dict[str, Any]
+
+# The keys that say how the server is reached. Those of an earlier entry are dropped.
+_CONNECTION_KEYS = ("type", "command", "args", "url", "headers", "http_headers")
+_TOML_COMMENT = re.compile(r"(?:^|(?<=\s))#[^\r\n]*")
 
 
 def usual_file(client: str) -> Path:
-    home, apps = Path.home(), platformdirs.user_config_path(roaming=True)
-    return {
-        "claude-desktop": apps / "Claude/claude_desktop_config.json",
-        "claude-code": Path(os.environ.get("CLAUDE_CONFIG_DIR") or home, ".claude.json"),
+    """The client's settings file for this user."""
+    home = Path.home()
+    applications = platformdirs.user_config_path(roaming=True)
+    claude_code_folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home)
+    codex_folder = Path(os.environ.get("CODEX_HOME") or home / ".codex")
+    files = {
+        "claude-desktop": applications / "Claude/claude_desktop_config.json",
+        "claude-code": claude_code_folder / ".claude.json",
         "cursor": home / ".cursor/mcp.json",
-        "vscode": apps / "Code/User/mcp.json",
-        "codex": Path(os.environ.get("CODEX_HOME") or home / ".codex", "config.toml"),
-    }[client]
+        "vscode": applications / "Code/User/mcp.json",
+        "codex": codex_folder / "config.toml",
+    }
+    return files[client]
+
+
+def render(client: str, name: str, entry: Entry) -> str:
+    """A settings file for the client that holds just this entry."""
+    content = {_section(client): {name: entry}}
+    if _uses_toml(client):
+        return tomlkit.dumps(content)
+    return json.dumps(content, indent=2) + "\n"
+
+
+def merge(client: str, name: str, entry: Entry, file: Path) -> Path | None:
+    """Puts the entry into the client's file, and returns the backup if one was needed.
+
+    Raises `ValueError`, and changes nothing, if anything in the file would be lost.
+    """
+    file = file.resolve()
+    old_text = file.read_bytes().decode("utf-8-sig") if file.exists() else ""
+    content = tomllib.loads(old_text) if _uses_toml(client) else _parse_json(old_text)
+    servers = _table_in(content, _section(client))
+    earlier_entry = _table_in(servers, name)
+
+    servers[name] = _with_users_additions(entry, earlier_entry)
+    if servers[name] == earlier_entry:
+        return None
+    if _uses_toml(client):
+        new_text = _edited_toml(old_text, content)
+    else:
+        new_text = _rewritten_json(old_text, content)
+    return _replace(file, new_text, holds_token="url" in entry)
+
+
+def _uses_toml(client: str) -> bool:
+    return client == "codex"
 
 
 def _section(client: str) -> str:
+    """The key under which the client lists its servers."""
     return {"vscode": "servers", "codex": "mcp_servers"}.get(client, "mcpServers")
 
 
-def render(client: str, name: str, entry: dict[str, Any]) -> str:
-    if client != "codex":
-        return json.dumps({_section(client): {name: entry}}, indent=2) + "\n"
-    return "".join(
-        [f"[mcp_servers.{name}]\n", *(f"{key} = {_toml(value)}\n" for key, value in entry.items())]
-    )
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
-        )
-    return json.dumps(value, ensure_ascii=False)
-
-
-def merge(client: str, name: str, entry: dict[str, Any], file: Path) -> Path | None:
-    """Returns the backup, if one was needed. Raises `ValueError`, and changes nothing, if anything would be lost."""
-    file = file.resolve()
-    old = file.read_bytes().decode("utf-8-sig") if file.exists() else ""
-    content = (
-        tomllib.loads(old)
-        if client == "codex"
-        else json.loads(old.strip() or "{}", object_pairs_hook=_unique)
-    )
-    servers = content.setdefault(_section(client), {}) if isinstance(content, dict) else None
-    if not isinstance(servers, dict) or not isinstance(earlier := servers.get(name, {}), dict):
+def _table_in(parent: object, key: str) -> dict[str, Any]:
+    """The table under this key, which is added if it is missing."""
+    table = parent.setdefault(key, {}) if isinstance(parent, dict) else None
+    if not isinstance(table, dict):
         raise ValueError("it is not laid out as expected")
-    # What the user added to our entry, such as a key among its variables, stays.
-    servers[name] = entry | {
-        key: value for key, value in earlier.items() if key not in (*_OURS, "env")
-    }
-    if "command" in entry and (variables := dict(earlier.get("env") or {}) | entry.get("env", {})):
-        servers[name]["env"] = variables
-    if servers[name] == earlier:
+    return table
+
+
+def _with_users_additions(entry: Entry, earlier: Entry) -> Entry:
+    """The new entry, with what the user added to the earlier one, such as a key in a variable."""
+    merged = dict(entry)
+    for key, value in earlier.items():
+        if key not in _CONNECTION_KEYS and key != "env":
+            merged[key] = value
+    if "command" in entry:  # an entry with a URL starts no process, and so has no variables
+        variables = dict(earlier.get("env") or {}) | entry.get("env", {})
+        if variables:
+            merged["env"] = variables
+    return merged
+
+
+def _replace(file: Path, text: str, holds_token: bool) -> Path | None:
+    """Writes the file, and returns the backup of the old one if there was one."""
+    content = text.encode(errors="backslashreplace")
+    if not file.exists():
+        locations.write_atomically(file, content)
         return None
-    new = _with_table(old, name, content) if client == "codex" else _rewritten(old, content)
-    backup = file.with_name(f"{file.name}.{time.time_ns() // 1000}.bak") if file.exists() else None
-    if backup:
-        shutil.copy2(file, backup)
-    locations.write_atomically(file, new.encode(errors="backslashreplace"))
-    if backup and "url" not in entry:  # with a token in it, the file stays private
+    microseconds = time.time_ns() // 1000
+    backup = file.with_name(f"{file.name}.{microseconds}.bak")
+    shutil.copy2(file, backup)
+    locations.write_atomically(file, content)
+    if not holds_token:  # a file with a token stays private, as it was just written
         shutil.copymode(backup, file)
     return backup
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(dict(pairs)) < len(pairs):
+def _parse_json(text: str) -> Any:
+    return json.loads(text.strip() or "{}", object_pairs_hook=_refuse_repeated_keys)
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = dict(pairs)
+    if len(table) < len(pairs):
         raise ValueError("a key stands twice")
-    return dict(pairs)
+    return table
 
 
-def _rewritten(old: str, content: object) -> str:
-    def check(number: str) -> None:
-        if Decimal(repr(float(number))) != Decimal(number):
-            raise ValueError(f"the number {number} would be rounded")
-
-    json.loads(old.strip() or "{}", parse_float=check)
+def _rewritten_json(old_text: str, content: object) -> str:
+    json.loads(old_text.strip() or "{}", parse_float=_refuse_rounding)
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
 
-def _with_table(old: str, name: str, content: dict[str, Any]) -> str:
-    """Only our table's lines are replaced, and comments stay. Parsing the result proves that nothing else changed."""
-    table = re.compile(rf"^\[mcp_servers\.{name}(?:\.\w+)?\].*\n?(?:(?!\[).*\n|(?!\[).+)*", re.M)
-    rest = table.sub(lambda found: "".join(re.findall(r"(?:^|(?<=\s))#.*\n?", found[0], re.M)), old)
-    try:
-        new = f"{rest.rstrip()}\n\n".lstrip() + render("codex", name, content["mcp_servers"][name])
-        if tomllib.loads(new) == content:
-            return new
-    except (ValueError, TypeError):
-        pass
-    raise ValueError("its entry is written in a form that cannot be replaced safely")
+def _refuse_rounding(number: str) -> None:
+    as_rewritten = repr(float(number))
+    if Decimal(as_rewritten) != Decimal(number):
+        raise ValueError(f"the number {number} would be rounded")
+
+
+def _edited_toml(old_text: str, content: dict[str, Any]) -> str:
+    """The text, changed to hold `content`, with its layout and comments kept."""
+    document = tomlkit.parse(old_text)
+    _update(document, content)
+    new_text = tomlkit.dumps(document)
+    # tomlkit drops a comment along with the value that it stood beside, and none may be lost.
+    dropped = [comment for comment in _TOML_COMMENT.findall(old_text) if comment not in new_text]
+    if dropped:
+        new_text = "\n".join([new_text, *dropped, ""])
+    if tomllib.loads(new_text) != content:
+        raise ValueError("its entry is written in a form that cannot be replaced safely")
+    return new_text
+
+
+def _update(table: MutableMapping[str, Any], wanted: dict[str, Any]) -> None:
+    """Makes a TOML table equal to `wanted`, touching only the values that differ."""
+    for key in table.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        present = table.get(key)
+        if isinstance(present, dict) and isinstance(value, dict):
+            _update(present, value)
+        elif present != value:
+            table[key] = value

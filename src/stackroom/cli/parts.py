@@ -19,25 +19,26 @@ def backend(action: str, kind: str, docker: bool) -> None:
     if action == "down":
         server.down()
     url = server.up(docker) if action == "up" else server.status()
-    click.echo(f"{kind} is {f'up at {url}' if url else 'down'}; its data is in {server.data}")
+    state = f"up at {url}" if url else "down"
+    click.echo(f"{kind} is {state}; its data is in {server.data}")
 
 
 @click.command(epilog="\b\nExamples:\n  stackroom plugins\n  stackroom plugins approve NAME")
 @click.argument("action", type=click.Choice(["list", "approve", "revoke"]), default="list")
 @click.argument("name", required=False)
 def plugins(action: str, name: str | None) -> None:
-    """List the installed plugins, without importing any; approve one, as it is now, or revoke that."""
+    """List the installed plugins, without importing any; approve or revoke one as it is now."""
     from stackroom.plugins import offered, set_approved
     from stackroom.printable import one_line
 
     if action != "list":
         if not name:
             raise click.UsageError(f"name the plugin to {action}; `stackroom plugins` lists them")
-        set_approved(name, action == "approve")
-    rows = [
-        one_line(
-            f"{p.entry.name} ({p.kind}, from {p.origin}): {'approved' if p.is_approved() else 'not approved'}"
-        )
-        for p in offered()
-    ]
-    click.echo("\n".join(rows) or "No plugin is installed.")
+        set_approved(name, is_approved=action == "approve")
+
+    lines = []
+    for plugin in offered():
+        state = "approved" if plugin.is_approved() else "not approved"
+        line = f"{plugin.entry.name} ({plugin.kind}, from {plugin.origin}): {state}"
+        lines.append(one_line(line))
+    click.echo("\n".join(lines) or "No plugin is installed.")

@@ -1,9 +1,9 @@
-"""Streamable HTTP at /mcp and SSE at /sse, on one port, behind one guard."""
+"""Serves Streamable HTTP at /mcp and SSE at /sse, on one port and behind one guard."""
 
 import hmac
 import socket
 from collections.abc import Iterable
-from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -16,69 +16,88 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from stackroom import audit_log
 
 _LARGEST_BODY = 256 * 1024
+_LOOPBACK_HOSTS = {"localhost", "127.0.0.1", "::1"}
+
+
+class _Refusal(NamedTuple):
+    status: int
+    message: str
+    headers: dict[str, str] | None = None
+
+
+_FOREIGN_HOST = _Refusal(421, "This host name is not allowed; add it with --allow-host.")
+_FOREIGN_ORIGIN = _Refusal(403, "This origin is not allowed; add its host with --allow-host.")
+_NO_TOKEN = _Refusal(
+    401, "Send the server's token as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}
+)
+_TOO_LARGE = _Refusal(413, f"A request may have at most {_LARGEST_BODY} bytes.")
 
 
 class Guard:
-    """Host and Origin keep a web page from reaching the server through the user's browser, on any bind address."""
+    """ASGI middleware that checks each request's Host, Origin, token and size.
+
+    Host and Origin keep a web page from reaching the server through the user's browser.
+    """
 
     def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
-        self._app, self._token = app, token.encode()
-        self._hosts = {
-            "localhost",
-            "127.0.0.1",
-            "::1",
-            *(host.lower().strip("[]") for host in hosts),
-        }
+        """`hosts` are the names, besides those of loopback, by which clients may reach it."""
+        self._app = app
+        self._token = token.encode()
+        self._hosts = _LOOPBACK_HOSTS | {host.lower().strip("[]") for host in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and (refusal := self._refusal(scope)):
-            audit_log.record(
-                "refusal",
-                cause=refusal[1],
-                status=refusal[0],
-                client=(scope.get("client") or [None])[0],
-            )
-            challenge = {"WWW-Authenticate": "Bearer"} if refusal[0] == 401 else None
-            await PlainTextResponse(refusal[1], refusal[0], challenge)(scope, receive, send)
-        else:
+        is_request = scope["type"] != "lifespan"
+        refusal = self._refusal(scope) if is_request else None
+        if refusal is None:
             await self._app(scope, receive, send)
+            return
+        client = scope.get("client")
+        address = client[0] if client else None
+        audit_log.record("refusal", cause=refusal.message, status=refusal.status, client=address)
+        response = PlainTextResponse(refusal.message, refusal.status, refusal.headers)
+        await response(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+    def _refusal(self, scope: Scope) -> _Refusal | None:
+        """Why the request is refused, or None if it may pass."""
         headers = Headers(scope=scope)
-        hosts = self._hosts | {scope["server"][0]}  # the address at which this request arrived
-        if _host_of(f"//{headers.get('host', '')}") not in hosts:
-            return 421, "This host name is not allowed; add it with --allow-host."
-        if "origin" in headers and _host_of(headers["origin"]) not in hosts:
-            return 403, "This origin is not allowed; add its host with --allow-host."
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(
-            given.strip().encode("latin-1"), self._token
-        ):
-            return 401, "Send the server's token as `Authorization: Bearer TOKEN`."
-        if (length := headers.get("content-length", "")).isdecimal() and int(
-            length
-        ) > _LARGEST_BODY:
-            return 413, f"A request may have at most {_LARGEST_BODY} bytes."
+        address_of_arrival = scope["server"][0]
+        allowed_hosts = self._hosts | {address_of_arrival}
+        if _host_of("//" + headers.get("host", "")) not in allowed_hosts:
+            return _FOREIGN_HOST
+        if "origin" in headers and _host_of(headers["origin"]) not in allowed_hosts:
+            return _FOREIGN_ORIGIN
+        if not self._has_token(headers):
+            return _NO_TOKEN
+        # A body that does not declare its length is cut off by the SDK, at the same size.
+        length = headers.get("content-length", "")
+        if length.isdecimal() and int(length) > _LARGEST_BODY:
+            return _TOO_LARGE
         return None
+
+    def _has_token(self, headers: Headers) -> bool:
+        scheme, _, credentials = headers.get("authorization", "").partition(" ")
+        given_token = credentials.strip().encode("latin-1")
+        return scheme.lower() == "bearer" and hmac.compare_digest(given_token, self._token)
 
 
 def _host_of(url: str) -> str | None:
-    with suppress(ValueError):
+    try:
         return urlsplit(url).hostname
-    return None
+    except ValueError:
+        return None
 
 
 def serve_http(
     server: MCPServer, listener: socket.socket, token: str, hosts: Iterable[str]
 ) -> None:
-    # The SDK checks hosts only when bound to loopback, so the guard does it in its place.
+    """Serves on a socket that is already listening, until the process is told to stop."""
+    # The SDK checks hosts only when it is bound to loopback. The guard does it on every address.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = server.streamable_http_app(
         max_request_body_size=_LARGEST_BODY, transport_security=unchecked
     )
-    app.router.routes += server.sse_app(
-        max_request_body_size=_LARGEST_BODY, transport_security=unchecked
-    ).routes
+    sse_app = server.sse_app(max_request_body_size=_LARGEST_BODY, transport_security=unchecked)
+    app.router.routes += sse_app.routes
     config = uvicorn.Config(
         Guard(app, token, hosts),
         loop="asyncio",
