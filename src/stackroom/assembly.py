@@ -27,7 +27,7 @@ from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
 from stackroom.readers.parser import ForeignReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
-from stackroom.seal.porter import Errand
+from stackroom.seal.errands import Errand
 from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, named_plugins
 from stackroom.storage.index import Index
 from stackroom.storage.vector_index import PlacedBackend

@@ -121,8 +121,11 @@ def sealed_library(
     if not settings.no_seal:
         files = [settings_file(options["config"]), *map(Path, filter(None, inputs))]
         policy.seal([settings], errands, files)
-    with Library(settings) as library:
-        yield library
+    try:
+        with Library(settings) as library:
+            yield library
+    finally:
+        policy.remove_temporary_folder()
 
 
 def catching_up_if_needed(library: Library, request: Callable[[], str]) -> str:

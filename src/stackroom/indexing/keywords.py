@@ -126,13 +126,8 @@ def _help(index: Index) -> None:
             time.sleep(_HELPER_LOOKS_EVERY_SECONDS)
 
 
-def _end_with_parent() -> None:
-    sys.stdin.buffer.read()
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    children.end_with_parent()
     try:
         _help(Index(Database(Path(sys.argv[1]), threading.Event())))
     except ReplacedError:
