@@ -92,7 +92,7 @@ def report_machine():
 
 
 class Server:
-    """JSON-RPC over stdio with nothing in between, so that the time measured is the server's. Linux only."""
+    """JSON-RPC over stdio with nothing between, so the time measured is the server's. Linux only."""
 
     def __init__(self, command, env=None):
         started = time.perf_counter()
@@ -137,6 +137,10 @@ class Server:
             // 1024
         )
 
+    def resident_mb(self):
+        status = _read(f"/proc/{self.process.pid}/status")
+        return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) // 1024
+
     def cpu_seconds(self):
         fields = _read(f"/proc/{self.process.pid}/stat").rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -165,14 +169,13 @@ def sources(reply):
 
 def backend_recall(library, queries):
     """Of the backend's best 10, against a plain float32 product with every stored vector."""
-    side = library._engine.meaning.open(store := library._engine.stores.get())
-    ids, keys = zip(*store.database.rows("SELECT id, key FROM passages"), strict=True)
-    stored = side.vectors.get(keys)
-    matrix, row_of, found = (
-        np.stack([stored[key] for key in keys]),
-        {id: row for row, id in enumerate(ids)},
-        [],
-    )
+    index = library._pipeline.indexes.get()
+    side = library._pipeline.vectors.open(index)
+    ids, keys = zip(*index.database.rows("SELECT id, key FROM passages"), strict=True)
+    stored = side.store.get(keys)
+    matrix = np.stack([stored[key] for key in keys])
+    row_of = {id: row for row, id in enumerate(ids)}
+    found = []
     for vector in map(side.embedder.embed_query, queries):
         exact = matrix @ vector
         tenth = np.partition(exact, -10)[-10] - 1e-6  # equal texts tie

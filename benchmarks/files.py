@@ -17,7 +17,7 @@ from stackroom import Library, Settings
 
 def book(pdf, reference):
     with Library(Settings(folders=[pdf.parent], embedder="hashing")) as library:
-        parse, data = library._engine.loader.parse, pdf.read_bytes()
+        parse, data = library._pipeline.parser.parse, pdf.read_bytes()
         document = parse(pdf.name, data)
         took = statistics.median(seconds(parse, pdf.name, data) for _ in range(5))
     expected, found = (

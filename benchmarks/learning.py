@@ -1,4 +1,4 @@
-"""What the ranking's parts are worth, and how well corrections, the doubt note and known-note search work."""
+"""What each part of the ranking is worth, and how corrections, doubt and known notes fare."""
 
 import argparse
 import json
@@ -50,9 +50,9 @@ def sides(collections, work):
             row["default"] = ndcg(library, asked)
             with Library(library.settings, embedder=NoEmbedder()) as keywords:
                 row["keywords"] = ndcg(keywords, asked)
-            library._engine.retriever.fuse = ranking.fuse_by_rank
+            library._pipeline.search.retriever.fuse = ranking.fuse_by_rank
             row["rrf"] = ndcg(library, asked)
-            library._engine.retriever.fuse = lambda candidates, _: candidates.sort(
+            library._pipeline.search.retriever.fuse = lambda candidates, _: candidates.sort(
                 key=lambda c: -c.cosine
             )
             row["vectors"] = ndcg(library, asked)
@@ -61,12 +61,12 @@ def sides(collections, work):
 
 def nearness(collections, work):
     """Each collection is scored with the weight that does best on all the others."""
-    weights, chosen, scores = (0, 0.1, 0.2, 0.3, 0.5), ranking._NEARNESS, {}
+    weights, chosen, scores = (0, 0.1, 0.2, 0.3, 0.5), ranking.NEARNESS_WEIGHT, {}
     for collection in collections:
         with indexed(collection, work) as library:
-            for ranking._NEARNESS in weights:
-                scores[collection, ranking._NEARNESS] = ndcg(library, questions(collection))
-    ranking._NEARNESS = chosen
+            for ranking.NEARNESS_WEIGHT in weights:
+                scores[collection, ranking.NEARNESS_WEIGHT] = ndcg(library, questions(collection))
+    ranking.NEARNESS_WEIGHT = chosen
     for collection in collections:
         best = max(
             weights,
@@ -115,7 +115,7 @@ def corrections(collections, work):
 
 
 def doubt(collections, work):
-    """Translations of one another, which share the start of their names, do not count as unrelated."""
+    """Translations of one another, whose names start alike, do not count as unrelated."""
     for collection, embedder in [
         *((c, DEFAULT_EMBEDDER) for c in collections),
         (collections[0], OTHER_EMBEDDER),
@@ -139,10 +139,10 @@ def doubt(collections, work):
 
 
 def known_notes(collections, work):
-    """Notes of the last collection whose title no other has. Each is given its file's name, reversed, as an alias."""
+    """Notes of the last collection with a title of their own. Each is given a made-up alias."""
     rng, folder = random.Random(0), work / "known-notes"
     with indexed(collections[-1], work) as library:
-        files = library._engine.stores.get().catalog.searchable()
+        files = library._pipeline.indexes.get().catalog.searchable()
     titles = [file.title.casefold() for file in files]
     known = rng.sample(
         [f for f in files if len(f.title) > 4 and titles.count(f.title.casefold()) == 1], 200
@@ -184,7 +184,7 @@ def known_notes(collections, work):
 
 
 def across_languages(collections, work):
-    """The second collection's questions on the first's documents, which it must be a translation of."""
+    """The second collection's questions on the first's documents, of which it is a translation."""
     for embedder in (
         DEFAULT_EMBEDDER,
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",

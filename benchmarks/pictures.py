@@ -1,9 +1,8 @@
-"""Draws the README's two pictures: a real search of the manual, and a chart of the lines that quality.py printed."""
+"""Draws the README's pictures: a real search of the manual, and a chart of quality.py's output."""
 
 import argparse
 import io
 import json
-import tempfile
 from pathlib import Path
 
 from rich.console import Console
@@ -14,9 +13,11 @@ from stackroom.cli.display import print_results
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 # Rich's own template loads a font from the web.
 TERMINAL = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg"><style>
-.{unique_id}-matrix {{ font: {char_height}px monospace; }} .{unique_id}-title {{ font: 18px sans-serif; }}
+.{unique_id}-matrix {{ font: {char_height}px monospace; }}
+.{unique_id}-title {{ font: 18px sans-serif; }}
 {styles}</style><defs>{lines}</defs>{chrome}
-<g transform="translate({terminal_x}, {terminal_y})">{backgrounds}<g class="{unique_id}-matrix">{matrix}</g></g></svg>
+<g transform="translate({terminal_x}, {terminal_y})">{backgrounds}
+<g class="{unique_id}-matrix">{matrix}</g></g></svg>
 """
 MEASURES = {
     "ndcg10": "nDCG@10 (higher is better)",
@@ -33,8 +34,7 @@ def search_picture(query="how do I connect Cursor"):
     console.print(f'$ stackroom search "{query}" docs --limit 2')
     with Library(Settings(folders=[DOCS], backend="memory")) as library:
         library.reindex()
-        results, question = library._engine.search(*library._request(query, 2, None, None, None))
-    print_results(results, lambda _: tempfile.gettempdir(), question.matched, console)
+        print_results(library.search(query, 2), library, query, console)
     return console.export_svg(title="", code_format=TERMINAL, unique_id="t")
 
 
@@ -44,7 +44,8 @@ def chart(rows, collection="pira-en"):
         for n in ("Stackroom", "Rival")
     )
     shapes = [
-        f'<text x="12" y="22" font-weight="bold">Stackroom (blue) and mcp-local-rag (grey) on {collection}</text>'
+        '<text x="12" y="22" font-weight="bold">'
+        f"Stackroom (blue) and mcp-local-rag (grey) on {collection}</text>"
     ]
     for number, (key, label) in enumerate(MEASURES.items()):
         shapes.append(f'<text x="12" y="{64 + 48 * number}">{label}</text>')
@@ -55,7 +56,10 @@ def chart(rows, collection="pira-en"):
             width = round(420 * row[key] / max(ours[key], theirs[key]))
             shapes.append(f'<rect x="220" y="{top}" width="{width}" height="18" fill="{colour}"/>')
             shapes.append(f'<text x="{226 + width}" y="{top + 14}">{row[key]:.3g}</text>')
-    frame = '<svg viewBox="0 0 700 236" xmlns="http://www.w3.org/2000/svg" font-family="sans-serif" font-size="14">'
+    frame = (
+        '<svg viewBox="0 0 700 236" xmlns="http://www.w3.org/2000/svg" '
+        'font-family="sans-serif" font-size="14">'
+    )
     return "\n".join([frame, '<rect width="700" height="236" fill="white"/>', *shapes, "</svg>\n"])
 
 

@@ -1,4 +1,4 @@
-"""Quality, indexing speed, latency and memory over MCP, beside the rival's. Flags after -- go to Stackroom."""
+"""Quality, speed and memory over MCP, beside the rival's. Flags after -- go to Stackroom."""
 
 import argparse
 import json
@@ -82,7 +82,7 @@ def prepared(kind, extra, collection, work):
 
 
 def measure(systems, collection):
-    """Handshakes and searches go by turns, so that a busy spell of the machine slows each system alike."""
+    """Handshakes and searches go by turns, so that a busy spell slows each system alike."""
     asked = questions(collection)
     for system in systems * 9:
         with Server(system.serve, system.env) as server:

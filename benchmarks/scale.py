@@ -29,6 +29,15 @@ from stackroom import Library, Settings
 from stackroom.backends.embedded import EmbeddedBackend
 
 HASHING = ["--embedder", "hashing", "--dimensions", "384"]
+SEAL_TIMING = """
+import sys, time
+from stackroom import Settings
+from stackroom.seal import policy
+settings = Settings(folders=sys.argv[1:], embedder="hashing")
+started = time.perf_counter()
+policy.seal([settings])
+print(time.perf_counter() - started)
+"""
 
 
 def hashing_library(folder):
@@ -69,7 +78,8 @@ def steady_state(folder, queries):
             delays.append(
                 until(lambda w=word: all(f"{w}." in server.search(w) for server in (first, second)))
             )
-            probe.unlink()  # or the next edit would be found by the check against the disk, not by the watcher
+            # Or the next edit would be found by the check against the disk, not by the watcher.
+            probe.unlink()
             time.sleep(1)
         report(edit_found_s=statistics.median(delays), slowest_edit_s=max(delays))
         time.sleep(3)
@@ -98,9 +108,9 @@ def steady_state(folder, queries):
 
 
 def seal_cost(folder, queries):
-    """Setting the seal, with its helper, in a new process; and searches by turns with it and without."""
-    timing = "import sys, time; from stackroom import Settings; from stackroom.seal import policy; settings = Settings(folders=sys.argv[1:], "
-    timing += "embedder='hashing'); t = time.perf_counter(); policy.seal([settings]); print(time.perf_counter() - t)"
+    """Setting the seal in a new process; and searches by turns with it and without."""
+    timing = SEAL_TIMING
+
     setting = [
         float(subprocess.check_output([sys.executable, "-c", timing, folder])) for _ in range(9)
     ]
@@ -157,7 +167,7 @@ def vector_search_alone(work):
 
 
 def kills(folder, count):
-    """Each process is killed at a random moment of real work: before it starts, files have changed."""
+    """Each process is killed at a random moment, while files are changing."""
     rng, files, expected = random.Random(0), sorted(folder.rglob("*.md")), {}
     watcher = "import sys, time, stackroom; sys.path.insert(0, sys.argv[2]); import scale; "
     watcher += "library = scale.hashing_library(sys.argv[1]); library.status(); print(flush=True); "
@@ -165,7 +175,7 @@ def kills(folder, count):
     (scratch := folder / "kills").mkdir(exist_ok=True)
     with hashing_library(folder) as library:
         library.reindex()
-        build = library._engine.stores.get().database.id
+        build = library._pipeline.indexes.get().database.id
     for number in range(count):
         with subprocess.Popen(
             [sys.executable, "-c", watcher, folder, Path(__file__).parent], stdout=subprocess.PIPE
@@ -185,7 +195,7 @@ def kills(folder, count):
             sources(str(library.search(word)))[:1] != [f"kills/{name}"]
             for name, word in expected.items()
         )
-        rebuilt = library._engine.stores.get().database.id != build
+        rebuilt = library._pipeline.indexes.get().database.id != build
     report(
         kills=count,
         edits_lost=lost,
@@ -204,6 +214,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--only", nargs="+", default=["scan", "steady", "seal", "recall", "vectors", "kills"]
     )
+    parser.add_argument("--kills", type=int, default=1000)
     arguments = parser.parse_args()
     work = arguments.work.resolve()
     folder = unpacked(arguments.corpus, work / f"every-{arguments.every}", arguments.every)
@@ -216,7 +227,7 @@ if __name__ == "__main__":
         "seal": lambda: seal_cost(folder, queries),
         "recall": lambda: recall(folder, queries),
         "vectors": lambda: vector_search_alone(work),
-        "kills": lambda: kills(folder, 200),
+        "kills": lambda: kills(folder, arguments.kills),
     }
     for step in arguments.only:
         steps[step]()

@@ -12,8 +12,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 NOTES = {
-    "billing/late.md": "# Invoices\n\n## Late fees\n\nAn unpaid invoice gains a fee of 2% a month.\n",
-    "home/bread.md": "---\ntags: [recipe/bread]\n---\n# Sourdough\n\nFeed the starter with flour and water daily.\n",
+    "billing/late.md": "# Invoices\n\n## Late fees\n\n"
+    "An unpaid invoice gains a fee of 2% a month.\n",
+    "home/bread.md": "---\ntags: [recipe/bread]\n---\n"
+    "# Sourdough\n\nFeed the starter with flour and water daily.\n",
     "home/garden.txt": "Tomatoes need a deep watering twice a week.\n",
     "ops/incident.md": "# Outage\n\nTicket OPS-0417: load_user_prefs broke in release 3.2.14.\n",
 }
@@ -21,7 +23,7 @@ NOTES = {
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test sees the user's settings or indexes. The model cache is the real one, so models download once."""
+    """No test sees the user's settings or indexes. Models are shared, so they download once."""
     for name in [
         name for name in os.environ if name.startswith("STACKROOM_") and "_TEST_" not in name
     ]:

@@ -1,4 +1,4 @@
-"""What several test files share: files to search, the command line, and a real server behind the SDK's client."""
+"""What several test files share: files to search, the command line, and real servers."""
 
 import io
 import json
@@ -112,7 +112,7 @@ def served(*arguments, env=None, **options):
 
 @contextmanager
 def http_server(answer):
-    """A server on loopback. `answer` gets each request, with its JSON as `.body`, and returns a status and a body."""
+    """A server on loopback. `answer` gets each request, with `.body`, and gives status and body."""
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):

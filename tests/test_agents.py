@@ -67,8 +67,8 @@ def test_ask_shows_its_steps_and_cites_its_sources(notes):
             "m",
         )
     assert (
-        done.stdout
-        == "It is 9 a month[2J (billing/late.md, lines 3-5).\n\nSources:\n  billing/late.md lines 3-5\n"
+        done.stdout == "It is 9 a month[2J (billing/late.md, lines 3-5).\n\n"
+        "Sources:\n  billing/late.md lines 3-5\n"
     )
     assert '> vectordb_search {"query": "late fee"}' in done.stderr
     names = [tool["function"]["name"] for tool in requests[0]["tools"]]

@@ -11,8 +11,10 @@ from stackroom import RequestError, StorageError
 
 ASKED = "how often should the sourdough tomatoes be watered"
 OFFICE = {
-    "it/tip7.md": "Hold the small button on the back of the box for ten seconds, then sign in as admin.",
-    "it/router.md": "# Router\n\nThe router is in the hall cupboard. Its password is on the sticker.",
+    "it/tip7.md": "Hold the small button on the back of the box for ten seconds, "
+    "then sign in as admin.",
+    "it/router.md": "# Router\n\n"
+    "The router is in the hall cupboard. Its password is on the sticker.",
     "it/printer.md": "# Printer\n\nRestore the printer to its factory state from the service menu.",
     "it/rooms.md": "Room 12 is booked through the calendar. Room 14 has a sign-up sheet.",
     "hr/leave.md": "# Leave\n\nAsk your manager for holidays two weeks ahead.",
@@ -192,7 +194,8 @@ def questions(notes, tmp_path, default_model):
     write(
         notes,
         {
-            f"filler/{n}.md": f"The penalty shot of match {n}, overdue library books, and duck bills."
+            f"filler/{n}.md": f"The penalty shot of match {n}, "
+            "overdue library books, and duck bills."
             for n in range(5)
         },
     )

@@ -30,7 +30,9 @@ from stackroom.storage import locks
 
 # It opens the index, runs one statement that takes a lock, and says so.
 HOLDER = """
-import fcntl, sys, time, stackroom
+import sys, stackroom
+from fcntl import flock
+from stackroom.locations import key
 from stackroom.storage.keyword_writer import KeywordWriter
 from stackroom.storage.locks import taking_turns
 
@@ -54,8 +56,8 @@ LOCKS = {
     "vectors": "vectors.store.database.writing()",
     "parsed text": "pipeline._texts._texts.get().database.writing()",
     "reading": "pipeline.indexer._read_lease.take()",
-    "embedding": "taking_turns(f'{stackroom.locations.key(vectors.embedder.name)}-embed', pipeline.closed, 9)",
-    "tantivy's list": "fcntl.flock(file := open(index.keywords.folders[0] / '.tantivy-meta.lock'), 2)",
+    "embedding": "taking_turns(f'{key(vectors.embedder.name)}-embed', pipeline.closed, 9)",
+    "tantivy's list": "flock(file := open(index.keywords.folders[0] / '.tantivy-meta.lock'), 2)",
 }
 
 
@@ -193,7 +195,8 @@ def without_the_powers_of_root():
 def test_an_unreadable_subfolder_is_named_and_watched_once_it_opens(notes):
     write(notes, {"locked/deep/a.md": "An okapi."})
     (notes / "locked").chmod(0)
-    start = "from test_faults import *; without_the_powers_of_root(); os.execv(sys.argv[1], sys.argv[1:])"
+    start = "from test_faults import *; without_the_powers_of_root(); "
+    start += "os.execv(sys.argv[1], sys.argv[1:])"
     arguments = ["-c", start, *STACKROOM, "serve", str(notes), *HASHING]
     server = mcp.StdioServerParameters(
         command=sys.executable, args=arguments, env=dict(os.environ), cwd=os.path.dirname(__file__)

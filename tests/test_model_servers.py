@@ -1,6 +1,7 @@
 """Embedders, rerankers and tokenizers on servers, and what a search does when a part fails."""
 
 import threading
+from concurrent.futures import wait
 from importlib.util import find_spec
 
 import numpy as np
@@ -216,14 +217,23 @@ def test_a_dead_server_leaves_keywords_and_says_so(notes):
 
 
 @pytest.mark.parametrize("part", ["embedder", "backend", "reranker"])
-def test_a_part_that_hangs_is_not_waited_for_and_is_taken_back(part, notes, open_library):
+def test_a_part_that_hangs_is_not_waited_for_and_is_taken_back(
+    part, notes, open_library, monkeypatch
+):
     working = threading.Event()
-    calls = []
+    calls, waits = [], []
 
     def held(result):
         calls.append(1)
         working.wait()
         return result
+
+    def wait_without_a_clock(futures, seconds):
+        """A wait runs out exactly when the part is hanging, however fast the machine is."""
+        waits.append(seconds)
+        return wait(futures, None if working.is_set() else 0)
+
+    monkeypatch.setattr("stackroom.threads.wait", wait_without_a_clock)
 
     class StuckEmbedder(CountingEmbedder):
         def embed_query(self, text):
@@ -239,7 +249,7 @@ def test_a_part_that_hangs_is_not_waited_for_and_is_taken_back(part, notes, open
 
     stuck = {"embedder": StuckEmbedder, "backend": StuckBackend, "reranker": StuckReranker}[part]
     working.set()
-    library = open_library(notes, parts={part: stuck()}, time_budget=0.2)
+    library = open_library(notes, parts={part: stuck()}, time_budget=600)
     working.clear()
     calls.clear()
     for _ in range(30):
@@ -247,6 +257,7 @@ def test_a_part_that_hangs_is_not_waited_for_and_is_taken_back(part, notes, open
         assert sources(found)[0] == "billing/late.md"
         assert f"the {part} is too slow" in found.notes[0]
     assert len(calls) <= 16
+    assert waits[0] == 600 and all(seconds < 1 for seconds in waits[1:])
     working.set()
     eventually(lambda: not library.search("late fee").notes)
 

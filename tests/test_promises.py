@@ -59,7 +59,7 @@ def flags(command):
 
 
 def test_the_public_surface_is_as_released(notes):
-    """Additions are welcome: STACKROOM_TEST_UPDATE=1 records them. Nothing may leave the snapshot."""
+    """STACKROOM_TEST_UPDATE=1 records additions. Nothing may leave the snapshot."""
     with served(notes, *HASHING, "--allow-corrections") as session:
         tools = {
             name: tool.model_dump(by_alias=True, exclude_none=True)

@@ -121,7 +121,7 @@ def test_an_upgrade_keeps_corrections_and_the_vectors_that_are_right(
     run_release("audit", notes, *flags, "--accept")
     (old_index,) = home.glob("indexes/*")
     (old_vectors,) = home.glob("vectors/*")
-    # Its text is the one that format 1 hashed for headed.md, whose vector has that file's name in it.
+    # Format 1 kept the vector of headed.md, with that name in it, under the hash of this text.
     write(notes, {"titled.md": "# Call\n\nOn Monday."})
 
     library = open_library(notes, index=False, parts={"embedder": embedder})

@@ -94,7 +94,7 @@ class PartMaker:
     def backend(
         self, index: Index, embedder: str, owner: str, collection: str | None
     ) -> PlacedBackend:
-        """`embedder` is its key, and `owner` is that of the index. Both mark a remote collection."""
+        """`embedder` and `owner` are keys, of it and of the index. They mark a collection."""
         errand = policy.reaching_backend(self._settings)
         if errand:
             return self._remote_backend(errand, embedder, owner, collection)

@@ -82,7 +82,7 @@ class Library:
         tag: str | None = None,
         since: str | datetime.date | None = None,
     ) -> Results:
-        """The best passage of each of the best files. With a filter and no query, the newest files."""
+        """The best passage of each of the best files. With only a filter, the newest files."""
         from stackroom import answers
 
         if path:
@@ -208,7 +208,8 @@ class Library:
         pipeline = self._pipeline
         if not pipeline.corrections.remove(pipeline.indexes.get(), query):
             raise RequestError(
-                f"there is no correction for {one_line(query)!r}; `stackroom corrections` lists them"
+                f"there is no correction for {one_line(query)!r}; "
+                "`stackroom corrections` lists them"
             )
 
     def why(self, query: str, source: str) -> str:
@@ -227,7 +228,7 @@ class Library:
         accept: bool = False,
         progress: Progress | None = None,
     ) -> Report:
-        """Indexes, then replays the corrections and a file of `questions`. It fails if one has fallen."""
+        """Indexes, and replays the corrections and a file of `questions`. A fall fails it."""
         from stackroom.evaluation.audit import audit
 
         return audit(self._pipeline, questions, accept, progress or _no_progress)
@@ -247,7 +248,7 @@ class Library:
     # Looking after the set-up and what is stored.
 
     def check(self) -> list[Check]:
-        """Tries the folders, each part, the watcher's limits and the index. It reads no document."""
+        """Tries the folders, each part, the watch limit and the index. It reads no document."""
         from stackroom.checks import run_checks
 
         return run_checks(self._pipeline)
@@ -280,7 +281,7 @@ class Library:
         return policy.current_level().name
 
     def close(self) -> None:
-        """Ends all background work, and lets go of every file. The next library takes the work up."""
+        """Ends all background work, and lets go of every file. No indexing is lost."""
         self._closed.set()
         with self._lock:
             pipeline, self._loaded = self._loaded, None

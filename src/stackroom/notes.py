@@ -41,7 +41,8 @@ def _text_notes(health: Health) -> list[str]:
         return [f"The index is unfinished: {so_far}. {advice}."]
     if health.changed.files:
         return [
-            f"The index may be behind; changed since it was read: {_listed(health.changed)}. {advice}."
+            "The index may be behind; "
+            f"changed since it was read: {_listed(health.changed)}. {advice}."
         ]
     if health.watcher_is_late:
         return [

@@ -62,7 +62,7 @@ class Corrections:
         return bool(unwanted)
 
     def follow_files(self, index: Index) -> None:
-        """Writes down each file's present name and content, to follow it through its next change."""
+        """Writes down each file's name and content, to follow it through its next change."""
         with suppress(StorageError):  # searches report it
             updated = {
                 rule.correction: self._pointing_at(index, rule.correction, rule.document)

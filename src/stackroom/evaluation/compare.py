@@ -1,4 +1,4 @@
-"""Two settings on the same questions. Each gets an index in memory, so the live one is untouched."""
+"""Two settings on the same questions. Each is indexed in memory, apart from the live index."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -50,7 +50,7 @@ class EmbeddingJob:
         if vectors.backlog.has_begun() and self._is_complete(vectors):
             vectors.backlog.mark_used()
             return Outcome.DONE
-        # All processes with this embedder take turns, so that none embeds what another is embedding.
+        # All processes with this embedder take turns, so that no text is embedded twice.
         is_shared = vectors.store.database.folder is not None
         lease = f"{locations.key(vectors.embedder.name)}-embed" if is_shared else None
         with taking_turns(lease, self._closed, _WAIT_FOR_TURN_SECONDS) as has_turn:
@@ -141,7 +141,7 @@ class EmbeddingJob:
         batch.vectors |= fresh
 
     def _store(self, vectors: VectorIndex, batch: _Batch) -> None:
-        """A segment that is removed from here on becomes a leftover, and a later batch deletes it."""
+        """A segment that is removed from here on becomes a leftover, for a later batch."""
         with vectors.index.database.locked(vectors.place):
             present = vectors.index.catalog.documents_by_segment(list(batch.done))
             ids = [id for id in batch.passages if segment_of(id) in present]

@@ -35,7 +35,7 @@ _RETRY_SECONDS = 3.0
 _BACKEND_CHECK_SECONDS = 15.0
 _IDLE_WORKER_SECONDS = 20.0
 _LINGER_SECONDS = 0.05
-# An editor saves in several moves, so edits are read after a quiet moment, or after the longest wait.
+# An editor saves in several moves. Edits are read after a quiet moment, or the longest wait.
 _QUIET_SECONDS = 0.1
 _LONGEST_WAIT_SECONDS = 0.5
 _MOST_EDITS = 200  # of a larger burst, as from a checkout, the ordinary lane reads the rest

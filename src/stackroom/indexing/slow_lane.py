@@ -56,7 +56,7 @@ class SlowReader:
 
 
 def _must_begin_again(read: StreamedRead, index: Index, queued: Queued) -> bool:
-    """A pass is not begun again for a mere change, or a busy file would never be read to its end."""
+    """A mere change does not begin a pass again, or a busy file would never be read to its end."""
     is_outdated_recheck = read.queued.cause == Cause.RECHECK and queued.cause != Cause.RECHECK
     return (
         read.index is not index or is_outdated_recheck or queued.is_forced > read.queued.is_forced

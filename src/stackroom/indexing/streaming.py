@@ -43,7 +43,7 @@ class StreamedRead:
     def __init__(
         self, index: Index, reader: FileReader, queued: Queued, file: FileRecord, stream: BinaryIO
     ) -> None:
-        """`file` has the stamp and size of this moment. What is added later is left to the next pass."""
+        """`file` has the stamp and size of this moment. Later growth is for the next pass."""
         self.index = index
         self.queued = queued
         self._reader = reader

@@ -12,7 +12,7 @@ from stackroom.indexing.indexer import Indexer, Mode
 from stackroom.indexing.scanner import has_been_scanned
 from stackroom.indexing.scheduler import Job
 
-# It is called with "files" or "passages", the number done and the total. It may raise to end a wait.
+# It is given "files" or "passages", the number done and the total. It may raise to end a wait.
 Progress = Callable[[str, int, int], None]
 
 _REPORT_SECONDS = 0.1
@@ -137,7 +137,7 @@ def _wait(job: Future[None], deadline: Callable[[], float], report: Callable[[],
 
 
 class _VectorPatience:
-    """The deadline of a wait for vectors. Unless it was given, it ends once they are minutes away."""
+    """The deadline of a wait for vectors. Unless given, it is cut short if they are far off."""
 
     def __init__(self, seconds: float | None, progress: Progress) -> None:
         self._may_give_up = seconds is None

@@ -25,11 +25,11 @@ class Watcher:
         self._folders = folders
         self._use_events = use_events
         self._on_hint = on_hint
-        self._identities: dict[str, _Identity] = {}  # by path
+        self._situation: object = None  # of the folders, at the last look
         self._lock = threading.Lock()
 
     def renew(self, index: Index) -> bool:
-        """Takes the lease if it can, and mends the watch. Says whether changes may have been missed.
+        """Takes the lease if it can, and mends the watch. True if changes may have been missed.
 
         No events come from a folder that has been replaced, mounted or opened since the watch
         began, so those that could be are looked at each time.
@@ -38,14 +38,10 @@ class Watcher:
             if not self.lease.take():
                 self._stop_watches()
                 return False
-            before = self._identities
-            paths = {
-                *self._paths_to_look_at(index),
-                *(p for p in before if not _is_open(before[p])),
-            }
-            now = self._identities = {path: _identity(path) for path in paths}
-            # A folder that is looked at for the first time may have opened since it was scanned.
-            has_changed = any(now[path] != before.get(path, _closed(now[path])) for path in now)
+            folders = {path: _identity(path) for path in self._paths_to_look_at(index)}
+            situation = folders, index.catalog.totals().reopened
+            has_changed = situation != self._situation
+            self._situation = situation
             has_died = any(watch.has_died() for watch in self.watches.values())
             if self.watches and not has_changed and not has_died:
                 return False
@@ -91,12 +87,3 @@ def _identity(path: str) -> _Identity:
     except OSError:
         return None
     return status.st_dev, status.st_ino, os.access(path, os.R_OK | os.X_OK)
-
-
-def _is_open(identity: _Identity) -> bool:
-    return identity is not None and identity[2]
-
-
-def _closed(identity: _Identity) -> _Identity:
-    """What the same folder would give if it could not be listed."""
-    return identity and (identity[0], identity[1], False)

@@ -32,7 +32,7 @@ class Documents:
         return next(iter(visible or found), None)
 
     def find(self, index: Index, given: str) -> DocumentRecord:
-        """The searchable document of this name. A hidden one is treated as one that is not there."""
+        """The searchable document of this name. A hidden one is treated as a missing one."""
         document = self.look_up(index, given)
         if not document or not self.visibility.shows(document.source):
             cause = "hidden" if document else "not indexed"

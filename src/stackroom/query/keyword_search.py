@@ -74,7 +74,7 @@ class KeywordSearch:
         ]
 
     def _named_segments(self, where: FileFilter | None) -> list[int]:
-        """Of the documents whose title, alias or file name is the whole query, or one slip from it."""
+        """Of the documents whose title, alias or file name is the query, or one slip from it."""
         name = as_name(self.question.text)
         if not 0 < len(name) <= _LONGEST_NAME:
             return []

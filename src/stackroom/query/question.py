@@ -1,4 +1,4 @@
-"""A query as keyword terms. It is only ever split into words, so nothing in it is a syntax error."""
+"""A query as keyword terms. It is only split into words, so nothing in it is a syntax error."""
 
 import re
 from collections import Counter
@@ -53,7 +53,7 @@ class Question:
 
     @classmethod
     def parse(cls, text: str, snapshot: Snapshot) -> "Question":
-        """Nothing says what language a query is in, so it is stemmed in each that the index holds."""
+        """Nothing says what language a query is in, so it is stemmed in all of the index's."""
         tokens = _tokens(text)
         votes = Counter(language for word, _ in tokens for language in stop_word_in(word.lower()))
         language = max(snapshot.languages, key=lambda name: votes[name])

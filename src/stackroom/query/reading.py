@@ -90,7 +90,7 @@ def _count_lines(source: str, stream: BinaryIO, size: int, extents: Sequence[Ext
 
 
 def _start_of_last(extents: Sequence[Extent], stream: BinaryIO) -> Cursor:
-    """Where the last of these segments starts if the file still has it there, or else the file does."""
+    """Where the last of these segments starts. If it has changed, where the file does."""
     if extents and extents[-1].read_if_unchanged(stream):
         return extents[-1].start
     return Cursor()

@@ -67,7 +67,7 @@ class Selector:
         return passes
 
     def unread(self, index: Index, filters: Filters = _NO_FILTERS) -> list[DocumentRecord]:
-        """The unread files that pass the filters. A tag is ignored, since their tags are unknown."""
+        """The unread files that pass the filters. A tag is ignored, since theirs are unknown."""
         passes = self.test_for(filters._replace(tag=None))
         return list(
             filter(passes, index.catalog.skipped(SkipKind.UNREADABLE, SkipKind.UNAVAILABLE))

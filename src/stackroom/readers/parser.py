@@ -28,7 +28,7 @@ Parsed = Document | Refusal
 
 
 class ForeignReader:
-    """A reader from a plugin or a program. Nothing says that it is safe to share between threads."""
+    """A reader from a plugin or a program. It may not be safe to share between threads."""
 
     def __init__(self, reader: Reader, origin: str = "") -> None:
         """`origin` is a plugin's distribution and version."""

@@ -85,7 +85,7 @@ class IgnoreRules:
         return None
 
     def _is_spelt_out(self, name: str) -> bool:
-        """A wildcard does not bring in `.git` or `node_modules`: a pattern must start as they do."""
+        """No wildcard brings in `.git` or `node_modules`: a pattern must start as they do."""
         parts = (part for pattern in self._include_parts for part in pattern)
         return any(part[:1] == name[0] and fnmatchcase(name, part) for part in parts)
 

@@ -98,7 +98,8 @@ class Backlog:
                 ((count, count, segment, self._target) for segment, count in done.items()),
             )
             connection.executemany(
-                f"DELETE FROM backlog WHERE segment = ? AND target = {_TARGET} AND done >= {passages}",
+                f"""DELETE FROM backlog
+                WHERE segment = ? AND target = {_TARGET} AND done >= {passages}""",
                 ((segment, self._target) for segment in done),
             )
 

@@ -31,6 +31,7 @@ class Totals(NamedTuple):
     version: int  # rises with every change, so that what was worked out from the catalog can expire
     documents: int  # that are searchable
     passages: int
+    reopened: int  # how many times a folder has stopped being unavailable
 
 
 def at_or_below(source: str) -> tuple[str, tuple[str, ...]]:
@@ -58,7 +59,7 @@ class Catalog:
         self.database = database
 
     def totals(self) -> Totals:
-        return Totals(*self.database.rows("SELECT version, documents, passages FROM totals")[0])
+        return Totals(*self.database.rows("SELECT * FROM totals")[0])
 
     def file(self, source: str) -> FileRecord | None:
         rows = self.database.rows(FILE_BY_SOURCE, source)

@@ -20,7 +20,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def open_index(folder: Path) -> tantivy.Index:
-    """Tantivy locks a file even to read. On a read-only disk it is shown links in another folder."""
+    """Tantivy locks a file even to read, so on a read-only disk it is given links elsewhere."""
     try:
         free_meta_lock(folder)
     except OSError:

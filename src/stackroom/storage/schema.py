@@ -1,5 +1,6 @@
 """The catalog's tables. docs/architecture.md explains them."""
 
+from stackroom.sources.skips import SkipKind
 from stackroom.storage.records import PASSAGE_BITS
 
 # A segment is never changed, and its id is never used again. So the stores that are derived from
@@ -72,8 +73,8 @@ CREATE TABLE leftovers (
     target INTEGER, segment INTEGER, PRIMARY KEY (target, segment)
 ) WITHOUT ROWID;
 
-CREATE TABLE totals (version INTEGER, documents INTEGER, passages INTEGER);
-INSERT INTO totals VALUES (0, 0, 0);
+CREATE TABLE totals (version INTEGER, documents INTEGER, passages INTEGER, reopened INTEGER);
+INSERT INTO totals VALUES (0, 0, 0, 0);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 
 CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
@@ -92,7 +93,8 @@ CREATE TRIGGER document_tagged AFTER UPDATE OF tags ON documents WHEN new.tags !
 END;
 CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
     DELETE FROM segments WHERE document = old.id;
-    UPDATE totals SET version = version + 1, documents = documents - (old.skip IS NULL);
+    UPDATE totals SET version = version + 1, documents = documents - (old.skip IS NULL),
+        reopened = reopened + (old.skip IS {SkipKind.UNAVAILABLE.value});
 END;
 
 CREATE TRIGGER segment_added AFTER INSERT ON segments BEGIN
