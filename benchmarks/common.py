@@ -92,7 +92,7 @@ def report_machine():
 
 
 class Server:
-    """JSON-RPC over stdio with nothing between, so the time measured is the server's. Linux only."""
+    """Bare JSON-RPC over stdio, so that the time measured is the server's. Linux only."""
 
     def __init__(self, command, env=None):
         started = time.perf_counter()

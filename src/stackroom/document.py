@@ -1,11 +1,14 @@
 """What readers make of a file, and what chunkers make of that. Lines count from 1."""
 
 import json
+import struct
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+_LENGTHS = struct.Struct("<QQQ")
 _COLUMN_WORTH_SAYING = 2000  # before it, a read from the line's start is sure to get that far
 
 
@@ -57,15 +60,31 @@ class Document:
         return bisect_right(self.pages, line, key=lambda page: page.line)
 
 
-def to_json(document: Document) -> bytes:
-    return json.dumps(vars(document)).encode()
+def to_bytes(document: Document) -> bytes:
+    """The lengths of three parts, and the parts: the text, the plain text, and the rest as JSON.
+
+    The texts stay out of the JSON, which would take longer to write than they took to parse.
+    """
+    structure = {field.name: getattr(document, field.name) for field in fields(Document)}
+    del structure["text"]
+    structure["plain"] = document.plain is not None
+    texts = document.text, document.plain or "", json.dumps(structure)
+    parts = [text.encode(errors="surrogatepass") for text in texts]
+    return b"".join([_LENGTHS.pack(*map(len, parts)), *parts])
 
 
-def from_json(data: bytes) -> Document:
-    fields = json.loads(data)
+def from_bytes(data: bytes) -> Document:
+    """Raises `ValueError` or `TypeError` if the data is not what `to_bytes` gives."""
+    if len(data) < _LENGTHS.size:
+        raise ValueError("a stored document is cut short")
+    ends = accumulate(_LENGTHS.unpack_from(data), initial=_LENGTHS.size)
+    parts = (data[start:end] for start, end in pairwise(ends))
+    text, plain, as_json = (part.decode(errors="surrogatepass") for part in parts)
+    structure = json.loads(as_json)
+    structure["plain"] = plain if structure["plain"] else None
     for name, kind in (("headings", Heading), ("blocks", Block), ("pages", Page)):
-        fields[name] = [kind(*row) for row in fields[name]]
-    return Document(**fields)
+        structure[name] = [kind(*row) for row in structure[name]]
+    return Document(text, **structure)
 
 
 @dataclass(frozen=True)

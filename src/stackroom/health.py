@@ -1,8 +1,9 @@
 """The state of an index, as data. `notes.py` puts it into words."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from stackroom.indexing.indexer import Indexer, Mode
@@ -73,7 +74,8 @@ class HealthMonitor:
         changed = self._queued(index, Cause.CHANGED)
         new = self._queued(index, Cause.NEW)
         unwritten = self._unwritten(index)
-        unread = dict.fromkeys([*new.some_sources, *unwritten])
+        named = tuple(dict.fromkeys([*new.some_sources, *unwritten.some_sources]))
+        named_twice = len(new.some_sources) + len(unwritten.some_sources) - len(named)
         selection = self.selector.select(index)
         return Health(
             scope_fault=self.visibility.fault,
@@ -82,8 +84,8 @@ class HealthMonitor:
             embedded=self.embedded(index),
             unavailable_folders=self._unavailable_folders(index),
             has_been_scanned=was_scanned,
-            unread=Pending(len(unread) + new.files - len(new.some_sources), tuple(unread)[:_NAMED]),
-            files_in_keywords=max(selection.documents - len(unwritten), 0),
+            unread=Pending(new.files + unwritten.files - named_twice, named[:_NAMED]),
+            files_in_keywords=max(selection.documents - unwritten.files, 0),
             changed=changed,
             is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(_TEXT_JOBS),
             is_catching_up=Job.CATCH_UP in state.active,
@@ -96,7 +98,7 @@ class HealthMonitor:
     def count_unread(self) -> int:
         index = self.indexer.indexes.get()
         queued = sum(self._queued(index, cause).files for cause in Cause)
-        return queued + len(self._unwritten(index))
+        return queued + self._unwritten(index).files
 
     @retried_if_replaced
     def count_vectors(self) -> tuple[int, int]:
@@ -114,14 +116,20 @@ class HealthMonitor:
         return vectors.count_embedded(selection.passages, selection.where)
 
     def _queued(self, index: Index, cause: Cause) -> Pending:
-        if not self.visibility.hides_any:
-            return Pending(index.queue.count(cause), tuple(index.queue.sources(cause, _NAMED)))
-        sources = list(filter(self.visibility.shows, index.queue.sources(cause)))
-        return Pending(len(sources), tuple(sources[:_NAMED]))
+        return self._pending(partial(index.queue.count, cause), partial(index.queue.sources, cause))
 
-    def _unwritten(self, index: Index) -> list[str]:
+    def _unwritten(self, index: Index) -> Pending:
         """The documents that have been read, but are not yet whole in the keywords."""
-        return list(filter(self.visibility.shows, index.keyword_backlog.incomplete_sources()))
+        backlog = index.keyword_backlog
+        return self._pending(backlog.count_incomplete, backlog.incomplete_sources)
+
+    def _pending(self, count: Callable[[], int], sources: Callable[..., list[str]]) -> Pending:
+        """Listing them all is slow in a first indexing, so it is done only if some are hidden."""
+        if self.visibility.hides_any:
+            visible = list(filter(self.visibility.shows, sources()))
+            return Pending(len(visible), tuple(visible[:_NAMED]))
+        some = sources(limit=_NAMED)
+        return Pending(count() if len(some) == _NAMED else len(some), tuple(some))
 
     def _unavailable_folders(self, index: Index) -> tuple[str, ...]:
         folders = [entry.source for entry in index.catalog.skipped(SkipKind.UNAVAILABLE)]

@@ -19,6 +19,7 @@ from stackroom.storage.vectors import as_stored
 from stackroom.threads import Threads
 
 _MOST_PASSAGES = 2000
+_MOST_SEGMENTS = 500
 _FEWEST_TO_EMBED = 4
 _AWAITED_BATCH_SECONDS = 1.5
 _BACKGROUND_BATCH_SECONDS = 0.5
@@ -93,8 +94,9 @@ class EmbeddingJob:
     def _choose(self, vectors: VectorIndex) -> _Batch:
         """The most urgent passages, up to the point where enough of them need embedding."""
         batch = _Batch(vectors.backlog.leftovers())
-        for segment, _, done in vectors.backlog.next(_MOST_PASSAGES):
+        for waiting in vectors.backlog.next(_MOST_SEGMENTS):
             self._pause()
+            segment, done = waiting.segment, waiting.done
             room = _MOST_PASSAGES - len(batch.passages)
             passages = vectors.index.catalog.passages_of(segment, done, room)
             batch.vectors |= vectors.store.get([passage.key for passage in passages.values()])

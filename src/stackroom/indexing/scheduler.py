@@ -17,7 +17,7 @@ from stackroom.errors import ClosedError, StackroomError
 from stackroom.storage.database import retried_if_replaced
 from stackroom.threads import Threads
 
-_BLOCKED_SECONDS = 0.05
+_BLOCKED_SECONDS = 0.1
 
 
 class Lane(Enum):

@@ -15,7 +15,7 @@ from stackroom.indexing.scheduler import Job
 # It is given "files" or "passages", the number done and the total. It may raise to end a wait.
 Progress = Callable[[str, int, int], None]
 
-_REPORT_SECONDS = 0.1
+_REPORT_SECONDS = 0.25
 _USUAL_VECTOR_WAIT_SECONDS = 15.0
 _HOPELESS_SECONDS = 10 * _USUAL_VECTOR_WAIT_SECONDS
 _START_UP_SECONDS = 2.0

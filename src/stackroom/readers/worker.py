@@ -1,8 +1,8 @@
 """Parses in a sealed process, under caps on memory and time, so that a crash costs one file.
 
-The worker is given bytes, and can read none of the user's files. It answers with one line of JSON,
-never a pickle, since a document may have subverted it: an object for a document, or a list of the
-reason and the exceeded limit for a refusal.
+The worker is given bytes, and can read none of the user's files. It never answers with a pickle,
+since a document may have subverted it. A reply is a line with its length, a byte that says whether
+it is a document or a refusal, and then that.
 """
 
 import json
@@ -19,7 +19,7 @@ from contextlib import suppress
 from typing import IO
 
 from stackroom import children
-from stackroom.document import Document, from_json, to_json
+from stackroom.document import Document, from_bytes, to_bytes
 from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.limits import LimitError, Limits
@@ -27,6 +27,8 @@ from stackroom.seal import hook, landlock, seccomp
 
 _Process = subprocess.Popen[bytes]
 _TICK_SECONDS = 0.25
+_DOCUMENT = b"D"
+_REFUSAL = b"R"
 
 
 class Workers:
@@ -49,9 +51,9 @@ class Workers:
                 raise ClosedError
             if time_limit.was_reached:
                 raise limits.refusal("max_file_seconds")
-            if reply.startswith(b"{"):
+            if reply.startswith(_DOCUMENT):
                 is_sound = True
-                return from_json(reply)
+                return from_bytes(reply[1:])
             refusal = _refusal_in(reply)
             is_sound = not isinstance(refusal, LimitError) or refusal.limit != "max_parser_mb"
             raise refusal
@@ -152,17 +154,18 @@ def _exchange(process: _Process, request: object, largest_reply_mb: int) -> byte
     try:
         pickle.dump(request, process.stdin)
         process.stdin.flush()
-        reply = process.stdout.readline(int(largest_reply_mb * 1e6))
-    except OSError:
+        length = int(process.stdout.readline(20))
+        reply = process.stdout.read(length) if 0 < length <= largest_reply_mb * 1e6 else b""
+    except (OSError, ValueError):
         return b""
-    return reply if reply.endswith(b"\n") else b""
+    return reply if len(reply) == length else b""
 
 
 def _refusal_in(reply: bytes) -> UnreadableError:
     if not reply:
         reason = "its parser crashed: it is damaged, or max_parser_mb is too low"
         return LimitError(reason, "max_parser_mb")
-    reason, limit = json.loads(reply)
+    reason, limit = json.loads(reply[1:])
     return LimitError(reason, limit) if limit in Limits._fields else UnreadableError(reason)
 
 
@@ -189,19 +192,19 @@ def _confine(megabytes: int) -> None:
 
 
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    reply = b"ready"
+    reply = b""  # the first, empty, says that the worker is ready
     while True:
-        replies.write(reply + b"\n")
+        replies.write(b"%d\n" % len(reply) + reply)
         replies.flush()
         suffix, data, limits, pdf_engine = pickle.load(requests)
         sys.setrecursionlimit(1000 + 4 * limits.max_nesting)
         _set_alarm(int(limits.max_file_seconds) + 5)  # for a hang that outlasts the parent
         try:
-            reply = to_json(formats.read(suffix, data, limits, pdf_engine))
+            reply = _DOCUMENT + to_bytes(formats.read(suffix, data, limits, pdf_engine))
         except (UnreadableError, MemoryError) as error:
             refusal = formats.refusal(error, limits)
             limit = refusal.limit if isinstance(refusal, LimitError) else None
-            reply = json.dumps([str(refusal), limit]).encode()
+            reply = _REFUSAL + json.dumps([str(refusal), limit]).encode()
         _set_alarm(0)
 
 

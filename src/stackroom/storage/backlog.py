@@ -20,8 +20,10 @@ _TARGET = "(SELECT id FROM targets WHERE name = ?)"
 
 class Waiting(NamedTuple):
     segment: int
+    number: int  # within its document
     tier: Tier
-    done: int  # how many of its passages the target already has
+    passages: int
+    done: int  # how many of those the target already has
 
 
 class Backlog:
@@ -56,8 +58,9 @@ class Backlog:
 
     def next(self, limit: int) -> list[Waiting]:
         """The segments that the target must add, most urgent first."""
-        sql = f"""SELECT segment, tier, done FROM backlog WHERE target = {_TARGET}
-            ORDER BY tier DESC, modified DESC LIMIT ?"""
+        sql = f"""SELECT segment, number, backlog.tier, passages, done
+            FROM backlog CROSS JOIN segments ON segments.id = segment WHERE target = {_TARGET}
+            ORDER BY backlog.tier DESC, backlog.modified DESC LIMIT ?"""
         return [Waiting(*row) for row in self._database.rows(sql, self._target, limit)]
 
     def missing(self) -> int:
@@ -69,12 +72,17 @@ class Backlog:
         sql = f"SELECT segment, missing FROM backlog WHERE target = {_TARGET} AND missing > 0"
         return dict(self._database.rows(sql, self._target))
 
-    def incomplete_sources(self) -> list[str]:
-        """The documents of which the target lacks some passage."""
+    def count_incomplete(self) -> int:
+        """Of how many documents the target lacks some passage."""
+        sql = f"""SELECT count(DISTINCT document) FROM backlog JOIN segments ON id = segment
+            WHERE target = {_TARGET} AND missing > 0"""
+        return int(self._database.value(sql, self._target))
+
+    def incomplete_sources(self, limit: int = -1) -> list[str]:
         sql = f"""SELECT DISTINCT source FROM backlog
             JOIN segments ON segments.id = segment JOIN documents ON documents.id = document
-            WHERE target = {_TARGET} AND missing > 0"""
-        return [source for (source,) in self._database.rows(sql, self._target)]
+            WHERE target = {_TARGET} AND missing > 0 LIMIT ?"""
+        return [source for (source,) in self._database.rows(sql, self._target, limit)]
 
     def expected_count(self) -> int | None:
         """How many passages the target should hold; None while it has work left."""

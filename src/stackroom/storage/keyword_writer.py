@@ -1,11 +1,12 @@
 """Moves the catalog's changes into the keywords."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import tantivy
 
 from stackroom.storage import keyword_files, keywords
+from stackroom.storage.backlog import Waiting
 from stackroom.storage.index import Index
 from stackroom.storage.locks import HeldLock
 from stackroom.storage.records import DocumentRecord, PassageRecord, name_words
@@ -13,7 +14,8 @@ from stackroom.text import language
 from stackroom.text.terms import analyse, as_name
 
 _BATCH_PASSAGES = 8000
-_BATCH_CHARACTERS = 6_000_000
+_BATCH_SEGMENTS = 2000
+_GROUP_PASSAGES = 200
 _WRITER_BYTES = 30_000_000
 _LANGUAGE_SAMPLES = 8
 
@@ -44,25 +46,20 @@ class KeywordWriter:
         """Says whether there was anything to write. `pause` is called between segments."""
         backlog = self.index.keyword_backlog
         deleted = backlog.leftovers()
-        waiting = backlog.next(_BATCH_PASSAGES)
+        waiting = backlog.next(_BATCH_SEGMENTS)
         if not deleted and not waiting:
             return False
         if deleted:
             self._delete(keywords.in_segments(deleted))
 
         # A batch holds one tier only, and ends early if more urgent work arrives.
-        batch = [each.segment for each in waiting if each.tier == waiting[0].tier]
+        batch = [each for each in waiting if each.tier == waiting[0].tier]
         done: dict[int, int] = {}
-        passage_count = characters = 0
-        for segment in batch:
-            pause()
-            passages = self.index.catalog.passages_of(segment)
-            self._add(segment, passages)
-            done[segment] = len(passages)
-            passage_count += len(passages)
-            characters += sum(len(passage.text) for passage in passages.values())
-            is_full = passage_count >= _BATCH_PASSAGES or characters >= _BATCH_CHARACTERS
-            if is_full or any(first.tier > waiting[0].tier for first in backlog.next(1)):
+        for group in _in_groups(batch):
+            self._add(group, pause)
+            done |= {each.segment: each.passages for each in group}
+            is_full = sum(done.values()) >= _BATCH_PASSAGES
+            if is_full or any(first.tier > batch[0].tier for first in backlog.next(1)):
                 break
         self._commit()
         backlog.strike(deleted, done)
@@ -95,22 +92,22 @@ class KeywordWriter:
             for writer in self._open_writers():
                 writer.delete_documents_by_query(entries)
 
-    def _add(self, segment: int, passages: Mapping[int, PassageRecord]) -> None:
+    def _add(self, group: Sequence[Waiting], pause: Callable[[], None]) -> None:
         catalog = self.index.catalog
-        document = catalog.documents_by_segment([segment]).get(segment)
-        record = catalog.segment(segment)
-        if not document or not record:  # it has been removed since the batch began
-            return
-        entries, whole = _entries(segment, document, passages)
-        self._delete(keywords.in_segment(segment))  # a crash may have come before it was struck
-        if record.number == 0:
-            for name in filter(None, map(as_name, document.names())):
-                whole.add_text("name", name)
-        with self.index.keywords.own_errors():
-            passage_writer, segment_writer = self._open_writers()
-            for entry in entries:
-                passage_writer.add_document(entry)
-            segment_writer.add_document(whole)
+        segments = [each.segment for each in group]
+        self._delete(keywords.in_segments(segments))  # a crash may have come before the strike
+        documents = catalog.documents_by_segment(segments)
+        for waiting in group:
+            pause()
+            document = documents.get(waiting.segment)
+            passages = catalog.passages_of(waiting.segment)
+            if document and passages:  # else it has been removed since the batch began
+                entries, whole = _entries(waiting, document, passages)
+                with self.index.keywords.own_errors():
+                    passage_writer, segment_writer = self._open_writers()
+                    for entry in entries:
+                        passage_writer.add_document(entry)
+                    segment_writer.add_document(whole)
 
     def _commit(self) -> None:
         with self.index.keywords.own_errors():
@@ -121,10 +118,23 @@ class KeywordWriter:
         self.index.keywords.note_commit()
 
 
+def _in_groups(batch: Sequence[Waiting]) -> Iterator[list[Waiting]]:
+    """Each group takes about a tenth of a second to add."""
+    group: list[Waiting] = []
+    for waiting in batch:
+        group.append(waiting)
+        if sum(each.passages for each in group) >= _GROUP_PASSAGES:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
 def _entries(
-    segment: int, document: DocumentRecord, passages: Mapping[int, PassageRecord]
+    waiting: Waiting, document: DocumentRecord, passages: Mapping[int, PassageRecord]
 ) -> tuple[list[tantivy.Document], tantivy.Document]:
     """An entry for each passage, and one for the whole segment."""
+    segment = waiting.segment
     texts = [passage.text for passage in passages.values()]
     samples = texts[:: len(texts) // _LANGUAGE_SAMPLES + 1]
     spoken = language.detect(" ".join(samples))
@@ -142,6 +152,9 @@ def _entries(
     ]
     whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
     whole.add_text("language", spoken)
+    if waiting.number == 0:
+        for name in filter(None, map(as_name, document.names())):
+            whole.add_text("name", name)
     return entries, whole
 
 

@@ -81,10 +81,6 @@ def restricted(query: Query, restriction: Query, occur: Occur = Occur.Must) -> Q
     return Query.boolean_query([(Occur.Must, query), (occur, unscored)])
 
 
-def in_segment(segment: int) -> Query:
-    return Query.term_query(SCHEMA, "segment", segment, "basic")
-
-
 def in_segments(segments: Sequence[int]) -> Query:
     return Query.term_set_query(SCHEMA, "segment", segments)
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stackroom import locations
-from stackroom.document import from_json, to_json
+from stackroom.document import from_bytes, to_bytes
 from stackroom.errors import StorageError
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import Parsed, Parser, Refusal
@@ -86,7 +86,7 @@ class ParsedTexts:
                 for limits, refusal, exceeded_limit, packed in database.rows(sql, key):
                     earlier = json.loads(limits)
                     if refusal is None and _none_is_lower(self._parser.limits, earlier):
-                        return from_json(zstd.decompress(packed))
+                        return from_bytes(zstd.decompress(packed))
                     if refusal and not _is_higher(self._parser.limits, earlier, exceeded_limit):
                         return Refusal(refusal, exceeded_limit)
         return None
@@ -103,7 +103,7 @@ class ParsedTexts:
     def _row(self, key: bytes, parsed: Parsed) -> tuple[object, ...]:
         if isinstance(parsed, Refusal):
             return key, self._limits_as_json, parsed.reason, parsed.exceeded_limit, None
-        packed = zstd.compress(to_json(parsed), options=_COMPRESSION)
+        packed = zstd.compress(to_bytes(parsed), options=_COMPRESSION)
         return key, self._limits_as_json, None, None, packed
 
     @retried_if_replaced

@@ -49,6 +49,8 @@ class Queue:
 
     def seconds_until_due(self, is_slow: bool) -> float | None:
         """Until the next file that is resting may be read; None if none is queued."""
+        if self.due(is_slow, limit=1):  # far quicker to tell while the queue is long
+            return 0
         sql = "SELECT min(not_before) FROM queue WHERE is_slow = ?"
         soonest = self._database.value(sql, is_slow)
         return None if soonest is None else max(soonest - time.time(), 0)

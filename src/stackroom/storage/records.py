@@ -5,10 +5,10 @@ are stored in segments: most documents have one, and a large one has many.
 """
 
 import hashlib
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from stackroom.document import Document, Passage, Place
@@ -135,9 +135,9 @@ def text_to_embed(trail: str, text: str, title: str, file_name: str) -> str:
 
 def name_words(source: str) -> str:
     """The file's name as a title. A README or an index page goes by the name of its folder."""
-    path = PurePosixPath(visible(unescape_name(source)))
-    stem = path.stem
-    if stem.lower() in ("readme", "index") and path.parent.name:
-        stem = path.parent.name
+    *folders, name = visible(unescape_name(source)).split("/")
+    stem = posixpath.splitext(name)[0]
+    if stem.lower() in ("readme", "index") and folders:
+        stem = folders[-1]
     words = _name_separator.split(stem)
     return " ".join(word for word in words if not _export_id.fullmatch(word))

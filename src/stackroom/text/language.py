@@ -66,7 +66,7 @@ def detect(text: str) -> str:
     if len(text) >= 2 * _SAMPLE_LENGTH:
         middle = len(text) // 2
         sample = text[:_SAMPLE_LENGTH] + " " + text[middle : middle + _SAMPLE_LENGTH]
-    words = set(sample.lower().split())
+    words = set(filter(str.isalpha, sample.lower().split()))
     votes = Counter(chain.from_iterable(map(stop_word_in, words)))
     return max(LANGUAGES, key=lambda language: votes[language])
 

@@ -179,6 +179,8 @@ class _TokenCache(dict[bytes, str]):
         self.estimated_bytes = 0
 
     def __missing__(self, token: bytes) -> str:
+        if token.isdigit():  # a table has millions, which would push the words out of the cache
+            return token[:_MAX_TERM_LENGTH].decode()
         main_terms: list[str] = []
         other_terms: list[str] = []
         for word, role in split(token.decode()):
