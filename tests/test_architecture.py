@@ -7,7 +7,7 @@ SOURCE = PROJECT / "src/stackroom"
 LAYERS = """__main__ cli agent server library evaluation checks housekeeping answers notes wiring
     health assembly seal.policy plugins indexing query corrections storage backends models chunking
     readers sources text net seal settings request results parts document userdata audit_log
-    children threads locations printable errors""".split()
+    children threads memory locations printable errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
 INSIDE = {*LAYERS[LAYERS.index("evaluation") : LAYERS.index("seal.policy")], "indexing", "query"}

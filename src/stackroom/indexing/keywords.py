@@ -19,11 +19,10 @@ from stackroom.indexing.scheduler import Outcome
 from stackroom.storage.database import Database, ReplacedError
 from stackroom.storage.index import Index
 from stackroom.storage.keyword_writer import KeywordWriter
-from stackroom.storage.queue import Cause
 from stackroom.storage.records import Tier
 
 _PASSAGES_WORTH_A_HELPER = 4000
-_FILES_WORTH_A_HELPER = 1000
+_QUEUED_BYTES_WORTH_A_HELPER = 5_000_000
 _HELPER_IDLE_SECONDS = 2.0
 _HELPER_LOOKS_EVERY_SECONDS = 0.03
 
@@ -91,7 +90,7 @@ class KeywordJob:
         if any(first.tier == Tier.FRESH for first in index.keyword_backlog.next(1)):
             return False  # an edit must not wait for a process to start
         has_many_passages = index.keyword_backlog.missing() > _PASSAGES_WORTH_A_HELPER
-        return has_many_passages or index.queue.count(Cause.NEW) > _FILES_WORTH_A_HELPER
+        return has_many_passages or index.queue.new_bytes() > _QUEUED_BYTES_WORTH_A_HELPER
 
     def _start_helper(self, index: Index) -> None:
         with self._lock:

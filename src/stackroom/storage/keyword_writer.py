@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import tantivy
 
+from stackroom.memory import release_free_memory
 from stackroom.storage import keyword_files, keywords
 from stackroom.storage.backlog import Waiting
 from stackroom.storage.index import Index
@@ -63,6 +64,7 @@ class KeywordWriter:
                 break
         self._commit()
         backlog.strike(deleted, done)
+        release_free_memory()
         return True
 
     def is_merging(self) -> bool:

@@ -63,6 +63,11 @@ class Queue:
     def count(self, cause: Cause) -> int:
         return int(self._database.value("SELECT count(*) FROM queue WHERE cause = ?", cause))
 
+    def new_bytes(self) -> float:
+        """The size of the new files."""
+        sql = "SELECT total(bytes_to_read) FROM queue WHERE cause = ?"
+        return float(self._database.value(sql, Cause.NEW))
+
     def sources(self, cause: Cause, limit: int = -1) -> list[str]:
         """The most recently changed come first."""
         sql = "SELECT source FROM queue WHERE cause = ? ORDER BY tier DESC, modified DESC LIMIT ?"

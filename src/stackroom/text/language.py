@@ -62,11 +62,13 @@ _SCRIPTS = (
 
 def detect(text: str) -> str:
     """The language that has the most different stop words in the text."""
-    sample = text
-    if len(text) >= 2 * _SAMPLE_LENGTH:
+    if len(text) < 2 * _SAMPLE_LENGTH:
+        tokens = text.lower().split()
+    else:  # the words at the cuts are left out, since half a word may be one in another language
         middle = len(text) // 2
-        sample = text[:_SAMPLE_LENGTH] + " " + text[middle : middle + _SAMPLE_LENGTH]
-    words = set(filter(str.isalpha, sample.lower().split()))
+        tokens = text[:_SAMPLE_LENGTH].lower().split()[:-1]
+        tokens += text[middle : middle + _SAMPLE_LENGTH].lower().split()[1:-1]
+    words = set(filter(str.isalpha, tokens))
     votes = Counter(chain.from_iterable(map(stop_word_in, words)))
     return max(LANGUAGES, key=lambda language: votes[language])
 

@@ -62,7 +62,7 @@ _MAX_TERM_LENGTH = 80
 # A word with more pieces than this is a hash or a key, not camel case.
 _MAX_PIECES = 7
 
-# A language's cache of tokens is started afresh when it takes about this much memory.
+# The caches of tokens are started afresh when together they take about this much memory.
 _MAX_CACHE_BYTES = 40_000_000
 # Estimates of the memory that a cached token takes: a fixed part, and one for each of its bytes.
 _BYTES_PER_ENTRY = 200
@@ -203,8 +203,10 @@ _caches: dict[str, _TokenCache] = {}  # by language
 
 
 def _cache_for(language: str) -> _TokenCache:
+    if sum(cache.estimated_bytes for cache in list(_caches.values())) > _MAX_CACHE_BYTES:
+        _caches.clear()
     cache = _caches.get(language)
-    if cache is None or cache.estimated_bytes > _MAX_CACHE_BYTES:
+    if cache is None:
         cache = _TokenCache(language)
         _caches[language] = cache
     return cache
