@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.indexing.scheduler import Outcome
+from stackroom.memory import release_free_memory
 from stackroom.parts import part_errors
 from stackroom.storage.locks import taking_turns
 from stackroom.storage.records import PassageRecord, name_words, segment_of, text_to_embed
@@ -61,6 +62,7 @@ class EmbeddingJob:
             batch = self._choose(vectors)
             self._embed(vectors, batch, is_awaited)
             self._store(vectors, batch)
+        release_free_memory()
         return Outcome.MORE
 
     def _is_complete(self, vectors: VectorIndex) -> bool:

@@ -36,7 +36,7 @@ class HashingEmbedder:
         return vector / np.linalg.norm(vector)
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=50_000)
 def _features(word: str) -> bytes:
     """Two pairs of a hash and a weight: for the word, and for its first letters as a rough stem.
 

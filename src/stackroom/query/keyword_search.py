@@ -60,18 +60,23 @@ class KeywordSearch:
 
         unscored = list(passages.keys() - known_scores.keys())
         scores = {**known_scores, **self.snapshot.passages.scores(question.query, unscored)}
-        segment_scores = self.snapshot.segments.scores(question.query, list(documents))
+        document_scores = self._document_scores({each.id for each in documents.values()})
         return [
             Candidate(
                 id,
                 documents[segment_of(id)],
                 passage,
                 passage_bm25=scores.get(id, 0),
-                document_bm25=segment_scores.get(segment_of(id), 0),
+                document_bm25=document_scores.get(documents[segment_of(id)].id, 0),
             )
             for id, passage in passages.items()
             if segment_of(id) in documents
         ]
+
+    def _document_scores(self, documents: Collection[int]) -> dict[int, float]:
+        first_segments = self.index.catalog.first_segments(list(documents))
+        scores = self.snapshot.segments.scores(self.question.query, list(first_segments.values()))
+        return {document: scores.get(segment, 0) for document, segment in first_segments.items()}
 
     def _named_segments(self, where: FileFilter | None) -> list[int]:
         """Of the documents whose title, alias or file name is the query, or one slip from it."""

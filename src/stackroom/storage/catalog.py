@@ -100,6 +100,11 @@ class Catalog:
         sql = "SELECT id FROM segments WHERE document IN ({}) ORDER BY document, number"
         return [segment for (segment,) in self.database.rows_in(sql, documents)]
 
+    def first_segments(self, documents: Sequence[int]) -> dict[int, int]:
+        """The id of each of these documents' first segment."""
+        sql = "SELECT document, id FROM segments WHERE number = 0 AND document IN ({})"
+        return dict(self.database.rows_in(sql, documents))
+
     def segments(self, document: int) -> list[SegmentRecord]:
         return self._segments("document = ? ORDER BY number", document)
 

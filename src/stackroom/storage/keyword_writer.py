@@ -152,11 +152,13 @@ def _entries(
         _entry(id, segment, [name_terms, trail_terms[passage.trail], terms])
         for (id, passage), terms in zip(passages.items(), text_terms, strict=True)
     ]
-    whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
-    whole.add_text("language", spoken)
     if waiting.number == 0:
+        whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
         for name in filter(None, map(as_name, document.names())):
             whole.add_text("name", name)
+    else:
+        whole = _entry(segment, segment, [])
+    whole.add_text("language", spoken)
     return entries, whole
 
 

@@ -1,6 +1,8 @@
 """Keyword search with BM25, in two tantivy indexes: one of passages, and one of whole segments.
 
-For most documents the one segment is the whole text, so the second index scores the document.
+The second index scores a document by its first segment, which for most is the whole text. Of later
+segments it holds only the language. Tantivy merges by the number of entries, not by their size, so
+it would otherwise rewrite all of a huge file every few edits.
 """
 
 import errno

@@ -63,7 +63,7 @@ _MAX_TERM_LENGTH = 80
 _MAX_PIECES = 7
 
 # The caches of tokens are started afresh when together they take about this much memory.
-_MAX_CACHE_BYTES = 40_000_000
+_MAX_CACHE_BYTES = 25_000_000
 # Estimates of the memory that a cached token takes: a fixed part, and one for each of its bytes.
 _BYTES_PER_ENTRY = 200
 _BYTES_PER_TOKEN_BYTE = 5
