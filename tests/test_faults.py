@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from support import (
     write,
 )
 
+from stackroom import children
 from stackroom.storage import locks
 
 # It opens the index, runs one statement that takes a lock, and says so.
@@ -109,6 +111,23 @@ def test_a_suspended_watcher_loses_its_lease_and_replies_say_so(notes, open_libr
         eventually(lambda: found(library, "quokka"))
 
 
+@posix_only
+@pytest.mark.skipif(os.cpu_count() < 2, reason="one core gets no helper")
+def test_a_suspended_keyword_helper_is_done_without(notes, open_library, monkeypatch):
+    start, helpers = children.start, []
+
+    def start_suspended(*arguments):
+        helpers.append(start(*arguments))
+        helpers[-1].send_signal(signal.SIGSTOP)
+        return helpers[-1]
+
+    monkeypatch.setattr(children, "start", start_suspended)
+    monkeypatch.setattr("stackroom.indexing.keywords._PASSAGES_WORTH_A_HELPER", 0)
+    library = open_library(notes, index=False)
+    assert not library.reindex(wait=60).notes and found(library, "tomatoes")
+    assert [helper.returncode for helper in helpers] == [-signal.SIGKILL]
+
+
 def test_a_lease_is_kept_for_as_long_as_its_holder_beats(monkeypatch):
     monkeypatch.setattr(locks, "_SILENT_SECONDS", 0)
     monkeypatch.setattr(locks, "_LATE_SECONDS", 600)
@@ -157,7 +176,8 @@ def test_a_whole_index_answers_on_a_full_or_read_only_disk(notes, home, spoil):
 def test_an_unmounted_disk_keeps_its_index_under_the_seal(folder, tmp_path, place):
     point = folder if place == "." else folder / "disk"
     with mounted(tmp_path / "device") as device:
-        write(device, {"deep/a.md": "An okapi."})
+        write(device, {"deep/a.md": "An okapi.", ".DS_Store": ""})
+        write(point, {".DS_Store": ""})
 
         def plug_in():
             point.mkdir(exist_ok=True)
@@ -169,7 +189,7 @@ def test_an_unmounted_disk_keeps_its_index_under_the_seal(folder, tmp_path, plac
                 (source,) = eventually(lambda: sources(session.search("okapi")))
                 subprocess.run(["umount", "--lazy", point], check=True)
                 if "goes" in place:
-                    point.rmdir()
+                    shutil.rmtree(point)
                 eventually(lambda: "unavailable" in session.search("okapi"))
                 for full in (False, True):
                     reply = session.call("reindex", full=full)

@@ -355,7 +355,7 @@ def test_each_refusal_names_its_cause_and_a_miss_mentions_it(folder, tmp_path):
 
     with served(folder, *flags) as session:
         session.call("reindex")
-        assert "11 files could not be read" in session.search("okapi")
+        assert "12 files could not be read" in session.search("okapi")
         assert "Note" not in session.search("fine")
         reply = session.search("x", path="scan.pdf")
         assert "1 file could not be read, and so not searched: scan.pdf (a scan" in reply

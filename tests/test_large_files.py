@@ -3,16 +3,20 @@
 import random
 import re
 import threading
+import time
 
 import pytest
 from support import eventually, found, index_of, sources, write
 
 from stackroom import Document, RequestError
 from stackroom.chunking.structure import StructureChunker
+from stackroom.indexing.resting import end_of_rest
+from stackroom.indexing.streaming import StreamedRead
 from stackroom.query import reading
 from stackroom.query.excerpts import Wanted, excerpt
 from stackroom.readers import segments
 from stackroom.readers.decoding import decode
+from stackroom.storage.records import FileRecord
 
 
 @pytest.fixture
@@ -151,6 +155,50 @@ def test_an_edit_that_keeps_the_length_is_found_along_with_an_append(
     write(folder, {"a.log": log(0, 1001).replace("w500q", "okapi")})
     eventually(lambda: found(library, "okapi") and found(library, "w1000q"))
     assert not found(library, "w500q")
+
+
+def test_watched_appends_share_one_comparison_that_they_cannot_put_off_for_ever(
+    folder, open_library, small_segments, monkeypatch
+):
+    compared, compare = [], StreamedRead._compare
+    monkeypatch.setattr(
+        StreamedRead, "_compare", lambda *call: compared.append(1) or compare(*call)
+    )
+    monkeypatch.setattr("stackroom.indexing.slow_lane._LEAST_SECONDS_PUT_OFF", 60)
+    library = open_library(write(folder, {"a.log": log(0, 1000)}))
+    library.watch()
+    eventually(lambda: library.reindex() and index_of(library).catalog.file("a.log").stamp)
+    compared.clear()
+    append(folder / "a.log", "an okapi\n")
+    eventually(lambda: found(library, "okapi"))
+    assert compared == []
+
+    library._pipeline.indexer._slow_reader._comparisons_due["a.log"] = 0  # its time has come
+    write(folder, {"a.log": log(0, 1000).replace("w500q", "hippo") + "an okapi\na quokka\n"})
+    eventually(lambda: found(library, "hippo") and found(library, "quokka"))
+
+
+def test_a_large_file_that_its_parser_fails_on_stops_no_other(
+    folder, open_library, small_segments, monkeypatch
+):
+    monkeypatch.setattr(segments, "parse_markdown", lambda text: 1 / 0)
+    library = open_library(write(folder, {"a.md": log(0, 200), "b.log": log(0, 400)}))
+    assert "division by zero" in library.status().skipped["a.md"]
+    assert found(library, "w399q") == ["b.log"]
+
+
+def test_a_file_that_was_left_half_read_counts_as_behind(folder, open_library, small_segments):
+    library = open_library(write(folder, {"a.log": log(0, 1000)}))
+    index = index_of(library)
+    with index.database.writing() as connection:
+        connection.execute("UPDATE files SET stamp = NULL, size = 2048")
+    library._pipeline.indexer._parts.scanner.scan_everything(index)
+    assert "changed since it was read: a.log" in str(library.search("w5q"))
+
+
+def test_a_clock_that_was_set_back_does_not_prolong_a_rest():
+    an_hour_ahead = FileRecord("a.log", None, 0, rest_until=time.time() + 3600)
+    assert end_of_rest(an_hour_ahead) <= time.time() + 30
 
 
 def test_old_text_stays_findable_while_the_file_grows(folder, open_library, small_segments):

@@ -4,6 +4,7 @@ import io
 import os
 import sqlite3
 import subprocess
+import sys
 import tarfile
 import time
 from contextlib import closing
@@ -175,6 +176,25 @@ def test_forget_leaves_nothing_in_any_index_or_cache(notes, tmp_path, home, open
     assert found(libraries[0], "invoice") == ["billing/late.md"]
     write(notes, {".stackroomignore": "diary/"})
     assert libraries[0].reindex().embedded == 4 and embedder.texts == []
+
+
+def test_a_file_that_is_forgotten_while_it_is_parsed_leaves_no_text(folder, open_library, home):
+    class Overtaken(CountingReader):
+        def read(self, data):
+            (folder / "a.own").unlink()
+            Library.forget(folder / "a.own")
+            return super().read(data)
+
+    library = open_library(write(folder, {"a.own": "okapi"}), parts={"readers": [Overtaken()]})
+    assert library.status().files == 0
+    assert library._pipeline._texts._texts.get().database.rows("SELECT key FROM texts") == []
+
+
+def test_a_reader_that_exits_costs_one_file(notes, open_library):
+    reader = CountingReader()
+    reader.read = lambda data: sys.exit("no licence")
+    library = open_library(write(notes, {"a.own": "x"}), parts={"readers": [reader]})
+    assert "no licence" in library.status().skipped["a.own"] and library.status().files == 4
 
 
 def test_forget_under_a_running_server(notes, home):

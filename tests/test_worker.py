@@ -45,8 +45,11 @@ def test_a_crash_or_hang_costs_one_file_until_it_changes(
     ((lost, reason),) = library.status().skipped.items()
     os.utime(folder / lost)
     assert cause in reason and library.reindex().files == 1 and len(taken) == 2
+    content = (folder / lost).read_bytes()
     write(folder, {lost: pdf("Mended")})
     assert library.reindex().files == 2
+    write(folder, {"copy.pdf": content})
+    assert library.reindex().files == 3
 
 
 @linux_only

@@ -44,7 +44,7 @@ from stackroom.storage.queue import Cause
 from stackroom.storage.vector_index import PlacedBackend, VectorIndexOpener
 from stackroom.threads import Threads, TimeBudget
 
-_JOIN_SECONDS = 10  # only a call of someone else's part that hangs can take this long
+_JOIN_SECONDS = 10  # a thread takes this long only if someone else's part hangs
 _SHAPING_SETTINGS = ("include", "exclude", "pdf_engine", "readers", *Limits._fields)
 
 

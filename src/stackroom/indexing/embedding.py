@@ -77,7 +77,7 @@ class EmbeddingJob:
         if held == expected:
             self._has_just_refilled = False
             return True
-        if catalog.totals().version != version or vectors.backlog.expected_count() is None:
+        if catalog.totals().version != version or not vectors.backlog.is_done():
             return False  # another process is at work
         if self._has_just_refilled:
             self._has_just_refilled = False

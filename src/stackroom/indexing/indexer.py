@@ -14,6 +14,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from stackroom.indexing import maintenance
 from stackroom.indexing.embedding import EmbeddingJob
@@ -40,11 +41,18 @@ _QUIET_SECONDS = 0.1
 _LONGEST_WAIT_SECONDS = 0.5
 _MOST_EDITS = 200  # of a larger burst, as from a checkout, the ordinary lane reads the rest
 _FILES_TO_FETCH = 500
-# Scans in case events were lost or never come. The pause is this many times what the last scan
-# took, which bounds their share of a core, and at least so many seconds.
-_PAUSE_WITH_EVENTS = 500, 30.0
-_PAUSE_WHEN_POLLING = 20, 0.5
-_PAUSE_AFTER_A_FAILURE = 20, _RETRY_SECONDS
+
+
+class _Pause(NamedTuple):
+    """The time between the scans that are made in case events were lost or never come."""
+
+    factor: int  # times what the last scan took, which bounds their share of a core
+    shortest: float  # in seconds
+
+
+_PAUSE_WITH_EVENTS = _Pause(factor=500, shortest=30.0)
+_PAUSE_WHEN_POLLING = _Pause(factor=20, shortest=0.5)
+_PAUSE_AFTER_A_FAILURE = _Pause(factor=20, shortest=_RETRY_SECONDS)
 
 
 class Mode(Enum):
@@ -196,7 +204,8 @@ class Indexer:
             self.scheduler.wake(job, after=pause)
         index = self.indexes.get()
         may_have_missed_changes = self.mode is Mode.WATCH and self.watcher.renew(index)
-        if may_have_missed_changes or self._followed not in (None, index):
+        index_was_replaced = self._followed is not None and self._followed is not index
+        if may_have_missed_changes or index_was_replaced:
             self._followed = index
             self.scheduler.wake(Job.CATCH_UP)
 
@@ -259,9 +268,8 @@ class Indexer:
         if _Request.END_RESTS in requests:
             index.queue.end_rests()
 
-    def _pause_after_scan(self, rule: tuple[int, float]) -> float:
-        factor, shortest = rule
-        return max(factor * self._scan_seconds, shortest)
+    def _pause_after_scan(self, pause: _Pause) -> float:
+        return max(pause.factor * self._scan_seconds, pause.shortest)
 
     def _wake_readers(self) -> None:
         for job in (Job.READ, Job.READ_SLOW, Job.WRITE_KEYWORDS):

@@ -32,8 +32,10 @@ class KeywordJob:
         self._pause = pause
         self._writer: KeywordWriter | None = None
         self._helper: subprocess.Popen[bytes] | None = None
-        self._helper_has_failed = False
-        self._lock = threading.Lock()  # over the helper, which `stop` ends from another thread
+        self._may_start_helper = True
+        self._lock = (
+            threading.Lock()
+        )  # over the helper, which `stop_helper` ends from another thread
 
     def step(self, index: Index) -> Outcome:
         try:
@@ -54,7 +56,7 @@ class KeywordJob:
                 with self._helper:
                     self._helper.kill()
             self._helper = None
-            self._helper_has_failed = True  # so that no other is started
+            self._may_start_helper = False
 
     def close_writer(self) -> None:
         writer, self._writer = self._writer, None
@@ -66,12 +68,15 @@ class KeywordJob:
         if self._writer and self._writer.index is not index:
             with suppress(StackroomError):
                 self.close_writer()
-        if index.keyword_backlog.expected_count() is not None:
+        if index.keyword_backlog.is_done():
             if self._writer and not self._writer.is_merging():
                 self.close_writer()
             index.verify_keyword_count()
             return Outcome.DONE
         if is_helped:
+            with index.database.lock_errors():
+                if index.database.write_lock("keywords").holder_is_silent():
+                    self.stop_helper()
             return Outcome.BLOCKED
 
         self._writer = self._writer or KeywordWriter.try_to_open(index)
@@ -85,7 +90,7 @@ class KeywordJob:
         return Outcome.MORE
 
     def _is_worth_a_helper(self, index: Index) -> bool:
-        if self._helper_has_failed or not index.database.folder or (os.cpu_count() or 1) < 2:
+        if not self._may_start_helper or not index.database.folder or (os.cpu_count() or 1) < 2:
             return False
         if any(first.tier == Tier.FRESH for first in index.keyword_backlog.next(1)):
             return False  # an edit must not wait for a process to start
@@ -95,17 +100,17 @@ class KeywordJob:
     def _start_helper(self, index: Index) -> None:
         with self._lock:
             try:
-                if not self._helper_has_failed:
+                if self._may_start_helper:
                     self._helper = children.start(__name__, index.database.folder)
             except OSError:
-                self._helper_has_failed = True
+                self._may_start_helper = False
 
     def _is_helped(self) -> bool:
         """After a helper has failed, this process does the work, meets the fault and reports it."""
         with self._lock:
             if self._helper and self._helper.poll() is not None:
                 with self._helper:
-                    self._helper_has_failed |= self._helper.returncode != 0
+                    self._may_start_helper &= self._helper.returncode == 0
                 self._helper = None
             return self._helper is not None
 

@@ -63,6 +63,9 @@ def _has_lost_its_disk(path: str, device: int) -> bool:
 
 def _has_lost_its_files(folder: str, catalog: Catalog, folders: Folders) -> bool:
     """If some are there, the folder has only been moved to another disk."""
-    sources = (source for source in catalog.stamps(folder[:-1]) if source != folder)
-    sample = list(islice(sources, _FILES_TO_LOOK_FOR))
+    sources = [source for source in catalog.stamps(folder[:-1]) if source != folder]
+    # A file such as .DS_Store may be in a bare mount point too, so only documents count.
+    documents = filter(None, map(catalog.document, sources))
+    searchable = (document.source for document in documents if document.skip is None)
+    sample = list(islice(searchable, _FILES_TO_LOOK_FOR))
     return bool(sample) and not any(os.path.lexists(folders.path(source)) for source in sample)

@@ -84,7 +84,6 @@ class FileReader:
             self._add_to_batch(index, queued, batch)
             if time.monotonic() > deadline:
                 break
-        self.texts.update(batch.newly_parsed)
         self._store(index, batch)
         return [queued.source for queued in batch.vanished]
 
@@ -143,13 +142,11 @@ class FileReader:
         )
         seconds = _QUICK_PARSE_SECONDS if is_hurried else None
         parsed = self.parser.parse(queued.source, content.data, seconds)
-        if (
-            is_hurried
-            and isinstance(parsed, Refusal)
-            and parsed.exceeded_limit == "max_file_seconds"
-        ):
+        exceeded_limit = parsed.exceeded_limit if isinstance(parsed, Refusal) else None
+        if is_hurried and exceeded_limit == "max_file_seconds":
             raise _TooSlowError
-        batch.newly_parsed[key] = parsed
+        if exceeded_limit != "max_parser_mb":  # that is any crash, which a copy need not inherit
+            batch.newly_parsed[key] = parsed
         return parsed
 
     def _cut(self, source: str, document: Document) -> _Text | Skip:
@@ -162,6 +159,7 @@ class FileReader:
     def _store(self, index: Index, batch: _Batch) -> None:
         updated: list[str] = []
         replaced: list[FileRecord] = []
+        stored_texts: set[bytes | None] = set()
         with index.database.writing() as connection:
             for queued in batch.too_slow:
                 queue.leave_to_slow_lane(connection, queued.source)
@@ -172,13 +170,16 @@ class FileReader:
                     continue  # another process has read it, or a scan has removed it
                 earlier = changes.stored_file(connection, read.file.source)
                 if read.result is None and (not earlier or earlier.text_key != read.file.text_key):
-                    continue  # it was unchanged, but from a record that has been replaced since
+                    continue  # the record that it matched has changed since, so it stays queued
                 _store_file(connection, read)
+                stored_texts.add(read.file.text_key)
                 replaced += filter(None, [earlier])
                 if isinstance(read.result, _Text):
                     updated.append(read.file.source)
             outdated = _outdated_texts(connection, replaced)
-        self.texts.update({}, removed=outdated)
+        # Only these are cached: a file that was forgotten during its parse must leave no text.
+        parsed = {key: text for key, text in batch.newly_parsed.items() if key in stored_texts}
+        self.texts.update(parsed, removed=outdated)
         self.tally.add(updated=updated)
 
 

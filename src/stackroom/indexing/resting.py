@@ -20,3 +20,8 @@ def rest_until(earlier: FileRecord | None, seconds_of_work: float) -> float:
         return now
     rest = _REST_PER_SECOND_OF_WORK * seconds_of_work
     return now + min(max(rest, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS)
+
+
+def end_of_rest(file: FileRecord) -> float:
+    """Never further off than the longest rest, even if the clock has been set back."""
+    return min(file.rest_until, time.time() + _LONGEST_REST_SECONDS)

@@ -9,10 +9,11 @@ from sqlite3 import Connection
 from typing import NamedTuple, TypeVar
 
 from stackroom.indexing import mounts
+from stackroom.indexing.resting import end_of_rest
 from stackroom.indexing.tally import Tally
 from stackroom.readers.parser import Parser
 from stackroom.sources.folders import Folders, Root
-from stackroom.sources.walk import Entry, Listing, Names, Walker, folder_source
+from stackroom.sources.walk import Entry, Listing, PathNames, Walker, folder_source
 from stackroom.storage import changes, queue
 from stackroom.storage.catalog import Catalog
 from stackroom.storage.index import Index
@@ -25,11 +26,11 @@ _LARGEST_ORDINARY_FILE = 20_000_000
 _Item = TypeVar("_Item")
 
 
-class Place(NamedTuple):
+class ScanTarget(NamedTuple):
     """A file or folder to look at. Without `names`, it is the whole root."""
 
     root: Root
-    names: Names = ()
+    names: PathNames = ()
 
 
 @dataclass
@@ -57,19 +58,19 @@ class Scanner:
 
     def scan_everything(self, index: Index, forced: bool = False) -> None:
         """If `forced`, every file is queued whatever its stamp says."""
-        self._scan(index, [Place(root) for root in self.folders.roots], Tier.ORDINARY, forced)
+        self._scan(index, [ScanTarget(root) for root in self.folders.roots], Tier.ORDINARY, forced)
         index.catalog.set_fact(_SCANNED, True)
 
-    def scan_edits(self, index: Index, places: Sequence[Place]) -> list[Queued]:
+    def scan_edits(self, index: Index, places: Sequence[ScanTarget]) -> list[Queued]:
         """Looks only at and below these places. Returns the files that it has queued."""
         return self._scan(index, places, Tier.FRESH, forced=False)
 
-    def place_of(self, source: str) -> Place:
+    def place_of(self, source: str) -> ScanTarget:
         root, names = self.folders.locate(source)
-        return Place(root, tuple(names))
+        return ScanTarget(root, tuple(names))
 
     def _scan(
-        self, index: Index, places: Sequence[Place], tier: Tier, forced: bool
+        self, index: Index, places: Sequence[ScanTarget], tier: Tier, forced: bool
     ) -> list[Queued]:
         """No lock is held during the walk, so what it found may be outdated when it is recorded."""
         queued: list[Queued] = []
@@ -85,7 +86,7 @@ class Scanner:
         return queued
 
     def _find_differences(
-        self, index: Index, places: Sequence[Place], forced: bool
+        self, index: Index, places: Sequence[ScanTarget], forced: bool
     ) -> _Differences:
         differences = _Differences()
         listing = Listing()
@@ -138,7 +139,7 @@ class Scanner:
             is_forced=forced,
             is_slow=is_large or self.parser.is_streamed(entry.source, entry.size),
             tier=tier,
-            not_before=indexed.rest_until if indexed else 0,
+            not_before=end_of_rest(indexed) if indexed else 0,
         )
         queue.add(connection, queued)
         return [queued]
@@ -151,7 +152,7 @@ def _still_to_record(
         stamp = _known_stamp(connection, entry.source)
         if stamp == entry.stamp and not forced:  # another scan has found the same
             continue
-        # A folder above the places of this scan can be listed as unavailable, and was not known.
+        # An unavailable folder may lie above the places of this scan, and so outside `known`.
         is_folder = entry.source.endswith("/")
         if is_folder or stamp in (entry.stamp, differences.known.get(entry.source)):
             yield entry
@@ -167,6 +168,8 @@ def _known_stamp(connection: Connection, source: str) -> str | None:
 def _cause(entry: Entry, indexed: FileRecord | None) -> Cause:
     if indexed is None:
         return Cause.NEW
+    if 0 < indexed.size < entry.size:  # it has grown, or was left half read
+        return Cause.CHANGED
     is_as_indexed = indexed.modified == entry.modified and indexed.stamp in (None, entry.stamp)
     return Cause.RECHECK if is_as_indexed else Cause.CHANGED
 

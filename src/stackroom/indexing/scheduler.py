@@ -2,7 +2,7 @@
 
 A job is a function that does one short step of some work and says whether there is more. It runs
 only after it has been woken. A lane is a thread, which runs one step at a time of the jobs that
-belong to it, so a step that hangs holds up only its own lane.
+belong to it, so a step that hangs holds up only its own lane and those that give way to it.
 """
 
 import logging
@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from stackroom.errors import ClosedError, StackroomError
+from stackroom.errors import ClosedError, PartError, StackroomError
 from stackroom.storage.database import retried_if_replaced
 from stackroom.threads import Threads
 
@@ -34,7 +34,7 @@ _GIVES_WAY_TO = {Lane.SLOW: {Lane.TEXT}, Lane.VECTORS: {Lane.TEXT, Lane.KEYWORDS
 
 
 class Job(Enum):
-    WATCH = auto()  # once a second: keep the watch going, and see what other processes have left
+    WATCH = auto()  # twice a second: keep the watch going, and see what other processes have left
     READ_EDITS = auto()  # look at what the watcher has seen change, and read the small text files
     END_WORKERS = auto()  # end the parser workers once they have been idle for a while
     CATCH_UP = auto()  # scan everything, after a time in which changes may have been missed
@@ -90,7 +90,7 @@ class _Slot:
     # Those who wait for the job. A step answers only those who woke it before the step began,
     # since it may not have seen what a later one wanted done.
     earlier_callers: list[Future[None]] = field(default_factory=list)
-    later_callers: Future[None] | None = None
+    later_callers: Future[None] | None = None  # they all share this one
 
     def is_active(self, now: float) -> bool:
         return self.is_running or self.is_under_way or (self.due is not None and self.due <= now)
@@ -150,6 +150,8 @@ class Scheduler:
                 outcome = self._slots[job].step()
             except Exception as error:
                 self._record_failure(job, error)
+            except BaseException as error:  # a part has called `sys.exit`, or has panicked
+                self._record_failure(job, PartError(f"a part stopped the work: {error!r}"))
             else:
                 self._record_outcome(job, outcome)
 

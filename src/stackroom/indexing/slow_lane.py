@@ -13,12 +13,17 @@ from stackroom.storage.queue import Cause, Queued
 from stackroom.storage.records import FileRecord
 
 _RETRY_SECONDS = 3
+# After an append, comparing the rest of the file is put off for a time that grows with its size.
+_BYTES_PER_SECOND_PUT_OFF = 10_000_000
+_LEAST_SECONDS_PUT_OFF = 3
+_MOST_SECONDS_PUT_OFF = 60
 
 
 class SlowReader:
     def __init__(self, reader: FileReader) -> None:
         self._reader = reader
         self._under_way: dict[str, StreamedRead] = {}  # a shorter file may interrupt a longer one
+        self._comparisons_due: dict[str, float] = {}  # further appends do not move these
 
     def step(self, index: Index, queued: Queued) -> list[str]:
         """Returns the file's source if it has vanished, as `FileReader.read_batch` does."""
@@ -49,15 +54,22 @@ class SlowReader:
                 return False
             if read is None or _must_begin_again(read, index, queued):
                 file = FileRecord(queued.source, settled_stamp(status), status.st_mtime, size)
-                read = StreamedRead(index, self._reader, queued, file, stream)
+                due = self._comparisons_due.setdefault(queued.source, _comparison_time(size))
+                read = StreamedRead(index, self._reader, queued, file, stream, compare_by=due)
             if not read.step(stream):
                 self._under_way[queued.source] = read
+            elif not read.has_put_off_comparison:
+                del self._comparisons_due[queued.source]
         return True
+
+
+def _comparison_time(size: int) -> float:
+    seconds = max(size / _BYTES_PER_SECOND_PUT_OFF, _LEAST_SECONDS_PUT_OFF)
+    return time.time() + min(seconds, _MOST_SECONDS_PUT_OFF)
 
 
 def _must_begin_again(read: StreamedRead, index: Index, queued: Queued) -> bool:
     """A mere change does not begin a pass again, or a busy file would never be read to its end."""
     is_outdated_recheck = read.queued.cause == Cause.RECHECK and queued.cause != Cause.RECHECK
-    return (
-        read.index is not index or is_outdated_recheck or queued.is_forced > read.queued.is_forced
-    )
+    is_newly_forced = queued.is_forced and not read.queued.is_forced
+    return read.index is not index or is_outdated_recheck or is_newly_forced

@@ -1,4 +1,6 @@
-"""Reads a large text file a few segments at a time. Its old segments stay until they are replaced.
+"""Reads a large text file a few segments at a time.
+
+Its old segments stay until they are replaced, unless its title changes or a read fails.
 
 If the file has only grown, the new end is read first. Then the stored segments are compared with
 the file by their digests, and it is read again from the first that differs.
@@ -6,6 +8,7 @@ the file by their digests, and it is read again from the first that differs.
 
 import time
 from enum import Enum, auto
+from sqlite3 import Connection
 from typing import BinaryIO
 
 from stackroom.errors import UnreadableError
@@ -24,10 +27,6 @@ from stackroom.storage.records import FileRecord, Names, Tier
 _STEP_SECONDS = 0.3
 _SMALL_SEGMENT_BYTES = 8192  # one this small is read again with what follows it
 _LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywords and vectors
-# After an append, the comparison waits until the file has been quiet for a time that grows with it.
-_BYTES_PER_QUIET_SECOND = 10_000_000
-_SHORTEST_QUIET_SECONDS = 3
-_LONGEST_QUIET_SECONDS = 60
 
 
 class _Phase(Enum):
@@ -41,9 +40,21 @@ class StreamedRead:
     """One pass over one file. A kill loses one step: the next pass compares, and goes on."""
 
     def __init__(
-        self, index: Index, reader: FileReader, queued: Queued, file: FileRecord, stream: BinaryIO
+        self,
+        index: Index,
+        reader: FileReader,
+        queued: Queued,
+        file: FileRecord,
+        stream: BinaryIO,
+        compare_by: float,
     ) -> None:
-        """`file` has the stamp and size of this moment. Later growth is for the next pass."""
+        """`file` has the stamp and size of this moment. Later growth is for the next pass.
+
+        A file that is seen growing will likely grow again, so after an append the comparison is
+        put off until the time `compare_by`.
+        """
+        self.has_put_off_comparison = False
+        self._compare_by = compare_by
         self.index = index
         self.queued = queued
         self._reader = reader
@@ -163,33 +174,39 @@ class StreamedRead:
         return True
 
     def _end_phase(self) -> None:
-        if self._phase is _Phase.APPENDING and self.queued.tier is not Tier.FRESH:
+        is_append = self._phase is _Phase.APPENDING
+        may_put_off = self.queued.tier is Tier.FRESH and time.time() < self._compare_by
+        if is_append and not may_put_off:
             self._begin_comparing()
             return
         document = self.index.catalog.document(self._file.source)
-        if not document or not document.passages:
+        if document and document.passages:
+            self.has_put_off_comparison = is_append
+            self._finish_as_read()
+        else:
             self._finish_as_skipped(EMPTY)
-            return
+
+    def _finish_as_read(self) -> None:
         file = self._file._replace(rest_until=rest_until(self._earlier, self._seconds_of_work))
         with self.index.database.writing() as connection:
-            if queue.stamp_of(connection, file.source):
+            is_still_wanted = queue.stamp_of(connection, file.source) is not None
+            if is_still_wanted:
                 queue.finish(connection, self.queued, file.rest_until)
-                if self._phase is _Phase.READING:
-                    changes.put_file(connection, file._replace(digest=self._digest.value()))
-                else:
+                if self.has_put_off_comparison:
                     changes.put_file(connection, file._replace(stamp=None))
-                    if not queue.stamp_of(connection, file.source):
-                        queue.add(connection, self._later_comparison())
+                    self._queue_comparison(connection)
+                else:
+                    changes.put_file(connection, file._replace(digest=self._digest.value()))
         if self._has_read_text:
             self._reader.tally.add(updated=[file.source])
         self._phase = _Phase.FINISHED
 
-    def _later_comparison(self) -> Queued:
-        """A file that is seen growing will likely grow again, so comparing all of it can wait."""
-        quiet = max(self._file.size / _BYTES_PER_QUIET_SECOND, _SHORTEST_QUIET_SECONDS)
-        not_before = time.time() + min(quiet, _LONGEST_QUIET_SECONDS)
-        stamp = self._file.stamp or self.queued.stamp
-        return self.queued._replace(stamp=stamp, cause=Cause.RECHECK, not_before=not_before)
+    def _queue_comparison(self, connection: Connection) -> None:
+        has_changed_again = queue.stamp_of(connection, self._file.source) is not None
+        if not has_changed_again:
+            stamp = self._file.stamp or self.queued.stamp
+            recheck = self.queued._replace(stamp=stamp, cause=Cause.RECHECK)
+            queue.add(connection, recheck._replace(not_before=self._compare_by))
 
     def _finish_as_skipped(self, skip: Skip) -> None:
         with self.index.database.writing() as connection:

@@ -155,5 +155,6 @@ class _VectorPatience:
             return
         start = list(self._first_seen)[1]  # the step before it includes loading the model
         seconds_so_far = self._first_seen[done] - self._first_seen[start]
-        if (total - done) * seconds_so_far > _HOPELESS_SECONDS * (done - start):
+        seconds_left = (total - done) * seconds_so_far / max(done - start, 1)
+        if seconds_left > _HOPELESS_SECONDS:
             self._deadline = 0

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from stackroom.indexing import mounts
-from stackroom.indexing.scanner import Place
+from stackroom.indexing.scanner import ScanTarget
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.skips import SkipKind
 from stackroom.sources.watch import RootWatch
@@ -52,9 +52,9 @@ class Watcher:
         """False where changes are only found by scanning."""
         return all(watch.has_events() for watch in self.watches.values())
 
-    def take_hints(self) -> list[Place]:
+    def take_hints(self) -> list[ScanTarget]:
         watches = self.watches.items()
-        return [Place(root, names) for root, watch in watches for names in watch.take()]
+        return [ScanTarget(root, names) for root, watch in watches for names in watch.take()]
 
     def stop(self) -> None:
         with self._lock:

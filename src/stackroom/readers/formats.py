@@ -73,6 +73,10 @@ def refusal(error: Exception, limits: Limits) -> UnreadableError:
         return error
     if isinstance(error, MemoryError):
         return limits.refusal("max_parser_mb")
+    return damage(error)
+
+
+def damage(error: Exception) -> UnreadableError:
     if isinstance(error, RecursionError):
         return UnreadableError("nested too deeply for its parser")
     cause = one_line(str(error) or type(error).__name__, 80)

@@ -116,7 +116,7 @@ def _parse(written: str) -> str | list[object] | None:
     try:
         # BaseLoader builds nothing but strings, lists and dictionaries.
         value = yaml.load(f"field:{written[:_MAX_VALUE_LENGTH]}", yaml.BaseLoader)["field"]
-    except (yaml.YAMLError, TypeError, KeyError, ValueError, RecursionError):
+    except (yaml.YAMLError, TypeError, KeyError, ValueError, OverflowError, RecursionError):
         return None
     return value if isinstance(value, str | list) else None
 

@@ -44,6 +44,8 @@ class ForeignReader:
             raise LimitError("its reader is busy with another file", "max_file_seconds")
         try:
             return self._reader.read(data)
+        except SystemExit as error:  # as a reader that wraps a script may raise
+            raise UnreadableError(f"its reader gave up: {error}") from error
         finally:
             self._lock.release()
 

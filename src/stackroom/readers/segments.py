@@ -117,7 +117,10 @@ def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> It
         is_last = start.offset + len(data) == size
         data = data[: _length(data, encoding, is_last, is_markdown=reader == _MARKDOWN)]
         text = decode(data) if start.offset == 0 else _decode_later_part(mark + data)
-        document = _parse(reader, start, text)
+        try:
+            document = _parse(reader, start, text)
+        except Exception as error:
+            raise formats.damage(error) from error
         end = _cursor_after(reader, start, len(data), text, document)
         yield Segment(Extent(start, end, digest_of(data)), data, text, document)
         start = end

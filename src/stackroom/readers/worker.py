@@ -32,7 +32,7 @@ _REFUSAL = b"R"
 
 
 class Workers:
-    """Each thread that parses has its own worker, so none waits behind a file that hangs."""
+    """Each parse borrows an idle worker or starts one, so none waits behind a file that hangs."""
 
     def __init__(self) -> None:
         self.on_idle: Callable[[], None] = lambda: None

@@ -20,7 +20,7 @@ _OFFLINE_OR_RECALLED = 0x441000  # Windows: the same
 _JUNCTION = 0xA0000003  # Windows: a link to a folder
 _LARGEST_IGNORE_FILE = 1_000_000
 
-Names = tuple[str, ...]  # those that lead from a root to a file or folder
+PathNames = tuple[str, ...]  # those that lead from a root to a file or folder
 
 
 class Entry(NamedTuple):
@@ -49,7 +49,7 @@ class Listing:
 
 
 class _Folder(NamedTuple):
-    names: Names
+    names: PathNames
     device: int | None  # None for the root
     inherited: tuple[IgnoreFile, ...]  # the ignore files of the folders above it
 
@@ -75,14 +75,18 @@ class Walker:
         own = locations.cache(), locations.data(), locations.config(), locations.models()
         self._own_folders = set(map(str, own))
 
-    def walk(self, root: Root, below: Names, listing: Listing, pause: Callable[[], None]) -> None:
+    def walk(
+        self, root: Root, below: PathNames, listing: Listing, pause: Callable[[], None]
+    ) -> None:
         """Adds everything at or under `below` to the listing. No folder above it is listed."""
         folders = [_Folder((), None, ())]
         while folders:
             pause()
             folders += self._visit(root, folders.pop(), below, listing)
 
-    def _visit(self, root: Root, folder: _Folder, below: Names, listing: Listing) -> list[_Folder]:
+    def _visit(
+        self, root: Root, folder: _Folder, below: PathNames, listing: Listing
+    ) -> list[_Folder]:
         """Adds a folder's entries to the listing, and returns its subfolders."""
         source = folder_source(root, folder.names)
         try:
@@ -114,7 +118,11 @@ class Walker:
         return subfolders
 
     def _skip(
-        self, root: Root, names: Names, status: os.stat_result, ignore_files: Sequence[IgnoreFile]
+        self,
+        root: Root,
+        names: PathNames,
+        status: os.stat_result,
+        ignore_files: Sequence[IgnoreFile],
     ) -> Skip | None:
         is_folder = stat.S_ISDIR(status.st_mode)
         reason = self._rules.reason(names, is_folder, ignore_files)
@@ -128,7 +136,7 @@ class Walker:
         objection = self._objection(names[-1], status.st_size)
         return _IN_THE_CLOUD if not objection and is_placeholder(status) else objection
 
-    def _reason_by_type(self, root: Root, names: Names, status: os.stat_result) -> str | None:
+    def _reason_by_type(self, root: Root, names: PathNames, status: os.stat_result) -> str | None:
         if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:
             target = Path(os.path.realpath(root.path.joinpath(*names)))
             if target.is_relative_to(root.path):
@@ -143,7 +151,7 @@ class Walker:
         return None if stat.S_ISREG(status.st_mode) else "pipe, socket or device"
 
 
-def _children(root: Root, folder: Names, below: Names) -> list[tuple[str, os.stat_result]]:
+def _children(root: Root, folder: PathNames, below: PathNames) -> list[tuple[str, os.stat_result]]:
     """What a folder holds or, on the way down to `below`, just the next name on that way."""
     if len(folder) < len(below):
         name = below[len(folder)]
@@ -159,7 +167,7 @@ def _children(root: Root, folder: Names, below: Names) -> list[tuple[str, os.sta
     return children
 
 
-def _entry(root: Root, names: Names, status: os.stat_result, skip: Skip | None) -> Entry:
+def _entry(root: Root, names: PathNames, status: os.stat_result, skip: Skip | None) -> Entry:
     if not skip:
         return Entry(root.source(names), stamp(status), status.st_mtime, status.st_size)
     is_folder = stat.S_ISDIR(status.st_mode)
@@ -176,7 +184,7 @@ def is_placeholder(status: os.stat_result) -> bool:
     return bool(on_macos or on_windows)
 
 
-def _ignore_files(root: Root, folder: Names) -> Iterator[IgnoreFile]:
+def _ignore_files(root: Root, folder: PathNames) -> Iterator[IgnoreFile]:
     for name in IGNORE_FILES:
         try:
             with open_file(root.path, [*folder, name]) as (stream, _):

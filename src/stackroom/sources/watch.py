@@ -14,7 +14,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE
-from stackroom.sources.walk import Names
+from stackroom.sources.walk import PathNames
 
 # Opening and reading are left out, or the indexer would wake itself.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -31,7 +31,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _FILES_THAT_RULE_THEIR_FOLDER = (*IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE)
 _MANY_IN_A_FOLDER = 200  # hints, from which on it is quicker to list the folder
-_WHOLE_ROOT: Names = ()
+_WHOLE_ROOT: PathNames = ()
 
 
 class _WarningCounter(logging.Handler):
@@ -51,7 +51,7 @@ class RootWatch(events.FileSystemEventHandler):
     def __init__(self, root: Path, on_hint: Callable[[], None]) -> None:
         self._root = root
         self._on_hint = on_hint
-        self._hints: set[Names] = set()
+        self._hints: set[PathNames] = set()
         self._observer: BaseObserver | None = None
         self._warnings_at_start = 0
         self._lock = threading.Lock()
@@ -96,14 +96,14 @@ class RootWatch(events.FileSystemEventHandler):
             self._hints.update(hints)
         self._on_hint()
 
-    def _hint(self, path: str | bytes) -> Names:
+    def _hint(self, path: str | bytes) -> PathNames:
         try:
             names = Path(os.fsdecode(path)).relative_to(self._root).parts
         except ValueError:  # the system spells the root another way
             return _WHOLE_ROOT
         return names[:-1] if names and names[-1] in _FILES_THAT_RULE_THEIR_FOLDER else names
 
-    def take(self) -> list[Names]:
+    def take(self) -> list[PathNames]:
         """The places to look at. None of them lies within another."""
         with self._lock:
             hints, self._hints = self._hints, set()
@@ -115,7 +115,7 @@ class RootWatch(events.FileSystemEventHandler):
         ]
 
 
-def _folders_to_list(hints: Iterable[Names]) -> set[Names]:
+def _folders_to_list(hints: Iterable[PathNames]) -> set[PathNames]:
     """The folders with many hints, and those in which a name has been given another spelling.
 
     Where the disk ignores case, both spellings seem to exist. Only a listing tells which does.

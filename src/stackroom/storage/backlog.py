@@ -18,7 +18,7 @@ _MARK_USED_SECONDS = 3600
 _TARGET = "(SELECT id FROM targets WHERE name = ?)"
 
 
-class Waiting(NamedTuple):
+class PendingSegment(NamedTuple):
     segment: int
     number: int  # within its document
     tier: Tier
@@ -48,6 +48,7 @@ class Backlog:
             )
 
     def end(self) -> None:
+        """Forgets the target. If it is used again, it is emptied and filled afresh."""
         with self._database.writing() as connection:
             forget_target(connection, self._target)
 
@@ -56,12 +57,16 @@ class Backlog:
         sql = f"SELECT segment FROM leftovers WHERE target = {_TARGET}"
         return [segment for (segment,) in self._database.rows(sql, self._target)]
 
-    def next(self, limit: int) -> list[Waiting]:
+    def next(self, limit: int) -> list[PendingSegment]:
         """The segments that the target must add, most urgent first."""
         sql = f"""SELECT segment, number, backlog.tier, passages, done
             FROM backlog CROSS JOIN segments ON segments.id = segment WHERE target = {_TARGET}
             ORDER BY backlog.tier DESC, backlog.modified DESC LIMIT ?"""
-        return [Waiting(*row) for row in self._database.rows(sql, self._target, limit)]
+        rows = self._database.rows(sql, self._target, limit)
+        return [
+            PendingSegment(segment, number, Tier(tier), passages, done)
+            for segment, number, tier, passages, done in rows
+        ]
 
     def missing(self) -> int:
         """How many passages the target lacks."""
@@ -83,6 +88,9 @@ class Backlog:
             JOIN segments ON segments.id = segment JOIN documents ON documents.id = document
             WHERE target = {_TARGET} AND missing > 0 LIMIT ?"""
         return [source for (source,) in self._database.rows(sql, self._target, limit)]
+
+    def is_done(self) -> bool:
+        return self.expected_count() is not None
 
     def expected_count(self) -> int | None:
         """How many passages the target should hold; None while it has work left."""

@@ -37,7 +37,10 @@ class ReplacedError(StorageError):
 
 
 def retried_if_replaced(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Does the work again if a store is replaced under it. There are three that could be."""
+    """Does the work again if a store is replaced under it.
+
+    The index, the parsed text and the vectors may each be replaced once.
+    """
 
     @wraps(work)
     def retrying(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:

@@ -7,7 +7,7 @@ import tantivy
 
 from stackroom.memory import release_free_memory
 from stackroom.storage import keyword_files, keywords
-from stackroom.storage.backlog import Waiting
+from stackroom.storage.backlog import PendingSegment
 from stackroom.storage.index import Index
 from stackroom.storage.locks import HeldLock
 from stackroom.storage.records import DocumentRecord, PassageRecord, name_words
@@ -47,14 +47,14 @@ class KeywordWriter:
         """Says whether there was anything to write. `pause` is called between segments."""
         backlog = self.index.keyword_backlog
         deleted = backlog.leftovers()
-        waiting = backlog.next(_BATCH_SEGMENTS)
-        if not deleted and not waiting:
+        pending = backlog.next(_BATCH_SEGMENTS)
+        if not deleted and not pending:
             return False
         if deleted:
             self._delete(keywords.in_segments(deleted))
 
         # A batch holds one tier only, and ends early if more urgent work arrives.
-        batch = [each for each in waiting if each.tier == waiting[0].tier]
+        batch = [each for each in pending if each.tier == pending[0].tier]
         done: dict[int, int] = {}
         for group in _in_groups(batch):
             self._add(group, pause)
@@ -94,17 +94,17 @@ class KeywordWriter:
             for writer in self._open_writers():
                 writer.delete_documents_by_query(entries)
 
-    def _add(self, group: Sequence[Waiting], pause: Callable[[], None]) -> None:
+    def _add(self, group: Sequence[PendingSegment], pause: Callable[[], None]) -> None:
         catalog = self.index.catalog
         segments = [each.segment for each in group]
         self._delete(keywords.in_segments(segments))  # a crash may have come before the strike
         documents = catalog.documents_by_segment(segments)
-        for waiting in group:
+        for pending in group:
             pause()
-            document = documents.get(waiting.segment)
-            passages = catalog.passages_of(waiting.segment)
+            document = documents.get(pending.segment)
+            passages = catalog.passages_of(pending.segment)
             if document and passages:  # else it has been removed since the batch began
-                entries, whole = _entries(waiting, document, passages)
+                entries, whole = _entries(pending, document, passages)
                 with self.index.keywords.own_errors():
                     passage_writer, segment_writer = self._open_writers()
                     for entry in entries:
@@ -120,11 +120,11 @@ class KeywordWriter:
         self.index.keywords.note_commit()
 
 
-def _in_groups(batch: Sequence[Waiting]) -> Iterator[list[Waiting]]:
+def _in_groups(batch: Sequence[PendingSegment]) -> Iterator[list[PendingSegment]]:
     """Each group takes about a tenth of a second to add."""
-    group: list[Waiting] = []
-    for waiting in batch:
-        group.append(waiting)
+    group: list[PendingSegment] = []
+    for pending in batch:
+        group.append(pending)
         if sum(each.passages for each in group) >= _GROUP_PASSAGES:
             yield group
             group = []
@@ -133,10 +133,10 @@ def _in_groups(batch: Sequence[Waiting]) -> Iterator[list[Waiting]]:
 
 
 def _entries(
-    waiting: Waiting, document: DocumentRecord, passages: Mapping[int, PassageRecord]
+    pending: PendingSegment, document: DocumentRecord, passages: Mapping[int, PassageRecord]
 ) -> tuple[list[tantivy.Document], tantivy.Document]:
     """An entry for each passage, and one for the whole segment."""
-    segment = waiting.segment
+    segment = pending.segment
     texts = [passage.text for passage in passages.values()]
     samples = texts[:: len(texts) // _LANGUAGE_SAMPLES + 1]
     spoken = language.detect(" ".join(samples))
@@ -152,7 +152,7 @@ def _entries(
         _entry(id, segment, [name_terms, trail_terms[passage.trail], terms])
         for (id, passage), terms in zip(passages.items(), text_terms, strict=True)
     ]
-    if waiting.number == 0:
+    if pending.number == 0:
         whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
         for name in filter(None, map(as_name, document.names())):
             whole.add_text("name", name)

@@ -1,7 +1,8 @@
-"""Locks between processes that neither a dead nor a suspended holder can keep.
+"""Locks between processes, with which neither a dead nor a suspended holder stalls the others.
 
 The system frees a lock when its holder dies. A holder that is only suspended keeps it, so every
 holder also beats: it touches the lock's file twice a second. One that stops beating is "silent".
+Its lease passes to another process, and a store that it has locked is abandoned for a copy.
 """
 
 import os
@@ -105,9 +106,12 @@ class WriteLock:
 
     def try_to_take(self) -> HeldLock | None:
         held = HeldLock.take(self._file)
-        if held is None and self._pulse.is_silent(self._file):
+        if held is None and self.holder_is_silent():
             raise StalledError
         return held
+
+    def holder_is_silent(self) -> bool:
+        return self._pulse.is_silent(self._file)
 
     def take(self) -> HeldLock:
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
@@ -126,8 +130,8 @@ class WriteLock:
 class Lease:
     """The right to do one kind of work for all processes, so that it is not done twice.
 
-    It lapses when its holder goes silent, so for a moment two may believe that they have it. It
-    saves work and protects nothing. Each lapse begins a new term, with a lock file of its own.
+    It lapses when its holder goes silent, so for a moment two may believe that they have it. The
+    work must be safe to do twice. Each lapse begins a new term, with a lock file of its own.
     """
 
     def __init__(self, name: str | None) -> None:

@@ -43,9 +43,12 @@ class Queue:
 
     def due(self, is_slow: bool, limit: int) -> list[Queued]:
         """Ordinary files come newest first. Slow ones come shortest first, and rechecks last."""
-        order = "cause = 0, bytes_to_read" if is_slow else "tier DESC, modified DESC"
+        order = "tier DESC, modified DESC"
+        if is_slow:
+            order = f"cause = {Cause.RECHECK.value}, bytes_to_read"
         sql = f"{_SELECT} WHERE is_slow = ? AND not_before <= ? ORDER BY {order} LIMIT ?"
-        return [Queued(*row) for row in self._database.rows(sql, is_slow, time.time(), limit)]
+        files = [Queued(*row) for row in self._database.rows(sql, is_slow, time.time(), limit)]
+        return [file._replace(cause=Cause(file.cause), tier=Tier(file.tier)) for file in files]
 
     def seconds_until_due(self, is_slow: bool) -> float | None:
         """Until the next file that is resting may be read; None if none is queued."""
@@ -104,7 +107,9 @@ def remove(connection: Connection, source: str) -> None:
 
 def finish(connection: Connection, file: Queued, rest_until: float) -> None:
     """Takes a file off the queue. If it has changed again while it was read, it stays and rests."""
-    connection.execute("DELETE FROM queue WHERE source = ? AND stamp = ?", file[:2])
+    connection.execute(
+        "DELETE FROM queue WHERE source = ? AND stamp = ?", (file.source, file.stamp)
+    )
     connection.execute(
         "UPDATE queue SET cause = ?, is_forced = 0, not_before = ? WHERE source = ?",
         (Cause.CHANGED, rest_until, file.source),

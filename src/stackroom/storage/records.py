@@ -34,7 +34,9 @@ class Tier(IntEnum):
 
 class FileRecord(NamedTuple):
     source: str
-    stamp: str | None  # None if the file has to be looked at again, whatever its stamp is now
+    # None if the file has to be looked at again, whatever its stamp is now: it had only just been
+    # saved, could not be opened, is half read, or has had only its new end read.
+    stamp: str | None
     modified: float
     size: int = 0  # in bytes, as far as it has been read
     digest: bytes = b""

@@ -84,7 +84,7 @@ class VectorIndex:
             return
         catalog = self.index.catalog
         version = catalog.totals().version
-        if self.backlog.expected_count() is None:
+        if not self.backlog.is_done():
             return
         expected = self.index.database.value("SELECT coalesce(sum(id), 0) FROM passages")
         is_sound = self.backend.sum_of_sound_passages() == expected
