@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from stackroom.corrections.ledger import gist
 from stackroom.corrections.rules import Rule
+from stackroom.parts import FileFilter
 from stackroom.query.candidates import Candidate
 from stackroom.query.question import Question, Word
 from stackroom.storage.index import Index
@@ -89,7 +90,8 @@ class Pinning:
             return False
         segments = self.index.catalog.segment_ids([rule.document.id])
         query = any_of([term(text) for text in word.terms])
-        return bool(self.index.keywords.snapshot().segments.scores(query, segments))
+        only_it = FileFilter(frozenset(segments))
+        return bool(self.index.keywords.snapshot().passages.best(query, 1, only_it))
 
 
 @lru_cache(maxsize=20_000)
