@@ -55,7 +55,7 @@ def test_a_few_hidden_files_are_left_out_by_a_list_of_their_own(notes, open_libr
     pipeline, index = library._pipeline, index_of(library)
     where = pipeline.selector.select(index).where
     assert where.exclude and len(where.files) == 31
-    candidates = pipeline.search.rank(index, "water", where, 20).candidates
+    candidates = pipeline.search.rank(index, ["water"], where, 20).candidates
     assert candidates and not any("billing" in each.document.source for each in candidates)
     assert set(sources(library.search("water", 2))) == {"home/bread.md", "home/garden.txt"}
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     )
     from stackroom.library import Library
     from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader, Reranker, Tokenizer
-    from stackroom.results import Check, Correction, Hit, Report, Results, Status
+    from stackroom.results import Check, Correction, Hit, HitPassage, Report, Results, Status
     from stackroom.server.persona import LIBRARIAN
     from stackroom.server.tools import create_server
     from stackroom.settings import Settings
@@ -38,6 +38,7 @@ __all__ = [
     "FileFilter",
     "Heading",
     "Hit",
+    "HitPassage",
     "Library",
     "Page",
     "PartError",

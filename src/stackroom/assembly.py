@@ -28,7 +28,7 @@ from stackroom.readers.parser import ForeignReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
 from stackroom.seal.errands import Errand
-from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, named_plugins
+from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, Settings, named_plugins
 from stackroom.storage.index import Index
 from stackroom.storage.vector_index import PlacedBackend
 
@@ -74,7 +74,7 @@ class PartMaker:
         prefixes = settings.query_prefix, settings.passage_prefix
         if settings.embedder_url:
             return self._own(ServedEmbedder(*self._embedding_server(), *prefixes))
-        model = local_model(settings, "embedder")
+        model = model_cache.in_use(settings, "embedder")
         if not model:
             return self.plugin("embedder") or HashingEmbedder(settings.dimensions)
         if model.startswith(TORCH):
@@ -105,10 +105,10 @@ class PartMaker:
         return PlacedBackend(place, embedded, embedded.close)
 
     def fetch_models(self, with_embedder: bool) -> None:
-        embedder = local_model(self._settings, "embedder")
+        embedder = model_cache.in_use(self._settings, "embedder")
         if embedder and with_embedder:
             self._fetch(embedder)
-        reranker = local_model(self._settings, "reranker")
+        reranker = model_cache.in_use(self._settings, "reranker")
         if reranker:
             with suppress(PartError):  # searches will say that it is missing; vectors need not wait
                 self._fetch(reranker)
@@ -134,7 +134,7 @@ class PartMaker:
         settings = self._settings
         if settings.tokenizer != "characters" and settings.embedder_url:
             return self._own(ServedTokenizer(*self._embedding_server()))
-        model = local_model(settings, "embedder")
+        model = model_cache.in_use(settings, "embedder")
         if settings.tokenizer == "model" and model and not model.startswith(TORCH):
             return self._own(ModelTokenizer(model, lambda: self._fetch(model)))
         return CharacterTokenizer()
@@ -143,7 +143,8 @@ class PartMaker:
         """The server, and the model to ask it for if the settings name one."""
         settings = self._settings
         server = self._model_server(settings.embedder_url or "", settings.embedder_api_key)
-        return server, None if settings.embedder == DEFAULT_EMBEDDER else settings.embedder
+        is_built_in = settings.embedder in (DEFAULT_EMBEDDER, ENGLISH_EMBEDDER)
+        return server, None if is_built_in else settings.embedder
 
     def _model_server(self, url: str, key: str | None) -> Endpoint:
         errand = connecting(url, self._settings.allow_remote)

@@ -13,6 +13,8 @@ _COLUMN_WORTH_SAYING = 2000  # before it, a read from the line's start is sure t
 
 
 class Heading(NamedTuple):
+    """One with no text only ends the section before it."""
+
     line: int
     level: int
     text: str

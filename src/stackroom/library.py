@@ -81,14 +81,19 @@ class Library:
         path: str | None = None,
         tag: str | None = None,
         since: str | datetime.date | None = None,
+        also: str | Sequence[str] | None = None,
     ) -> Results:
-        """The best passage of each of the best files. With only a filter, the newest files."""
+        """The best passages of the best files. With only a filter, the newest files.
+
+        `also` gives up to three other wordings of the query, whose scores are added to its own.
+        """
         from stackroom import answers
 
         if path:
             path = self._folders.as_source(path).rstrip("/")
             path = "**" if path in ("", ".") else path
-        return answers.search(self._pipeline, SearchRequest.checked(query, limit, path, tag, since))
+        request = SearchRequest.checked(query, limit, path, tag, since, also)
+        return answers.search(self._pipeline, request)
 
     def read(
         self,

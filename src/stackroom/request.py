@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from stackroom import audit_log
@@ -9,7 +10,9 @@ from stackroom.errors import RequestError
 from stackroom.printable import one_line, visible
 
 MOST_HITS = 20
-LONGEST_QUERY = 2000
+MOST_OTHER_WORDINGS = 3
+LONGEST_QUERY = 20_000
+_LONGEST_FILTER = 2000
 _year_or_month = re.compile(r"\d{4}(-\d\d)?")
 
 
@@ -28,6 +31,11 @@ class SearchRequest(NamedTuple):
     query: str  # empty for a list of files
     limit: int
     filters: Filters = Filters()
+    also: tuple[str, ...] = ()  # other wordings of the query
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        return self.query, *self.also
 
     @classmethod
     def checked(
@@ -37,25 +45,34 @@ class SearchRequest(NamedTuple):
         path: str | None = None,
         tag: str | None = None,
         since: str | datetime.date | None = None,
+        also: str | Sequence[str] | None = None,
     ) -> "SearchRequest":
         """Raises `RequestError`, which says what would work."""
         if not 1 <= limit <= MOST_HITS:
             raise RequestError(f"limit is {limit}; use 1 to {MOST_HITS}")
-        if max(len(query), len(path or ""), len(tag or "")) > LONGEST_QUERY:
-            audit_log.record("refusal", cause="query too long")
-            raise RequestError(
-                f"the query or a filter is over {LONGEST_QUERY:,} characters; "
-                "use just the key words"
-            )
+        others = [also] if isinstance(also, str) else list(also or ())
+        _require_short("the query or a wording", [query, *others], LONGEST_QUERY)
+        _require_short("a filter", [path or "", tag or ""], _LONGEST_FILTER)
         tag = (tag or "").strip().lstrip("#")
         filters = Filters(path or None, tag or None, _parse_since(since) if since else None)
-        query = visible(query).strip()
+        wordings = dict.fromkeys(visible(text).strip() for text in (query, *others))
+        query, *others = list(filter(None, wordings)) or [""]
+        if len(others) > MOST_OTHER_WORDINGS:
+            raise RequestError(
+                f"also has {len(others)} wordings; give at most {MOST_OTHER_WORDINGS}"
+            )
         if not query and not any(filters):
             raise RequestError(
                 "the query is blank; give some words to search for, "
                 "or a path, tag or since to list files"
             )
-        return cls(query, limit, filters)
+        return cls(query, limit, filters, tuple(others))
+
+
+def _require_short(what: str, texts: Sequence[str], longest: int) -> None:
+    if max(map(len, texts)) > longest:
+        audit_log.record("refusal", cause="query too long")
+        raise RequestError(f"{what} is over {longest:,} characters; use just the key words")
 
 
 def _parse_since(since: str | datetime.date) -> datetime.datetime:

@@ -12,24 +12,48 @@ _LONGEST_NOTE = 400
 
 
 @dataclass(frozen=True, kw_only=True)
+class HitPassage:
+    """A further passage of a hit's document. Its fields mean what they do in a `Hit`."""
+
+    place: str
+    headings: str
+    snippet: str
+    text: str
+    line: int
+    page: int | None = None
+
+    def label(self) -> str:
+        """The line above its snippet."""
+        nearest_heading = one_line(self.headings.rpartition(" > ")[2], 60)
+        return f"{' · '.join(filter(None, [self.place, nearest_heading]))}:"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Hit:
     source: str
     score: float
     place: str
     headings: str
     date: datetime.date
-    snippet: str
-    text: str
+    snippet: str  # what the reply shows of the passage; empty for a weak hit
+    text: str  # the whole passage
     line: int
     page: int | None = None
-    also: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()  # the places of other good passages, which are not shown
     pinned: bool = False
+    passages: tuple[HitPassage, ...] = ()  # further ones that are shown
+    has_more: bool = False  # good passages beyond all these
+
+    def body(self) -> str:
+        """All that is shown below the hit's line."""
+        further = (f"{passage.label()}\n{passage.snippet}" for passage in self.passages)
+        return "\n".join(filter(None, [self.snippet, *further]))
 
     def details(self) -> str:
         """What follows the source on the hit's line."""
         facts = [self.place, _shortened(self.headings), self.date.isoformat()]
         if self.also:
-            facts.append(f"also {', '.join(self.also)}")
+            facts.append(f"also {', '.join(self.also)}{' and more' if self.has_more else ''}")
         if self.pinned:
             facts.append("pinned by a correction")
         return f"(score={self.score:.2f}) {' · '.join(filter(None, facts))}"
@@ -56,7 +80,8 @@ class Results(list[Hit]):
     def __str__(self) -> str:
         lines = []
         for number, hit in enumerate(self, 1):
-            lines += [f"{number}. {hit.source} {hit.details()}", f"   {hit.snippet}"]
+            lines.append(f"{number}. {hit.source} {hit.details()}")
+            lines += [f"   {line}" for line in hit.body().splitlines()]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
 

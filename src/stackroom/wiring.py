@@ -24,6 +24,7 @@ from stackroom.models import model_cache
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
 from stackroom.query.documents import Documents
 from stackroom.query.freshness import Freshness
+from stackroom.query.on_demand import OnDemand
 from stackroom.query.ranking import fuse_by_rank, fuse_by_sum
 from stackroom.query.reranking import Reranking
 from stackroom.query.retrieval import Retriever
@@ -31,7 +32,7 @@ from stackroom.query.search import Search
 from stackroom.query.selection import Selector
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import ForeignReader, Parser
-from stackroom.settings import Settings, local_model
+from stackroom.settings import Settings
 from stackroom.sources.folders import Folders
 from stackroom.sources.rules import IgnoreRules
 from stackroom.sources.visibility import Visibility
@@ -130,11 +131,11 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Loads the models that run in this process, so that the first search need not."""
-        if local_model(self.settings, "embedder"):
+        if model_cache.in_use(self.settings, "embedder"):
             with suppress(StackroomError):
                 self.vectors.open(self.indexes.get()).embedder.embed_query("ready")
         reranking = self.search.retriever.reranking
-        if reranking and local_model(self.settings, "reranker"):
+        if reranking and model_cache.in_use(self.settings, "reranker"):
             with suppress(StackroomError):
                 reranking.logits("ready", ["ready"])
 
@@ -171,7 +172,7 @@ class Pipeline:
     def _make_retriever(self) -> Retriever:
         """Our own embedders and backends have no time budget: if they are slow, the machine is."""
         settings, given = self.settings, self._given
-        is_in_process = local_model(settings, "embedder") or settings.embedder == "hashing"
+        is_in_process = model_cache.in_use(settings, "embedder") or settings.embedder == "hashing"
         is_own_embedder = bool(is_in_process) and not given.embedder and not settings.embedder_url
         is_own_backend = self._foreign_backend is None and settings.backend in (
             "embedded",
@@ -193,6 +194,7 @@ class Pipeline:
             budget("backend", is_own_backend),
             fuse_by_sum if settings.fusion == "sum" else fuse_by_rank,
             reranking,
+            OnDemand(settings.search_embed_seconds, self.threads),
         )
 
     def _identity_of(self, limits: Limits, chunker: Chunker) -> str:
@@ -222,7 +224,7 @@ class Pipeline:
         try:
             return self._given.embedder or self._maker.embedder()
         except PartError as error:
-            model = local_model(self.settings, "embedder")
+            model = model_cache.in_use(self.settings, "embedder")
             if not model or model_cache.is_prepared(model):
                 raise
             # The job that fetches the model knows better why it is not here.

@@ -65,5 +65,7 @@ def sections(document: Document, lines: Lines) -> Iterator[Section]:
         heading = heading_by_line.get(first_line)
         if heading is not None:
             trail = {level: text for level, text in trail.items() if level < heading.level}
-            trail[heading.level] = heading.text[:_MAX_HEADING_LENGTH]
-        yield Section(start, end, tuple(trail.values()), heading is not None)
+        name = heading.text[:_MAX_HEADING_LENGTH] if heading else ""
+        if heading and name:
+            trail[heading.level] = name
+        yield Section(start, end, tuple(trail.values()), opens_with_heading=bool(name))

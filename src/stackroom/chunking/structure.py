@@ -35,6 +35,7 @@ _PLACES_TO_RESUME = (_PARAGRAPH_END, _SENTENCE_END, _LINE_END)
 _SLACK = 1.25
 # The rest of a section is shared out evenly once it is no more than this many times the size.
 _EVEN_SHARE_PASSAGES = 32
+_MAX_CAPTION_LENGTH = 120
 
 
 class _BlockSpan(NamedTuple):
@@ -43,6 +44,7 @@ class _BlockSpan(NamedTuple):
     start: int
     end: int
     header: str  # a table's header row; code has none
+    caption: str  # the line above a table, if that seems to name it
 
 
 class StructureChunker:
@@ -91,11 +93,12 @@ class StructureChunker:
             start = self._next_start(lines.text, start, cut, blocks)
 
     def _with_table_header(self, passage: Passage, block: _BlockSpan | None) -> Passage:
-        """Repeats the header above a passage that starts in the middle of a table."""
+        """A passage that starts in the middle of a table gets its header, and its caption."""
         if block is None or not block.header:
             return passage
         header = block.header[: self._max_header_length]
-        return replace(passage, text=f"{header}\n{passage.text}")
+        headings = (*passage.headings, block.caption) if block.caption else passage.headings
+        return replace(passage, text=f"{header}\n{passage.text}", headings=headings)
 
     def _cut(self, text: str, start: int, end: int, blocks: list[_BlockSpan]) -> int:
         """Where the passage that begins at `start` ends. Its section ends at `end`."""
@@ -145,6 +148,8 @@ class StructureChunker:
             is_between_table_rows = bool(block.header) and text[cut - 1] == "\n"
             if is_between_table_rows or cut >= block.end:
                 return cut
+            if text[cut - 1] == "\n":  # code resumes at the start of a line
+                return max(_match_ends(_LINE_END, text, earliest, last_character), default=cut)
 
         for boundary in _PLACES_TO_RESUME:
             offsets = _match_ends(boundary, text, earliest, last_character)
@@ -191,12 +196,27 @@ def _is_subsection(section: Section | None, parent: Section) -> bool:
 
 
 def _block_spans(document: Document, lines: Lines) -> list[_BlockSpan]:
-    spans = []
+    spans: list[_BlockSpan] = []
+    heading_lines = {heading.line for heading in document.headings if heading.text}
     for block in document.blocks:
         start = lines.start_of(block.first_line)
         end = lines.start_of(block.last_line + 1)
-        spans.append(_BlockSpan(start, end, block.header))
+        caption = ""
+        for line in (block.first_line - 1, block.first_line - 2):  # a blank one may lie between
+            is_free = line >= 1 and (not spans or lines.start_of(line) >= spans[-1].end)
+            above = lines.text[lines.start_of(line) : lines.start_of(line + 1)] if is_free else ""
+            if block.header and above.strip():
+                caption = "" if line in heading_lines else _as_caption(above)
+                break
+        spans.append(_BlockSpan(start, end, block.header, caption))
     return spans
+
+
+def _as_caption(line: str) -> str:
+    """Empty if the line is a sentence, or too long to be a name."""
+    if len(line) > _MAX_CAPTION_LENGTH or line.rstrip().endswith("."):
+        return ""
+    return " ".join(line.replace("|", " ").split()).strip("*_,;: ")
 
 
 def _block_around(offset: int, blocks: list[_BlockSpan]) -> _BlockSpan | None:

@@ -70,10 +70,11 @@ def print_results(
     for number, hit in enumerate(results, 1):
         link = Style(bold=True, color="cyan", link=Path(library.path(hit.source)).as_uri())
         console.print(Text.assemble(f"{number}. ", (hit.source, link), " ", (hit.details(), "dim")))
-        snippet = Text(hit.snippet)
-        for start, end in library.highlights(query, hit.snippet):
-            snippet.stylize("bold yellow", start, end)
-        console.print(Padding(snippet, (0, 0, 0, 3), expand=False))
+        body = Text(hit.body())
+        for start, end in library.highlights(query, hit.body()):
+            body.stylize("bold yellow", start, end)
+        if body:
+            console.print(Padding(body, (0, 0, 0, 3), expand=False))
     for note in results.notes:
         console.print(Text(f"Note: {note}", "italic"))
 

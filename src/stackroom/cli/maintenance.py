@@ -17,10 +17,10 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
     """List, fetch (or repair) and remove models. With no name, fetch gets those in the settings."""
     from stackroom import locations
     from stackroom.models import model_cache
-    from stackroom.settings import local_models, resolve_model
+    from stackroom.settings import resolve_model
 
     settings = load_settings(options)
-    in_use = local_models(settings)
+    in_use = model_cache.all_in_use(settings)
     named = [resolve_model(name) for name in names]
     if action == "fetch":
         from stackroom.models.prepare import prepare

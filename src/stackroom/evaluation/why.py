@@ -51,10 +51,10 @@ def _is_on_disk(pipeline: Pipeline, source: str) -> bool:
 
 def _ranking(pipeline: Pipeline, index: Index, query: str, document: DocumentRecord) -> list[str]:
     selection = pipeline.selector.select(index)
-    found = pipeline.search.rank(index, query, selection.where, min(_HITS, selection.documents))
+    found = pipeline.search.rank(index, [query], selection.where, min(_HITS, selection.documents))
     leaders = [group[0] for group in by_document(found.candidates)]
     segments = frozenset(index.catalog.segment_ids([document.id]))
-    own = pipeline.search.retriever.retrieve(index, query, FileFilter(segments), 1).candidates
+    own = pipeline.search.retriever.retrieve(index, [query], FileFilter(segments), 1).candidates
 
     by_keywords = index.keywords.snapshot().passages.best(
         found.question.query, _DEPTH, selection.where

@@ -12,7 +12,7 @@ from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.model_cache import sha256
 from stackroom.printable import one_line
-from stackroom.settings import DEFAULT_EMBEDDER
+from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER
 
 _OPTIONAL_FILES = (
     "modules.json",
@@ -36,6 +36,23 @@ class _Pin(NamedTuple):
 
 _PINS = {
     DEFAULT_EMBEDDER: _Pin(
+        revision="d0638e6c9b1f30388df3fd3187951b547c422883",
+        checksums={
+            "config.json": "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
+            "modules.json": "84e40c8e006c9b1d6c122e02cba9b02458120b5fb0c87b746c41e0207cf642cf",
+            "1_Pooling/config.json": (
+                "8bc5c9a40814fcf48d2fbe7cfeff4bee6736c3c2a823ba0ce098985c59d12ab7"
+            ),
+            "sentence_bert_config.json": (
+                "967ef958285e4a7a37d8ff1832473d967edd913b4e48572f31c3d3ea361d5327"
+            ),
+            "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
+            "model.safetensors": (
+                "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be"
+            ),
+        },
+    ),
+    ENGLISH_EMBEDDER: _Pin(
         revision="2ab6fa8ea2d674564defd37171ae19079b864b33",
         checksums={
             "config.json": "154518e6452854eb11123ce433d165f2773437aa0f36935d2204249b2c327198",
@@ -51,7 +68,7 @@ _PINS = {
                 "dcbfaf2ee50d358763cbc0c08e5b045ecbf6aeb02dc0e86ffb910029bf9ebb5f"
             ),
         },
-    )
+    ),
 }
 
 

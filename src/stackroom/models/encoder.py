@@ -4,8 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from stackroom.errors import PartError
 from stackroom.models import model_cache
+from stackroom.models.model_tokenizer import Encode, load_tokenizer
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -29,14 +29,14 @@ class Encoder:
         self.threads = threads
         self._folder = model_cache.prepared_folder(model)
         self._sessions: dict[int, Any] = {}  # by the number of threads that each one uses
+        self._encode: Encode | None = None
         self._loading = threading.Lock()
 
     def tokens(self, text: str, special: bool = False) -> list[int]:
         """The text's token ids. With `special`, the model's start and end tokens are added."""
         if self.spec.lower_case:
             text = text.lower()
-        ids: list[int] = self._encode(text, add_special_tokens=special).ids
-        return ids
+        return self._tokenizer()(text, special)
 
     def run(
         self, tokens: Sequence[int], threads: int = 1, second_segment: int | None = None
@@ -67,7 +67,8 @@ class Encoder:
     def close(self) -> None:
         """Drops all that is loaded, with the runtime's threads. A later call loads it again."""
         self._sessions = {}
-        for cached in ("extras", "_token_table", "_window_bias", "_encode"):
+        self._encode = None
+        for cached in ("extras", "_token_table", "_window_bias"):
             vars(self).pop(cached, None)
 
     @cached_property
@@ -88,10 +89,6 @@ class Encoder:
         distances = abs(positions[:, np.newaxis] - positions)
         return np.where(distances <= self.spec.window, 0, _OUT_OF_REACH).astype(np.float32)
 
-    @cached_property
-    def _encode(self) -> Callable[..., Any]:
-        return _load_tokenizer(self._folder / "tokenizer.json")
-
     def _positions_and_segments(
         self, length: int, second_segment: int | None
     ) -> NDArray[np.float32]:
@@ -100,6 +97,11 @@ class Encoder:
         if second_segment is not None:
             segments[second_segment:] = 1
         return self.extras["positions"][:length] + self.extras["segments"][segments]
+
+    def _tokenizer(self) -> Encode:
+        with self._loading:  # or each core would load its own
+            self._encode = self._encode or load_tokenizer(self._folder)
+            return self._encode
 
     def _session(self, threads: int) -> Any:
         sessions = self._sessions
@@ -127,22 +129,3 @@ class Encoder:
             raise PartError(
                 f"the model {model} is damaged; run `stackroom models fetch {model}`"
             ) from error
-
-
-def _load_tokenizer(file: Path) -> Callable[..., Any]:
-    """The tokenizer's `encode`, set neither to pad nor to truncate.
-
-    A special token that a document spells out, such as "[SEP]", is treated as ordinary text.
-    """
-    import tokenizers
-
-    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
-    if hasattr(tokenizer, "compile"):
-        compiled = tokenizer.compile()
-        return partial(compiled.encode, padding=None, truncation=None, encode_special_tokens=True)
-    # Versions before 1.0, which sentence-transformers still needs, keep these on the tokenizer.
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    tokenizer.encode_special_tokens = True
-    encode: Callable[..., Any] = tokenizer.encode
-    return encode

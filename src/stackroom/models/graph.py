@@ -6,7 +6,7 @@ table stays outside the graph, so that it can be memory-mapped and shared betwee
 With `first_only`, the last layer computes just the first token, since CLS pooling reads no other.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,8 +90,12 @@ class _Attention(NamedTuple):
 
 def modernbert(config: Config, weights: Weights, first_only: bool, max_tokens: int) -> ModelProto:
     """ModernBERT's graph. Its second input, `window`, is the bias on attention in local layers."""
-    _require(config, hidden_activation="gelu", rope_scaling=None)
+    _require(config, rope_scaling=None)
     graph = GraphBuilder(weights, config["num_attention_heads"], config.get("norm_eps", 1e-5))
+    activation = graph.silu
+    if config.get("hidden_activation") != "silu":
+        _require(config, hidden_activation="gelu")
+        activation = graph.gelu
 
     first_position = graph.constant(np.zeros(1, np.int64))
     attentions = {}
@@ -105,7 +109,7 @@ def modernbert(config: Config, weights: Weights, first_only: bool, max_tokens: i
     for number, kind in enumerate(_layer_kinds(config)):
         is_last = number == config["num_hidden_layers"] - 1
         x = _modernbert_attention(graph, x, number, attentions[kind], first_only and is_last)
-        x = _modernbert_mlp(graph, x, f"layers.{number}")
+        x = _modernbert_mlp(graph, x, f"layers.{number}", activation)
     output = graph.norm(x, "final_norm")
 
     input_shapes: dict[str, list[int | str]] = {
@@ -142,17 +146,14 @@ def _modernbert_attention(
     layer = f"layers.{number}"
     # The first layer has no norm of its own, since the embeddings have just had one.
     normed = x if number == 0 else graph.norm(x, f"{layer}.attn_norm")
-    asking = normed
+    query, key, value = graph.linears(normed, f"{layer}.attn.Wqkv", count=3)
     window = attention.window
     if first_only:
         x = graph.first_token(x)
-        asking = graph.first_token(normed)
+        query = graph.first_token(query)
         if window is not None:
             window = graph.first_token(window, axis=2)
 
-    query = graph.linear(asking, f"{layer}.attn.Wqkv", part=0, of=3)
-    key = graph.linear(normed, f"{layer}.attn.Wqkv", part=1, of=3)
-    value = graph.linear(normed, f"{layer}.attn.Wqkv", part=2, of=3)
     query = graph.rotate(query, *attention.rotation)
     key = graph.rotate(key, *attention.rotation)
     attended = graph.attention(query, key, value, window)
@@ -160,11 +161,13 @@ def _modernbert_attention(
     return graph.node("Add", x, change)
 
 
-def _modernbert_mlp(graph: GraphBuilder, x: str, layer: str) -> str:
+def _modernbert_mlp(
+    graph: GraphBuilder, x: str, layer: str, activation: Callable[[str], str]
+) -> str:
     normed = graph.norm(x, f"{layer}.mlp_norm")
     wide = graph.linear(normed, f"{layer}.mlp.Wi", part=0, of=2)
     gate = graph.linear(normed, f"{layer}.mlp.Wi", part=1, of=2)
-    gated = graph.node("Mul", graph.gelu(wide), gate)
+    gated = graph.node("Mul", activation(wide), gate)
     change = graph.linear_by_token(gated, f"{layer}.mlp.Wo")
     return graph.node("Add", x, change)
 

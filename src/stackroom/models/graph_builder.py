@@ -54,6 +54,9 @@ class GraphBuilder:
     def gelu(self, x: str) -> str:
         return self.node("Gelu", x, domain=_MICROSOFT)
 
+    def silu(self, x: str) -> str:
+        return self.node("QuickGelu", x, alpha=1.0, domain=_MICROSOFT)  # x * sigmoid(alpha * x)
+
     def linear(self, x: str, layer: str, part: int = 0, of: int = 1) -> str:
         """A linear layer. Where several are stored as one, this is number `part` `of` so many."""
         weight = np.split(self._weights[f"{layer}.weight"], of)[part]
@@ -61,6 +64,13 @@ class GraphBuilder:
         if bias is not None:
             bias = np.split(bias, of)[part]
         return self._quantized_product(x, weight, bias)
+
+    def linears(self, x: str, layer: str, count: int) -> list[str]:
+        """The outputs of several linear layers that are stored as one, from a single product."""
+        outputs = [f"n{len(self._nodes)}-{part}" for part in range(count)]
+        joined = self.linear(x, layer)
+        self._nodes.append(helper.make_node("Split", [joined], outputs, axis=-1))
+        return outputs
 
     def linear_by_token(self, x: str, layer: str) -> str:
         """A linear layer whose input is scaled token by token, for the MLP's down-projection.

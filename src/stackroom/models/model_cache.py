@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from stackroom import locations
 from stackroom.errors import PartError
-from stackroom.settings import TORCH
+from stackroom.settings import ENGLISH_EMBEDDER, TORCH, Settings, local_model
 
 GRAPH_VERSION = 1
 
@@ -101,6 +101,23 @@ def is_prepared(model: str) -> bool:
     if model.startswith(TORCH) and is_folder(model.removeprefix(TORCH)):
         return torch_folder(model).is_dir()
     return (prepared_folder(model) / "spec.json").exists()
+
+
+def in_use(settings: Settings, kind: str) -> str | None:
+    """The "embedder" or "reranker" model that runs in this process, if one does.
+
+    Offline, the English model stands in for a default that is not on this machine.
+    """
+    model = local_model(settings, kind)
+    is_default = kind == "embedder" and "embedder" not in settings.model_fields_set
+    if model and is_default and settings.offline and not is_prepared(model):
+        return ENGLISH_EMBEDDER if is_prepared(ENGLISH_EMBEDDER) else model
+    return model
+
+
+def all_in_use(settings: Settings) -> list[str]:
+    models = [in_use(settings, kind) for kind in ("embedder", "reranker")]
+    return [model for model in models if model]
 
 
 def read_spec(model: str) -> Spec:

@@ -1,8 +1,8 @@
 """Turns a model from the hub or from a folder into a self-contained folder that is ready to run.
 
-That folder holds spec.json, graph.onnx, tokenizer.json, tokens.npy (the token table) and
-extras.npz (small weights that are applied outside the graph). A model for sentence-transformers
-keeps its own files instead.
+That folder holds spec.json, graph.onnx, the tokenizer, tokens.npy (the token table), extras.npz
+(small weights that are applied outside the graph) and the checksums of these. A model for
+sentence-transformers keeps its own files instead.
 """
 
 import json
@@ -18,10 +18,12 @@ from safetensors import SafetensorError
 from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models import graph, model_cache
-from stackroom.models.download import download, download_whole
+from stackroom.models.download import download, download_folder, download_whole
+from stackroom.models.model_tokenizer import prepare_tokenizer
 from stackroom.models.spec_reader import spec_of
 from stackroom.settings import TORCH
 
+_CHECKSUMS = "checksums.txt"
 _CROSS_ENCODER_HEAD = (
     "pooler.dense.weight",
     "pooler.dense.bias",
@@ -31,7 +33,7 @@ _CROSS_ENCODER_HEAD = (
 
 
 def prepare(model: str, offline: bool = False, again: bool = False) -> None:
-    """Makes the model ready to run. If it is so already, nothing is done unless `again` is set.
+    """Makes the model ready to run. With `again`, one that is ready is repaired if it is damaged.
 
     Several processes may call it at once, and it may be killed at any moment.
     """
@@ -39,7 +41,7 @@ def prepare(model: str, offline: bool = False, again: bool = False) -> None:
     try:
         lock_file = locations.private_folder(target.parent) / f".{target.name}.lock"
         with FileLock(lock_file):
-            if again or not model_cache.is_prepared(model):
+            if not model_cache.is_prepared(model) or (again and not _is_intact(model, target)):
                 _build_and_move_into_place(model, offline, target)
     except KeyError as error:  # a weight or an option is missing
         raise _unusable(model, f"it has no {error}") from error
@@ -63,8 +65,23 @@ def _build_and_move_into_place(model: str, offline: bool, target: Path) -> None:
         _convert(model, Path(model), partial)
     else:
         _convert(model, download(model, offline), partial)
+    (partial / _CHECKSUMS).write_text(_checksums(partial), encoding="utf-8")
     shutil.rmtree(target, ignore_errors=True)
     partial.rename(target)
+    if not model_cache.is_folder(model):  # one copy on the disk is enough
+        shutil.rmtree(download_folder(model), ignore_errors=True)
+
+
+def _checksums(folder: Path) -> str:
+    files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+    return "\n".join(model_cache.sha256(file) for file in files if file.name != _CHECKSUMS)
+
+
+def _is_intact(model: str, folder: Path) -> bool:
+    """A user's own folder may have been edited, so its model never counts as intact."""
+    if model_cache.is_folder(model) or not (folder / _CHECKSUMS).exists():
+        return False
+    return (folder / _CHECKSUMS).read_text("utf-8", errors="replace") == _checksums(folder)
 
 
 def _convert(model: str, source: Path, target: Path) -> None:
@@ -94,7 +111,7 @@ def _convert(model: str, source: Path, target: Path) -> None:
     (target / "graph.onnx").write_bytes(onnx_model.SerializeToString())
     np.save(target / "tokens.npy", token_table.astype(np.float16))
     np.savez(target / "extras.npz", **extras)
-    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+    prepare_tokenizer(source, target)
     _write_spec(target, asdict(spec))
 
 

@@ -31,7 +31,7 @@ def spec_of(model: str, source: Path, config: dict[str, Any]) -> Spec:
     return Spec(
         model=model,
         digest=locations.key(*checksums),
-        pooling="score" if _is_cross_encoder(config) else _pooling(source),
+        pooling="score" if _is_cross_encoder(config) else _pooling(source, prefixes),
         max_tokens=min(trained_length, config["max_position_embeddings"], _MOST_TOKENS),
         window=config.get("local_attention", 0) // 2,
         lower_case=options.get("do_lower_case", False),
@@ -59,7 +59,7 @@ def _is_cross_encoder(config: dict[str, Any]) -> bool:
     return is_classifier and len(config.get("id2label", ())) == 1
 
 
-def _pooling(source: Path) -> str:
+def _pooling(source: Path, prefixes: Prefixes) -> str:
     """How an embedder makes one vector from those of its tokens."""
     options = _read_optional(source / "1_Pooling/config.json")
     # Older files have a switch for each mode, and newer ones name the mode.
@@ -69,7 +69,8 @@ def _pooling(source: Path) -> str:
         modes = [str(options.get("pooling_mode"))]
 
     is_plain = len(modes) == 1 and modes[0] in _POOLINGS.values()
-    if not is_plain or not options.get("include_prompt", True):
+    leaves_out_a_prompt = any(prefixes) and not options.get("include_prompt", True)
+    if not is_plain or leaves_out_a_prompt:
         raise PartError(
             "its 1_Pooling/config.json is missing, or asks for other than plain CLS, mean or max "
             "pooling"

@@ -1,16 +1,33 @@
 """A passage that may become a hit, with the evidence for it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stackroom.models.calibration import Calibration
+from stackroom.parts import FileFilter
+from stackroom.query.question import Question
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, PassageRecord
+from stackroom.storage.records import DocumentRecord, PassageRecord, segment_of
 from stackroom.storage.vector_index import VectorIndex
+
+
+@dataclass
+class Match:
+    """How well a passage fits one wording of the query."""
+
+    passage_bm25: float = 0
+    document_bm25: float = 0
+    nearness: float = 0  # of the wording's words to each other in the passage
+    cosine: float | None = None  # None while the passage has no vector
+    bonus: float = 0
+
+    @property
+    def keyword_score(self) -> float:
+        return (self.passage_bm25 + self.document_bm25) / 2
 
 
 @dataclass
@@ -18,17 +35,15 @@ class Candidate:
     id: int
     document: DocumentRecord
     passage: PassageRecord
-    passage_bm25: float = 0
-    document_bm25: float = 0
-    nearness: float = 0  # of the question's words to each other in the passage
-    cosine: float | None = None  # None while the passage has no vector
-    bonus: float = 0
+    matches: list[Match] = field(default_factory=lambda: [Match()])  # one for each wording
     score: float = 0
     pinned: bool = False
+    shown: str | None = None  # what to show in place of the passage's whole text
 
     @property
-    def keyword_score(self) -> float:
-        return (self.passage_bm25 + self.document_bm25) / 2
+    def cosine(self) -> float | None:
+        """To the query as it was first worded."""
+        return self.matches[0].cosine
 
 
 class QueryVector(NamedTuple):
@@ -37,6 +52,26 @@ class QueryVector(NamedTuple):
     vectors: VectorIndex
     vector: NDArray[np.float32]
     calibration: Calibration
+
+
+@dataclass
+class Wording:
+    """The query, or one of the other ways in which a search puts it."""
+
+    question: Question
+    vector: QueryVector | None = None
+
+
+def load(index: Index, ids: Collection[int], where: FileFilter | None) -> list[Candidate]:
+    """These passages, with no matches yet. The catalog has the last word on which of them exist."""
+    allowed = [id for id in ids if not where or where.allows(segment_of(id))]
+    passages = index.catalog.passages(allowed)
+    documents = index.catalog.documents_by_segment(list({segment_of(id) for id in passages}))
+    return [
+        Candidate(id, documents[segment_of(id)], passage, matches=[])
+        for id, passage in passages.items()
+        if segment_of(id) in documents
+    ]
 
 
 def by_document(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
@@ -49,13 +84,3 @@ def by_document(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 def put_in_order(candidates: list[Candidate]) -> None:
     candidates.sort(key=lambda each: (-each.score, each.document.source, each.id))
-
-
-def openings(index: Index, documents: Iterable[DocumentRecord]) -> list[Candidate]:
-    """The first passage of each document."""
-    return [
-        Candidate(id, document, passage)
-        for document in documents
-        for segment in index.catalog.segment_ids([document.id])[:1]
-        for id, passage in index.catalog.passages_of(segment, limit=1).items()
-    ]

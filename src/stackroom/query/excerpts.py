@@ -150,8 +150,9 @@ def _outline(document: Document) -> list[str]:
         return f"{'  ' * heading.level}{one_line(heading.text, 60)} ({where})"
 
     entries: list[str] = []
-    for deepest in sorted({heading.level for heading in document.headings}):
-        fuller = [entry(heading) for heading in document.headings if heading.level <= deepest]
+    headings = [heading for heading in document.headings if heading.text]
+    for deepest in sorted({heading.level for heading in headings}):
+        fuller = [entry(heading) for heading in headings if heading.level <= deepest]
         cost = sum(map(_cost, fuller))
         if cost > _OUTLINE_BUDGET:
             if len(entries) < 2:

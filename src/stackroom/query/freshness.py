@@ -63,7 +63,7 @@ class Freshness:
             return []
         if question.words and question.coverage(successor) <= question.coverage(best.passage) / 2:
             return []
-        return [replace(best, document=document, passage=successor)]
+        return [replace(best, document=document, passage=successor, shown=None)]
 
 
 def _in_unchanged_segments(

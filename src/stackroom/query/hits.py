@@ -2,62 +2,104 @@
 
 import datetime
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
+from stackroom.query import spending
 from stackroom.query.candidates import Candidate
+from stackroom.query.passage_choice import Finding
 from stackroom.query.ranking import evidence
 from stackroom.query.retrieval import Retrieved
-from stackroom.query.snippets import snippet
-from stackroom.results import Hit, Results
+from stackroom.query.spending import Showing
+from stackroom.results import Hit, HitPassage, Results
 
 # In characters.
-_LONGEST_SNIPPET = 400
-_SHORTEST_SNIPPET = 120
-_ROOM_FOR_A_HIT = 498
+_USUAL_REPLY = 3000
+_USUAL_HITS = 5
+_FOR_EACH_FURTHER_HIT = 350
+_FOR_A_LISTED_FILE = 250
 _NEARLY_AS_GOOD = 0.15  # of the score, for a passage to be named beside its document's best
 _MOST_NAMED = 2
 
 
-def results_of(groups: list[list[Candidate]], found: Retrieved, notes: list[str]) -> Results:
-    """Each group becomes a hit. The notes count against the reply's size."""
-    if not groups:
+def results_of(findings: Sequence[Finding], found: Retrieved, notes: list[str]) -> Results:
+    """Each finding becomes a hit. The notes count against the reply's size."""
+    if not findings:
         return Results([], notes)
-    hits = [_hit(group, score) for group, score in zip(groups, _scores(groups, found), strict=True)]
-    room = _ROOM_FOR_A_HIT * max(len(hits), 5) - len(str(Results(hits, notes)))
-    size = max(min(room // len(hits), _LONGEST_SNIPPET), _SHORTEST_SNIPPET)
-    shown = (replace(hit, snippet=snippet(hit.text, found.question, size)) for hit in hits)
-    return Results(shown, notes)
+    scores = _scores(findings, found)
+    showings = [
+        spending.showings_of(
+            finding, chance, [len(_passage(each).label()) for each in finding.passages[:6]]
+        )
+        for finding, chance in zip(findings, document_chances(findings), strict=True)
+    ]
+
+    def results() -> Results:
+        return Results(map(_hit, findings, scores, showings), notes)
+
+    size = _USUAL_REPLY + _FOR_EACH_FURTHER_HIT * max(len(findings) - _USUAL_HITS, 0)
+    room = size - len(str(results()))
+    is_ranked = bool(found.question.text)
+    spending.spend(showings, room if is_ranked else _FOR_A_LISTED_FILE * len(findings), is_ranked)
+    return results()
 
 
-def _scores(groups: list[list[Candidate]], found: Retrieved) -> list[float]:
+def document_chances(findings: Sequence[Finding]) -> list[float]:
+    """For each, the chance that it holds the answer. A pinned one counts as the best by far."""
+    scores = [finding.ranked.score for finding in findings]
+    if findings[0].ranked.pinned and not findings[-1].ranked.pinned:
+        scores[0] = max(scores) + spending.DOCUMENT_SCALE
+    is_one_document = len({finding.ranked.document.id for finding in findings}) == 1
+    return spending.chances_of(
+        scores, spending.PASSAGE_SCALE if is_one_document else spending.DOCUMENT_SCALE
+    )
+
+
+def _scores(findings: Sequence[Finding], found: Retrieved) -> list[float]:
     """The best hit's score is the evidence for it, and the others fall off from there."""
-    leaders = [group[0] for group in groups]
+    leaders = [finding.ranked for finding in findings]
     best = next((leader for leader in leaders if not leader.pinned), leaders[0])
-    top = evidence(best, found.question, found.query_vector) if found.question.text else 1.0
+    top = evidence(best, found.wordings) if found.question.text else 1.0
     return [
         1.0 if leader.pinned else top * math.exp(min(leader.score - best.score, 0))
         for leader in leaders
     ]
 
 
-def _hit(group: list[Candidate], score: float) -> Hit:
-    best = group[0]
-    place = best.passage.place
-    strong = (other for other in group[1:] if other.score > best.score - _NEARLY_AS_GOOD)
-    other_places = dict.fromkeys(str(other.passage.place) for other in strong)
-    other_places.pop(str(place), None)
+def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
+    best = finding.passages[0]
+    further = [each for each in showings[1:] if each.shown]
+    strong = (each for each in finding.passages if each.score > best.score - _NEARLY_AS_GOOD)
+    unshown = dict.fromkeys(str(each.passage.place) for each in strong)
+    for candidate in (best, *(each.candidate for each in further)):
+        unshown.pop(str(candidate.passage.place), None)
+    own = _passage(best)
     return Hit(
         source=best.document.source,
         score=round(score, 3),
-        place=str(place),
-        headings=best.passage.trail,
+        place=own.place,
+        headings=own.headings,
         date=_date(best.document.modified),
+        snippet=showings[0].text,
+        text=own.text,
+        line=own.line,
+        page=own.page,
+        also=tuple(unshown)[:_MOST_NAMED],
+        pinned=finding.ranked.pinned,
+        passages=tuple(replace(_passage(each.candidate), snippet=each.text) for each in further),
+        has_more=len(unshown) > _MOST_NAMED,
+    )
+
+
+def _passage(candidate: Candidate) -> HitPassage:
+    place = candidate.passage.place
+    return HitPassage(
+        place=str(place),
+        headings=candidate.passage.trail,
         snippet="",
-        text=best.passage.text,
+        text=candidate.passage.text,
         line=place.first_line,
         page=place.page,
-        also=tuple(other_places)[:_MOST_NAMED],
-        pinned=best.pinned,
     )
 
 

@@ -1,19 +1,25 @@
 """Finds candidates by their words, and gives any passage its keyword scores."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tantivy import Query
 
 from stackroom.parts import FileFilter
-from stackroom.query.candidates import Candidate
+from stackroom.query import source_code
+from stackroom.query.candidates import Candidate, Match
 from stackroom.query.question import Question
 from stackroom.storage.index import Index
-from stackroom.storage.keywords import Snapshot, any_of, named, nearly_named, restricted
+from stackroom.storage.keywords import Snapshot, any_of, named, nearly_named, restricted, unscored
 from stackroom.storage.records import DocumentRecord, first_passage_of, segment_of
 from stackroom.text.terms import Role, as_name, forms
 
 _IDENTIFIER_BONUS = 2.0  # for holding the identifier that is the whole query
 _NAME_BONUS = 2.0  # for having the whole query as title, alias or file name
+_DEFINITION_BONUS = 0.6
+_TEST_PENALTY = 0.25
 _MOST_NAMED = 10
 _LONGEST_NAME = 200
 _SHORTEST_MISSPELT_NAME = 5
@@ -21,57 +27,63 @@ _SHORTEST_MISSPELT_NAME = 5
 
 @dataclass
 class KeywordSearch:
+    """For one wording of a query."""
+
     index: Index
     snapshot: Snapshot
     question: Question
+    quoted: Query | None = None  # what every passage must match
+    _scores: dict[int, float] = field(default_factory=dict)  # those that are known so far
+    _named: set[int] = field(default_factory=set)  # segments of documents that the question names
 
-    def best(self, depth: int, where: FileFilter | None) -> list[Candidate]:
+    def best(self, depth: int, where: FileFilter | None) -> set[int]:
         """The `depth` best passages, and the opening of each document that the question names."""
         question, passages = self.question, self.snapshot.passages
-        query = restricted(question.query, question.quoted) if question.quoted else question.query
+        query = question.query
+        if self.quoted:
+            query = restricted(any_of([query, unscored(self.quoted)]), self.quoted)
         scores = passages.best(query, depth, where)
-        if question.identifier and not question.quoted:
-            scores |= passages.best(restricted(question.query, question.identifier), depth, where)
+        if question.identifier and not self.quoted:
+            scores |= passages.best(restricted(query, question.identifier), depth, where)
         named_segments = self._named_segments(where)
-        candidates = self.scored({*scores, *map(first_passage_of, named_segments)}, where, scores)
+        self._scores |= scores
+        self._named.update(named_segments)
+        definitions = {}
+        if self._defining:
+            by_definition = restricted(any_of([query, self._defining]), self._defining)
+            definitions = passages.best(by_definition, _MOST_NAMED, where)
+        return {*scores, *definitions, *map(first_passage_of, named_segments)}
 
+    def add_matches(self, candidates: Sequence[Candidate]) -> None:
+        question, passages = self.question, self.snapshot.passages
         ids = [candidate.id for candidate in candidates]
+        self._scores |= passages.scores(question.query, list(ids - self._scores.keys()))
+        document_scores = self._document_scores({each.document.id for each in candidates})
         nearness = passages.scores(question.nearness, ids)
         holders = passages.scores(question.identifier, ids) if question.identifier else {}
+        definitions = passages.scores(self._defining, ids) if self._defining else {}
         for candidate in candidates:
-            candidate.nearness = nearness.get(candidate.id, 0)
-            if candidate.id in holders:
-                candidate.bonus += _IDENTIFIER_BONUS
-            if segment_of(candidate.id) in named_segments:
-                candidate.bonus += _NAME_BONUS
-        return candidates
-
-    def scored(
-        self, ids: Collection[int], where: FileFilter | None, known_scores: Mapping[int, float]
-    ) -> list[Candidate]:
-        """These passages as candidates. The catalog has the last word on which of them exist."""
-        question, catalog = self.question, self.index.catalog
-        if question.quoted:
-            ids = self.snapshot.passages.scores(question.quoted, list(ids))
-        passages = catalog.passages(list(ids))
-        segments = {segment_of(id) for id in passages}
-        allowed = [segment for segment in segments if not where or where.allows(segment)]
-        documents = catalog.documents_by_segment(allowed)
-
-        unscored = list(passages.keys() - known_scores.keys())
-        scores = {**known_scores, **self.snapshot.passages.scores(question.query, unscored)}
-        document_scores = self._document_scores({each.id for each in documents.values()})
-        return [
-            Candidate(
-                id,
-                documents[segment_of(id)],
-                passage,
-                passage_bm25=scores.get(id, 0),
-                document_bm25=document_scores.get(documents[segment_of(id)].id, 0),
+            match = Match(
+                passage_bm25=self._scores.get(candidate.id, 0),
+                document_bm25=document_scores.get(candidate.document.id, 0),
+                nearness=nearness.get(candidate.id, 0),
             )
-            for id, passage in passages.items()
-            if segment_of(id) in documents
-        ]
+            if candidate.id in holders:
+                match.bonus += _IDENTIFIER_BONUS
+            if segment_of(candidate.id) in self._named:
+                match.bonus += _NAME_BONUS
+            if candidate.id in definitions:
+                match.bonus += _DEFINITION_BONUS
+            if source_code.is_unasked_test(candidate.document.source, question.text):
+                match.bonus -= _TEST_PENALTY
+            candidate.matches.append(match)
+
+    @cached_property
+    def _defining(self) -> Query | None:
+        """Matches the passages of code that define something which the question names."""
+        names = source_code.names_in(self.question.text)
+        defined = [name for name in names if self.snapshot.passages.frequency(name, "name")]
+        return any_of(list(map(named, defined))) if defined else None
 
     def _document_scores(self, documents: Collection[int]) -> dict[int, float]:
         first_segments = self.index.catalog.first_segments(list(documents))

@@ -14,7 +14,8 @@ from stackroom.corrections.ledger import gist
 from stackroom.corrections.rules import Rule
 from stackroom.parts import FileFilter
 from stackroom.query.candidates import Candidate
-from stackroom.query.question import Question, Word
+from stackroom.query.question import Question
+from stackroom.query.words import Word
 from stackroom.storage.index import Index
 from stackroom.storage.keywords import any_of, term
 from stackroom.text.terms import Role, analyse

@@ -1,45 +1,24 @@
 """A query as keyword terms. It is only split into words, so nothing in it is a syntax error."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
-from tantivy import Occur, Query
+from tantivy import Query
 
-from stackroom.query.spelling import meant
+from stackroom.query.quotes import quotes_in, verbatim
+from stackroom.query.words import Word, language_of, tokens_of, words_of
 from stackroom.storage import keywords
 from stackroom.storage.keywords import Snapshot
 from stackroom.storage.records import PassageRecord
-from stackroom.text.language import stop_word_in
-from stackroom.text.terms import Role, analyse, fold, forms, split
+from stackroom.text.terms import Role, analyse
 
-_quoted = re.compile(r'(?<![^\s(])["“„]([^"“”„]+)["”“](?!\w)')
 _letter_beside_digit = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
-_MOST_WORDS = 100
-_MOST_QUOTES = 10
-_MOST_GUESSES = 2  # at misspelt words; each takes a few milliseconds
 _MOST_NEIGHBOURS = 30
 _NEAR = 6  # words apart
 _LANGUAGES_TRIED = 3  # when a text is matched against the question
-_WEIGHTS = {Role.WORD: 1.0, Role.WHOLE: 1.0, Role.PIECE: 0.3}
-
-_Token = tuple[str, Role]
-
-
-class Word(NamedTuple):
-    text: str
-    terms: tuple[str, ...]  # those of its forms that the index holds
-    role: Role
-    rarity: float
-    spellings: frozenset[str]  # all of its forms
-
-    @property
-    def weight(self) -> float:
-        return self.rarity * _WEIGHTS[self.role]
 
 
 @dataclass(frozen=True)
@@ -47,38 +26,24 @@ class Question:
     text: str
     words: Sequence[Word] = ()
     languages: Sequence[str] = ()  # those of the index
-    quoted: Query | None = None  # what a passage must hold
     identifier: Query | None = None  # if the whole query is one; its holders come first
-    language: str = ""  # the likeliest of `languages`
+    language: str = ""  # its own, as far as can be told
 
     @classmethod
     def parse(cls, text: str, snapshot: Snapshot) -> "Question":
-        """Nothing says what language a query is in, so it is stemmed in all of the index's."""
-        tokens = _tokens(text)
-        votes = Counter(language for word, _ in tokens for language in stop_word_in(word.lower()))
-        language = max(snapshot.languages, key=lambda name: votes[name])
-        telling = [token for token in tokens if not _is_stop_word(token[0], language)]
-
-        phrases = [_verbatim(quote, snapshot) for quote in _quoted.findall(text)[:_MOST_QUOTES]]
-        required = [(Occur.Must, phrase) for phrase in phrases if phrase]
+        language = language_of(text, snapshot)
+        quoted = {word for quote in quotes_in(text) for word, _ in tokens_of(quote)}
         return cls(
             text,
-            _words(text, telling or tokens, snapshot),
+            words_of(text, language, quoted, snapshot),
             snapshot.languages,
-            quoted=Query.boolean_query(required) if required else None,
-            identifier=_verbatim(text, snapshot) if _is_identifier(text, tokens) else None,
+            identifier=verbatim(text, snapshot) if _is_identifier(text) else None,
             language=language,
         )
 
     @cached_property
     def query(self) -> Query:
-        clauses = []
-        for word in self.words:
-            if word.terms:
-                terms = [keywords.term(term) for term in word.terms]
-                clause = terms[0] if len(terms) == 1 else Query.disjunction_max_query(terms)
-                clauses.append(Query.boost_query(clause, _WEIGHTS[word.role]))
-        return keywords.any_of(clauses)
+        return query_for(self.words)
 
     @cached_property
     def nearness(self) -> Query:
@@ -93,64 +58,41 @@ class Question:
 
     def coverage(self, passage: PassageRecord) -> float:
         """The share of the question's weight that a passage holds."""
-        return sum(word.weight for word in self.matched(passage.with_trail())) / (self.weight or 1)
+        return self.share_in(passage.with_trail())
+
+    def share_in(self, text: str) -> float:
+        return sum(word.weight for word in self.matched(text)) / (self.weight or 1)
+
+    def words_in(self, part: str) -> frozenset[Word]:
+        """Those of the question's words that stand in a part of its own text."""
+        typed = {word for word, _ in tokens_of(part)}
+        return frozenset(word for word in self.words if word.text in typed) | self.matched(part)
 
     def matched(self, text: str) -> frozenset[Word]:
         """Those of the question's words that a text holds."""
-        languages = self.languages[:_LANGUAGES_TRIED]
-        terms = {term for language in languages for term in analyse(text, language).split()}
+        terms = set(self.terms_in(text))
         return frozenset(word for word in self.words if not terms.isdisjoint(word.terms))
 
-
-def _tokens(text: str) -> list[_Token]:
-    return [token for piece in text.split() for token in split(piece)]
-
-
-def _is_stop_word(word: str, language: str) -> bool:
-    is_in_capitals = word.isupper() and len(word) > 1  # which marks a name, such as IT or WHO
-    return language in stop_word_in(word.lower()) and not is_in_capitals
+    def terms_in(self, text: str) -> list[str]:
+        languages = self.languages[:_LANGUAGES_TRIED]
+        return [term for language in languages for term in analyse(text, language).split()]
 
 
-def _is_identifier(text: str, tokens: Sequence[_Token]) -> bool:
-    has_joining_signs = any(role is Role.WHOLE for _, role in tokens)
-    return len(text.split()) == 1 and (has_joining_signs or bool(_letter_beside_digit.search(text)))
+def query_for(words: Iterable[Word]) -> Query:
+    """Each word scores by the best of its terms."""
+    clauses = []
+    for word in words:
+        terms = [
+            Query.boost_query(keywords.term(term), word.emphasis * boost)
+            for term, boost in zip(word.terms, word.boosts, strict=True)
+        ]
+        if terms:
+            clauses.append(terms[0] if len(terms) == 1 else Query.disjunction_max_query(terms))
+    return keywords.any_of(clauses)
 
 
-def _words(text: str, tokens: Sequence[_Token], snapshot: Snapshot) -> list[Word]:
-    """One for each token, or for each set of tokens with the same terms."""
-    # What is quoted, or part of an identifier, is taken as typed.
-    may_be_misspelt = {piece.strip("?!.,;:()") for piece in _quoted.sub("", text).split()}
-    guesses_left = _MOST_GUESSES
-    words: dict[object, Word] = {}
-    for word, role in list(dict.fromkeys(tokens))[:_MOST_WORDS]:
-        spellings = {
-            term for language in snapshot.languages for term in forms(word, role, language)
-        }
-        frequencies = {term: snapshot.passages.frequency(term) for term in sorted(spellings)}
-        held = {term: count for term, count in frequencies.items() if count}
-        if not held and role is Role.WORD and word in may_be_misspelt and guesses_left:
-            guesses_left -= 1
-            held = meant(fold(word), snapshot)
-        rarity = snapshot.passages.rarity(max(held.values(), default=0))
-        parsed = Word(word, tuple(held), role, rarity, frozenset({*spellings, *held}))
-        words.setdefault(parsed.terms or word, parsed)
-    return list(words.values())
-
-
-def _verbatim(text: str, snapshot: Snapshot) -> Query | None:
-    """Matches these words in this order, whatever their case, accents and endings."""
-    tokens = _tokens(text)
-    wholes = [fold(word) for word, role in tokens if role is Role.WHOLE]
-    if wholes and len(text.split()) == 1 and snapshot.passages.frequency(wholes[0]):
-        return keywords.term(wholes[0])
-    words = [word for word, role in tokens if role is Role.WORD and fold(word)][:_MOST_WORDS]
-    if not words:
-        return None
-    languages = snapshot.languages
-    if len(words) == 1:
-        terms = [term for language in languages for term in forms(words[0], Role.WORD, language)]
-        return keywords.any_of([keywords.term(term) for term in terms])
-    phrases = {
-        tuple(forms(word, Role.WORD, language)[0] for word in words) for language in languages
-    }
-    return keywords.any_of([keywords.phrase(phrase) for phrase in phrases])
+def _is_identifier(text: str) -> bool:
+    if len(text.split()) != 1:
+        return False
+    has_joining_signs = any(role is Role.WHOLE for _, role in tokens_of(text))
+    return has_joining_signs or bool(_letter_beside_digit.search(text))

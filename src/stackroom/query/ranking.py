@@ -7,77 +7,103 @@ away, and does worse than keywords alone wherever the model does not know the la
 import statistics
 from collections.abc import Callable, Sequence
 
-from stackroom.query.candidates import Candidate, QueryVector, put_in_order
-from stackroom.query.question import Question
+from stackroom.query.candidates import Candidate, Match, Wording, put_in_order
 
-# A cosine that is this many standard deviations higher is worth as much as the best keyword score.
-_SPREADS_PER_KEYWORD_SCALE = 6.0
+# A cosine that is this many standard deviations higher is worth as much as a sure keyword match.
+SPREADS_PER_KEYWORD_SCALE = 6.0
 NEARNESS_WEIGHT = 0.2
 _RANK_OFFSET = 61  # the usual constant of reciprocal rank fusion, for ranks that count from 0
 _SUREST_SIDE = 0.85  # the most evidence that words alone, or meaning alone, can give
 
-Fusion = Callable[[list[Candidate], QueryVector | None], None]
+# It gives a score for each of the candidates' matches with one wording.
+Fusion = Callable[[Sequence[Match], Wording], list[float]]
 
 
-def add_cosines(candidates: Sequence[Candidate], query_vector: QueryVector) -> None:
+def add_cosines(candidates: Sequence[Candidate], wordings: Sequence[Wording]) -> None:
     """They come from the vector store, so they are exact, and need no backend."""
-    stored = query_vector.vectors.store.get([candidate.passage.key for candidate in candidates])
+    embedded = {at: each.vector for at, each in enumerate(wordings) if each.vector}
+    if not embedded:
+        return
+    store = next(iter(embedded.values())).vectors.store
+    stored = store.get([candidate.passage.key for candidate in candidates])
     for candidate in candidates:
         vector = stored.get(candidate.passage.key)
         if vector is not None:
-            candidate.cosine = float(vector @ query_vector.vector)
+            for at, query_vector in embedded.items():
+                candidate.matches[at].cosine = float(vector @ query_vector.vector)
 
 
-def fuse_by_sum(candidates: list[Candidate], query_vector: QueryVector | None) -> None:
-    """Scores the candidates and puts them in order. One with no vector takes the median cosine."""
-    best_keyword_score = max((candidate.keyword_score for candidate in candidates), default=0) or 1
-    cosines = [candidate.cosine for candidate in candidates if candidate.cosine is not None]
+def score(candidates: list[Candidate], wordings: Sequence[Wording], fuse: Fusion) -> None:
+    """Gives each candidate the mean of its scores for the wordings, and puts them in order."""
+    by_wording = [
+        fuse([candidate.matches[at] for candidate in candidates], wording)
+        for at, wording in enumerate(wordings)
+    ]
+    for candidate, *scores in zip(candidates, *by_wording, strict=True):
+        candidate.score = sum(scores) / len(scores)
+    put_in_order(candidates)
+
+
+def fuse_by_sum(matches: Sequence[Match], wording: Wording) -> list[float]:
+    """The best keyword match scores 1 only if it is sure. With no vector, the median stands in."""
+    best_keyword_score = max((match.keyword_score for match in matches), default=0) or 1
+    cosines = [match.cosine for match in matches if match.cosine is not None]
     median = statistics.median(cosines or [0])
-    weight = 0.0
-    if query_vector:
-        weight = 1 / (_SPREADS_PER_KEYWORD_SCALE * query_vector.calibration.spread)
-    for candidate in candidates:
-        words = (
-            candidate.keyword_score + NEARNESS_WEIGHT * candidate.nearness
-        ) / best_keyword_score
-        meaning = 0 if candidate.cosine is None else weight * (candidate.cosine - median)
-        candidate.score = words + meaning + candidate.bonus
-    put_in_order(candidates)
+    keyword_weight, cosine_weight = 1 / best_keyword_score, 0.0
+    if wording.vector and cosines:
+        keyword_weight *= max(word_evidence(match, wording) for match in matches)
+        cosine_weight = 1 / (SPREADS_PER_KEYWORD_SCALE * wording.vector.calibration.spread)
+
+    scores = []
+    for match in matches:
+        words = keyword_weight * (match.keyword_score + NEARNESS_WEIGHT * match.nearness)
+        meaning = 0 if match.cosine is None else cosine_weight * (match.cosine - median)
+        scores.append(words + meaning + match.bonus)
+    return scores
 
 
-def fuse_by_rank(candidates: list[Candidate], query_vector: QueryVector | None) -> None:
+def fuse_by_rank(matches: Sequence[Match], wording: Wording) -> list[float]:
     """Reciprocal rank fusion, scaled so that first place on one side is worth 1."""
-    for candidate in candidates:
-        candidate.score = candidate.bonus
-    by_words = [candidate for candidate in candidates if candidate.keyword_score]
-    by_words.sort(key=lambda candidate: -candidate.keyword_score)
-    by_meaning = [candidate for candidate in candidates if candidate.cosine is not None]
-    by_meaning.sort(key=lambda candidate: -(candidate.cosine or 0))
-    for ranking in (by_words, by_meaning):
-        for rank, candidate in enumerate(ranking):
-            candidate.score += _RANK_OFFSET / (_RANK_OFFSET + rank)
-    put_in_order(candidates)
+    scores = [match.bonus for match in matches]
+    by_words = {at: match.keyword_score for at, match in enumerate(matches) if match.keyword_score}
+    by_meaning = {at: match.cosine for at, match in enumerate(matches) if match.cosine is not None}
+    for side in (by_words, by_meaning):
+        for rank, at in enumerate(sorted(side, key=side.__getitem__, reverse=True)):
+            scores[at] += _RANK_OFFSET / (_RANK_OFFSET + rank)
+    return scores
 
 
-def evidence(candidate: Candidate, question: Question, query_vector: QueryVector | None) -> float:
+def word_evidence(match: Match, wording: Wording) -> float:
+    """From 0 to 1. A passage of usual length that holds each word once gets 1."""
+    return min(match.passage_bm25 / (wording.question.weight or 1), 1)
+
+
+def evidence(candidate: Candidate, wordings: Sequence[Wording]) -> float:
     """From 0 to 1, on a scale that does not depend on the other candidates."""
-    words = min(candidate.passage_bm25 / (question.weight or 1), 1)
+    return max(map(_evidence, candidate.matches, wordings))
+
+
+def _evidence(match: Match, wording: Wording) -> float:
     meaning = 0.0
-    if query_vector and candidate.cosine is not None:
-        meaning = min(max(query_vector.calibration.level(candidate.cosine), 0), 1)
-    return 1 - (1 - _SUREST_SIDE * words) * (1 - _SUREST_SIDE * meaning**2)
+    if wording.vector and match.cosine is not None:
+        meaning = min(max(wording.vector.calibration.level(match.cosine), 0), 1)
+    return 1 - (1 - _SUREST_SIDE * word_evidence(match, wording)) * (1 - _SUREST_SIDE * meaning**2)
 
 
-def is_doubtful(
-    candidates: Sequence[Candidate], question: Question, query_vector: QueryVector | None
-) -> bool:
-    """Whether neither words nor meaning give real evidence for the best three candidates."""
+def is_doubtful(candidates: Sequence[Candidate], wordings: Sequence[Wording]) -> bool:
+    """Whether no wording finds real evidence, in words or meaning, for the best three."""
     leaders = candidates[:3]
-    if any(candidate.pinned or candidate.bonus for candidate in leaders):
+    if any(each.pinned or any(match.bonus > 0 for match in each.matches) for each in leaders):
         return False
-    words = max(question.coverage(candidate.passage) for candidate in leaders)
-    if not query_vector or any(candidate.cosine is None for candidate in leaders):
-        return words < 0.25
-    best_cosine = max(each.cosine for each in candidates if each.cosine is not None)
-    meaning = query_vector.calibration.level(best_cosine)
-    return words < 0.7 and meaning + words / 2 < 0.7
+    for at, wording in enumerate(wordings):
+        words = max(wording.question.coverage(candidate.passage) for candidate in leaders)
+        cosines = [candidate.matches[at].cosine for candidate in candidates]
+        if not wording.vector or None in cosines[:3]:
+            is_found = words >= 0.25
+        else:
+            best_cosine = max(cosine for cosine in cosines if cosine is not None)
+            meaning = wording.vector.calibration.level(best_cosine)
+            is_found = words >= 0.7 or meaning + words / 2 >= 0.7
+        if is_found:
+            return False
+    return True

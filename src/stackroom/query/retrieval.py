@@ -1,33 +1,53 @@
 """Finds and ranks the candidates for a question, with whatever parts are working."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from tantivy import Query
+
 from stackroom.errors import PartError
 from stackroom.parts import FileFilter, part_errors
-from stackroom.query.candidates import Candidate, QueryVector
+from stackroom.query import ranking
+from stackroom.query.candidates import Candidate, QueryVector, Wording, load
 from stackroom.query.keyword_search import KeywordSearch
+from stackroom.query.on_demand import OnDemand
 from stackroom.query.question import Question
-from stackroom.query.ranking import Fusion, add_cosines
+from stackroom.query.quotes import holders, quotes_in
 from stackroom.query.reranking import Reranking
 from stackroom.storage.index import Index
+from stackroom.storage.records import first_passage_of
 from stackroom.storage.vector_index import VectorIndexOpener
 from stackroom.threads import Threads, TimeBudget
 
 DEPTH = 25  # candidates from each side; twice as many rank no better
 _MOST_ROUNDS = 5
+_MOST_RANKED_ONE_BY_ONE = 60
 _LARGEST_ID = 2**63 - 1
 
 
 @dataclass
 class Retrieved:
-    question: Question
+    wordings: list[Wording]  # the query itself comes first
     candidates: list[Candidate] = field(default_factory=list)
-    query_vector: QueryVector | None = None
     faults: list[str] = field(default_factory=list)  # of the parts that it had to do without
     notes: list[str] = field(default_factory=list)
+    quoted: Query | None = None  # matches the passages that hold what the query quotes
+    deadline: float = 0  # until when the search may embed passages that lack a vector
+
+    @classmethod
+    def unranked(cls, candidates: Iterable[Candidate] = ()) -> "Retrieved":
+        return cls([Wording(Question(""))], list(candidates))
+
+    @property
+    def question(self) -> Question:
+        return self.wordings[0].question
+
+    @property
+    def query_vector(self) -> QueryVector | None:
+        return self.wordings[0].vector
 
 
 class _Nearest(NamedTuple):
@@ -42,27 +62,62 @@ class Retriever:
     threads: Threads
     embedder_budget: TimeBudget
     backend_budget: TimeBudget
-    fuse: Fusion
+    fuse: ranking.Fusion
     reranking: Reranking | None
+    on_demand: OnDemand
 
     def retrieve(
         self,
         index: Index,
-        query: str,
+        queries: Sequence[str],
         where: FileFilter | None,
         documents_wanted: int,
         depth: int = DEPTH,
     ) -> Retrieved:
-        found = self._gather(index, query, where, documents_wanted, depth)
-        if found.query_vector:
-            add_cosines(found.candidates, found.query_vector)
-        self.fuse(found.candidates, found.query_vector)
+        """`queries` are the query and its other wordings. Only the first one's quotes count."""
+        deadline = self.on_demand.deadline()
+        # Native code on both sides lets go of the interpreter, so they all run at once.
+        by_meaning = [
+            self.threads.start("query", partial(self._embed, index, query, where, depth))
+            for query in queries
+        ]
+        found = _parse(index, queries, where)
+        found.deadline = deadline
+        self._gather(index, found, by_meaning, where, documents_wanted, depth)
+        self._score(found)
         if self.reranking:
             try:
                 self.reranking.nudge(found.question, found.candidates)
             except PartError as error:
                 found.faults.append(str(error))
         return found
+
+    def rank_within(
+        self, index: Index, found: Retrieved, segments: Sequence[int], passages: int
+    ) -> None:
+        """Gives `found` the best of one document's passages, for wordings that are ready."""
+        where = FileFilter(frozenset(segments))
+        searches = _keyword_searches(index, found)
+        if len(segments) == 1 and passages <= _MOST_RANKED_ONE_BY_ONE:
+            first = first_passage_of(segments[0])
+            ids = set(range(first, first + passages))
+        else:
+            ids = {id for search in searches for id in search.best(DEPTH, where)}
+            for vector in filter(None, (wording.vector for wording in found.wordings)):
+                ids.update(self._nearest(vector, where, DEPTH).passages)
+        found.candidates = _matched(searches, ids, where)
+        self._score(found)
+
+    def _score(self, found: Retrieved) -> None:
+        """Puts the candidates in order, once their keywords have been matched."""
+        ranking.add_cosines(found.candidates, found.wordings)
+        ranking.score(found.candidates, found.wordings, self.fuse)
+        if self.on_demand.embed(found.candidates, found.wordings, found.deadline):
+            ranking.score(found.candidates, found.wordings, self.fuse)
+
+    def embed(self, index: Index, query: str) -> QueryVector | None:
+        """Raises `PartError`."""
+        return self.embedder_budget.call(lambda: self._query_vector(index, query))
 
     def cosine(self, query_vector: QueryVector | None, other_question: str) -> float | None:
         """None if either has no vector."""
@@ -77,49 +132,56 @@ class Retriever:
         return float(vector @ query_vector.vector) if is_comparable else None
 
     def _gather(
-        self, index: Index, query: str, where: FileFilter | None, documents_wanted: int, depth: int
-    ) -> Retrieved:
+        self,
+        index: Index,
+        found: Retrieved,
+        by_meaning: list[Future[_Nearest]],
+        where: FileFilter | None,
+        documents_wanted: int,
+        depth: int,
+    ) -> None:
         """If a few long documents take every place, it looks again past them."""
-        # Native code on both sides lets go of the interpreter, so the two sides run at once.
-        by_meaning = self.threads.start("query", partial(self._embed, index, query, where, depth))
-        found = _parse(index, query, where)
-        by_words = KeywordSearch(index, index.keywords.snapshot(), found.question)
+        searches = _keyword_searches(index, found)
         for _ in range(_MOST_ROUNDS):
-            candidates = by_words.best(depth, where)
-            nearest = by_meaning.result()
-            is_exhausted = max(len(candidates), len(nearest.passages)) < depth
-            only_near = set(nearest.passages) - {candidate.id for candidate in candidates}
-            candidates += by_words.scored(only_near, where, {})
+            by_words = {id for search in searches for id in search.best(depth, where)}
+            new = _matched(searches, by_words, where)
+            answers = [future.result() for future in by_meaning]
+            near = {id for answer in answers for id in answer.passages}
+            new += _matched(searches, near - by_words, where)
 
-            found.candidates += candidates
-            found.query_vector = nearest.query_vector
-            found.faults = [nearest.fault] if nearest.fault else []
+            found.candidates += new
+            found.faults = list(dict.fromkeys(answer.fault for answer in answers if answer.fault))
+            for wording, answer in zip(found.wordings, answers, strict=True):
+                wording.vector = answer.query_vector
             documents = {candidate.document.id for candidate in found.candidates}
-            if len(documents) >= documents_wanted or not candidates or is_exhausted:
+            is_exhausted = not new or max(len(by_words), len(near)) < depth
+            if len(documents) >= documents_wanted or is_exhausted:
                 break
             where = without(where, index.catalog.segment_ids(list(documents)))
-            if nearest.query_vector and not nearest.fault:
-                ask_again = partial(self._nearest, nearest.query_vector, where, depth)
-                by_meaning = self.threads.start("query", ask_again)
-        return found
+            for at, answer in enumerate(answers):
+                if answer.query_vector and not answer.fault:
+                    ask_again = partial(self._nearest, answer.query_vector, where, depth)
+                    by_meaning[at] = self.threads.start("query", ask_again)
 
     def _embed(self, index: Index, query: str, where: FileFilter | None, depth: int) -> _Nearest:
         """Embeds the query, and finds the passages nearest to it."""
         try:
-            query_vector = self.embedder_budget.call(lambda: self._query_vector(index, query))
+            query_vector = self.embed(index, query)
         except PartError as error:
             return _Nearest(fault=str(error))
         return self._nearest(query_vector, where, depth) if query_vector else _Nearest()
 
     def _query_vector(self, index: Index, query: str) -> QueryVector | None:
         vectors = self.vectors.open(index)
-        if not vectors.backlog.has_begun():
+        if not vectors.backlog.has_begun() and not self.on_demand.seconds:
             return None
         vector = vectors.embedder.embed_query(query)
         vectors.check_dimensions(vector)
         return QueryVector(vectors, vector, vectors.calibration)
 
     def _nearest(self, query_vector: QueryVector, where: FileFilter | None, depth: int) -> _Nearest:
+        if not query_vector.vectors.backlog.has_begun():
+            return _Nearest(query_vector)
         try:
             ids = self.backend_budget.call(lambda: _ask_backend(query_vector, where, depth))
         except PartError as error:  # the vector store still gives cosines for what the words find
@@ -140,13 +202,33 @@ def _ask_backend(
     return ids[:depth]
 
 
-def _parse(index: Index, query: str, where: FileFilter | None) -> Retrieved:
+def _parse(index: Index, queries: Sequence[str], where: FileFilter | None) -> Retrieved:
     snapshot = index.keywords.snapshot()
-    question = Question.parse(query, snapshot)
-    if question.quoted and not snapshot.passages.best(question.quoted, 1, where):
-        note = "No passage holds the quoted words as they stand."
-        return Retrieved(replace(question, quoted=None), notes=[note])
-    return Retrieved(question)
+    found = Retrieved([Wording(Question.parse(query, snapshot)) for query in queries])
+    quotes = [quote for quote in quotes_in(queries[0]) if quote.strip()]
+    if quotes:
+        found.quoted = holders(index, quotes, found.question.query, where)
+        if not found.quoted:
+            found.notes.append("No passage holds the quoted words as they stand.")
+    return found
+
+
+def _keyword_searches(index: Index, found: Retrieved) -> list[KeywordSearch]:
+    snapshot = index.keywords.snapshot()
+    return [KeywordSearch(index, snapshot, each.question, found.quoted) for each in found.wordings]
+
+
+def _matched(
+    searches: Sequence[KeywordSearch], ids: Collection[int], where: FileFilter | None
+) -> list[Candidate]:
+    """These passages as candidates, with their keyword scores for each wording."""
+    first = searches[0]
+    if first.quoted:
+        ids = first.snapshot.passages.scores(first.quoted, list(ids))
+    candidates = load(first.index, ids, where)
+    for search in searches:
+        search.add_matches(candidates)
+    return candidates
 
 
 def without(where: FileFilter | None, segments: Iterable[int]) -> FileFilter:

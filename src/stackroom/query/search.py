@@ -1,7 +1,7 @@
 """A search from end to end: what to look in, what is found, and what may be shown of it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,10 +9,12 @@ from stackroom.corrections.rules import Corrections, Rule
 from stackroom.errors import PartError, StorageError, UnreadableError
 from stackroom.parts import FileFilter
 from stackroom.printable import counted, one_line
-from stackroom.query.candidates import Candidate, by_document, openings
+from stackroom.query.candidates import Candidate, by_document
 from stackroom.query.freshness import Freshness
-from stackroom.query.hits import results_of
+from stackroom.query.hits import document_chances, results_of
+from stackroom.query.passage_choice import Finding, PassageChooser
 from stackroom.query.pinning import Pinning
+from stackroom.query.prose import opening_of
 from stackroom.query.question import Question
 from stackroom.query.ranking import is_doubtful
 from stackroom.query.retrieval import DEPTH, Retrieved, Retriever, without
@@ -26,6 +28,7 @@ from stackroom.storage.records import DocumentRecord
 _MOST_SECONDS_PAST_OUTDATED = 5.0
 _GREATEST_DEPTH = 1600
 _UNREAD_NAMED = 3
+_CHANCE_WORTH_A_SECOND_LOOK = 0.2
 
 
 @dataclass
@@ -58,22 +61,28 @@ class Search:
         if not selection.documents:
             notes = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
             notes += self._unread_notes(index, filters)
-            return Results([], notes + health_notes()), Retrieved(Question(request.query))
+            return Results([], notes + health_notes()), Retrieved.unranked()
 
         checked = _Checked()
         if request.query:
             found, groups = self._search(index, request, selection, checked, with_corrections)
-            if groups and names_one_document(filters, selection):
-                groups = [[candidate] for candidate in groups[0][: request.limit]]
+            findings = self._findings(index, found, groups)
+            if findings and names_one_document(filters, selection):
+                findings = _one_for_each_passage(findings[0], request.limit)
         else:
-            found = Retrieved(Question(""), openings(index, selection.newest))
+            openings = (
+                opening_of(index, document)
+                for document in selection.newest[: 2 * request.limit + 20]
+            )
+            found = Retrieved.unranked(filter(None, openings))
             groups = self._to_show(index, found, request, checked)
+            findings = [Finding(group[0], group, []) for group in groups]
 
         notes = found.notes + _fault_notes(found, checked)
         if not groups:
             notes.append("Nothing matches. Try other words, or fewer filters.")
             notes += self._unread_notes(index, filters)
-        elif request.query and is_doubtful(_in_order(groups), found.question, found.query_vector):
+        elif request.query and is_doubtful(_in_order(groups), found.wordings):
             notes.append(
                 "Nothing matches well; the files may not hold the answer. "
                 "These are only the nearest."
@@ -82,19 +91,19 @@ class Search:
         elif not request.query and selection.documents > request.limit:
             total = counted(selection.documents, "file")
             notes.append(f"These are the newest {len(groups)} of {total}.")
-        return results_of(groups, found, notes + health_notes()), found
+        return results_of(findings, found, notes + health_notes()), found
 
     def rank(
         self,
         index: Index,
-        query: str,
+        queries: Sequence[str],
         where: FileFilter | None,
         documents_wanted: int,
         depth: int = DEPTH,
         with_corrections: bool = True,
     ) -> Retrieved:
         """The candidates in their final order, as the index has them."""
-        found = self.retriever.retrieve(index, query, where, documents_wanted, depth)
+        found = self.retriever.retrieve(index, queries, where, documents_wanted, depth)
         least = self.min_similarity
         if least is not None:
             found.candidates = [
@@ -118,7 +127,7 @@ class Search:
         where, depth = selection.where, DEPTH
         while True:
             outdated_before = len(checked.outdated)
-            found = self.rank(index, request.query, where, wanted, depth, with_corrections)
+            found = self.rank(index, request.wordings, where, wanted, depth, with_corrections)
             groups = self._to_show(index, found, request, checked)
             if len(checked.outdated) == outdated_before:
                 return found, groups
@@ -150,6 +159,22 @@ class Search:
             if len(groups) == request.limit:
                 break
         return groups
+
+    def _findings(
+        self, index: Index, found: Retrieved, groups: list[list[Candidate]]
+    ) -> list[Finding]:
+        """The passages are chosen anew only in the documents that are likely to hold the answer."""
+        chooser = PassageChooser(index, self.retriever, found)
+        findings = list(map(chooser.as_ranked, groups))
+        for at, chance in enumerate(document_chances(findings) if findings else ()):
+            if at == 0 or chance >= _CHANCE_WORTH_A_SECOND_LOOK:
+                chosen = chooser.choose(groups[at])
+                if chosen.passages is not groups[at]:
+                    chosen.passages = self._fresh(
+                        index, chosen.passages, found.question, _Checked()
+                    )
+                findings[at] = chosen if chosen.passages else findings[at]
+        return findings
 
     def _fresh(
         self, index: Index, group: list[Candidate], question: Question, checked: _Checked
@@ -187,8 +212,9 @@ class Search:
         own = [candidate for candidate in found.candidates if candidate.document.id == document.id]
         if not own:
             only_it = FileFilter(frozenset(index.catalog.segment_ids([document.id])))
-            own = self.retriever.retrieve(index, found.question.text, only_it, 1).candidates
-        return own or openings(index, [document])
+            queries = [wording.question.text for wording in found.wordings]
+            own = self.retriever.retrieve(index, queries, only_it, 1).candidates
+        return own or list(filter(None, [opening_of(index, document)]))
 
     def _unread_notes(self, index: Index, filters: Filters) -> list[str]:
         unread = self.selector.unread(index, filters)
@@ -199,6 +225,10 @@ class Search:
             named.append("…")
         count = counted(len(unread), "file")
         return [f"{count} could not be read, and so not searched: {'; '.join(named)}"]
+
+
+def _one_for_each_passage(finding: Finding, limit: int) -> list[Finding]:
+    return [Finding(passage, [passage], finding.questions) for passage in finding.passages[:limit]]
 
 
 def _applies(rule: Rule, where: FileFilter | None) -> bool:

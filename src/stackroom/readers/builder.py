@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from stackroom.document import Block, Document, Heading, Page
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
-from stackroom.readers.tables import HEADER_SEARCH_ROWS, Row, find_header_row, table_line
+from stackroom.readers.tables import (
+    HEADER_SEARCH_ROWS,
+    Row,
+    find_header_row,
+    find_tables,
+    table_line,
+)
 
 
 class DocumentBuilder:
@@ -85,9 +91,12 @@ class DocumentBuilder:
             lines.pop()
         if not lines:
             return
-        first_filled = next(index for index, line in enumerate(lines) if line)
-        header_index = first_filled + find_header_row(rows[first_filled : len(lines)])
-        self._add_table_lines(lines, header_index)
+        top = self._next_line
+        self._lines += lines
+        for number, table in enumerate(find_tables(rows)):
+            if number:  # so that no passage runs from one table into the next
+                self._headings.append(Heading(top + table.start, 2, ""))
+            self._blocks.append(Block(top + table.header, top + table.end - 1, lines[table.header]))
 
     def _add_table_lines(self, lines: list[str], header_index: int) -> None:
         """Adds the lines, and marks those from the header down as a block."""

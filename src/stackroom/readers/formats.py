@@ -7,6 +7,7 @@ from importlib import import_module
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.printable import one_line
+from stackroom.readers.grammars import CODE_SUFFIXES
 from stackroom.readers.limits import Limits
 
 _PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib
@@ -37,6 +38,7 @@ READERS = {
     for ending in endings.split()
 }
 READERS[""] = "text.read_text"
+_PROSE = ("", ".txt", ".text", ".rst", ".org", ".tex", ".adoc", ".asciidoc")
 # Documents that people would expect to find, unlike pictures and programs.
 _CONVERTIBLE = "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides"
 CONVERTIBLE = {f".{ending}" for ending in _CONVERTIBLE.split()}
@@ -48,6 +50,20 @@ def suffix_of(name: str) -> str:
     """The file type in lower case, with its dot. Empty if the name shows none."""
     suffix = os.path.splitext(name)[1].lower()
     return "" if _no_file_type.fullmatch(suffix) else suffix
+
+
+def is_markdown(name: str) -> bool:
+    return READERS.get(suffix_of(name)) == "markdown.read_markdown"
+
+
+def is_table(name: str) -> bool:
+    return READERS.get(suffix_of(name)) == "text.read_csv"
+
+
+def is_line_based(name: str) -> bool:
+    """Whether each line stands for itself, as in code, settings, logs and tables."""
+    suffix = suffix_of(name)
+    return is_table(name) or (READERS.get(suffix) == "text.read_text" and suffix not in _PROSE)
 
 
 def is_isolated(suffix: str) -> bool:
@@ -65,6 +81,18 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
     except Exception as error:
         raise refusal(error, limits) from error
     return document
+
+
+def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> Document:
+    """As `read`, for the worker, where source code is given its structure too."""
+    if suffix not in CODE_SUFFIXES:
+        return read(suffix, data, limits, pdf_engine)
+    from stackroom.readers.code import read_code
+
+    try:
+        return read_code(data, suffix)
+    except Exception as error:
+        raise refusal(error, limits) from error
 
 
 def refusal(error: Exception, limits: Limits) -> UnreadableError:

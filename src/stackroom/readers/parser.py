@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from stackroom.document import Document
@@ -9,12 +10,14 @@ from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.parts import Reader
 from stackroom.printable import one_line
 from stackroom.readers import formats, segments
+from stackroom.readers.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.limits import LimitError, Limits
 from stackroom.readers.worker import Workers
 from stackroom.sources.skips import Skip, SkipKind
 
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
-READERS_VERSION = 2
+READERS_VERSION = 3
+_CODE_SECONDS = 3
 
 
 class Refusal(NamedTuple):
@@ -71,7 +74,7 @@ class Parser:
         return Skip(SkipKind.UNSUPPORTED, "unsupported file type")
 
     def is_text(self, source: str) -> bool:
-        """Whether it is read in this process, in a time that follows from its size."""
+        """Whether it is sure to be read quickly, in a time that follows from its size."""
         suffix = formats.suffix_of(source)
         return suffix not in self._foreign and not formats.is_isolated(suffix)
 
@@ -85,8 +88,10 @@ class Parser:
         suffix = formats.suffix_of(source)
         if suffix in self._foreign:
             return self._foreign[suffix].version
-        engine = self._pdf_engine if suffix == ".pdf" else ""
-        return f"{formats.READERS[suffix]} {engine} {READERS_VERSION}"
+        variant = self._pdf_engine if suffix == ".pdf" else ""
+        if suffix in CODE_SUFFIXES:
+            variant = grammar_of(suffix).language
+        return f"{formats.READERS[suffix]} {variant} {READERS_VERSION}"
 
     def parse(self, source: str, data: bytes, seconds: float | None = None) -> Parsed:
         """`seconds` shortens the time limit. Raises `PartError` if no worker can be started."""
@@ -99,6 +104,11 @@ class Parser:
                 return self._foreign[suffix].read(data, seconds)
             if formats.is_isolated(suffix):
                 return self.workers.read(suffix, data, limits, self._pdf_engine)
+            if suffix in CODE_SUFFIXES:
+                # Code that its parser cannot manage is still text.
+                with suppress(UnreadableError, PartError):
+                    hurried = limits._replace(max_file_seconds=_CODE_SECONDS)
+                    return self.workers.read(suffix, data, hurried, self._pdf_engine)
             return formats.read(suffix, data, limits, self._pdf_engine)
         except (PartError, ClosedError):
             raise

@@ -1,6 +1,9 @@
 """Finds a table's header row, and writes rows as lines of text."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from stackroom.readers.inline import collapse_spaces
 
@@ -12,6 +15,10 @@ HEADER_SEARCH_ROWS = 30
 _HEADER_FULLNESS = 0.6
 # A merged cell counts for at most this many columns, whatever the file claims.
 MAX_COLUMN_SPAN = 100
+_ROWS_TO_JUDGE_BY = 8
+# A number, with any sign, currency or percent sign.
+_FIGURE = re.compile(r"\W{0,3}\d[\d.,' ]*\W{0,3}")
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def find_header_row(rows: Sequence[Row]) -> int:
@@ -25,6 +32,49 @@ def find_header_row(rows: Sequence[Row]) -> int:
         if filled > threshold:
             return index
     return 0
+
+
+class SheetTable(NamedTuple):
+    """A table on a sheet, as the indexes of rows."""
+
+    start: int  # of its caption, if it has one
+    header: int
+    end: int  # just after its last row
+
+
+def find_tables(rows: Sequence[Row]) -> list[SheetTable]:
+    """The tables that stand below one another on a sheet. Some row must be filled."""
+    filled = [index for index, row in enumerate(rows) if _count_filled(row)]
+    start = filled[0]
+    header = start + find_header_row(rows[start : start + HEADER_SEARCH_ROWS])
+    tables = []
+    for above, index in pairwise(filled):
+        is_after_a_gap = index > above + 1 and above > header
+        next_header = (
+            _next_header(rows, header, index, index - above - 1) if is_after_a_gap else None
+        )
+        if next_header is not None:
+            tables.append(SheetTable(start, header, above + 1))
+            start, header = index, next_header
+    return [*tables, SheetTable(start, header, filled[-1] + 1)]
+
+
+def _next_header(rows: Sequence[Row], header: int, start: int, blank_rows: int) -> int | None:
+    """The header of the table that starts here, or None if the one above just goes on."""
+    top = rows[start : start + _ROWS_TO_JUDGE_BY]
+    at = find_header_row(top)
+    row, below = top[at], top[at + 1 :]
+    if _count_filled(row) < 2 or _has_figures(row) or not any(map(_count_filled, below)):
+        return None
+    earlier = rows[header + 1 : min(header + 1 + _ROWS_TO_JUDGE_BY, start)]
+    stands_among_figures = any(map(_has_figures, below)) and any(map(_has_figures, earlier))
+    is_repeated = list(filter(None, row)) == list(filter(None, rows[header]))
+    return start + at if stands_among_figures or is_repeated or blank_rows > 1 else None
+
+
+def _has_figures(row: Row) -> bool:
+    """A year does not count, since it may head a column."""
+    return any(_FIGURE.fullmatch(cell.strip()) and not _YEAR.fullmatch(cell) for cell in row)
 
 
 def _count_filled(row: Row) -> int:

@@ -200,7 +200,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         sys.setrecursionlimit(1000 + 4 * limits.max_nesting)
         _set_alarm(int(limits.max_file_seconds) + 5)  # for a hang that outlasts the parent
         try:
-            reply = _DOCUMENT + to_bytes(formats.read(suffix, data, limits, pdf_engine))
+            reply = _DOCUMENT + to_bytes(formats.read_isolated(suffix, data, limits, pdf_engine))
         except (UnreadableError, MemoryError) as error:
             refusal = formats.refusal(error, limits)
             limit = refusal.limit if isinstance(refusal, LimitError) else None

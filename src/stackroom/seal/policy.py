@@ -13,7 +13,7 @@ from stackroom.seal import hook, landlock, opening, porter, seccomp, selftest, t
 from stackroom.seal.channel import Channel
 from stackroom.seal.connections import connecting
 from stackroom.seal.errands import Errand
-from stackroom.settings import TORCH, Settings, local_models
+from stackroom.settings import TORCH, Settings
 
 _SECONDS_PAUSED_AFTER_A_FAILED_FETCH = 30.0
 _CACHE_SUBFOLDERS = ("indexes", "vectors", "parsed", "locks")
@@ -59,7 +59,7 @@ def remove_temporary_folder() -> None:
 def errands(settings: Settings) -> list[Errand]:
     """Every use of the network that these settings call for."""
     wanted = []
-    for model in local_models(settings):
+    for model in model_cache.all_in_use(settings):
         if not model_cache.is_prepared(model):
             wanted.append(fetching(model, settings))
     for url in (settings.embedder_url, settings.reranker_url):
@@ -143,7 +143,7 @@ def _apply_landlock(
     ]
     writable = [*own_folders, Path(os.devnull)]
 
-    models = [model for settings in every for model in local_models(settings)]
+    models = [model for settings in every for model in model_cache.all_in_use(settings)]
     torch_models = [model for model in models if model.startswith(TORCH)]
     if torch_models:
         readable += map(model_cache.torch_folder, torch_models)

@@ -9,17 +9,17 @@ named_parts  which models and plugins a `Settings` calls for
 """
 
 from stackroom.settings.file import settings_file
-from stackroom.settings.model_names import DEFAULT_EMBEDDER, TORCH, resolve_model
-from stackroom.settings.named_parts import local_model, local_models, named_plugins
+from stackroom.settings.model_names import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, resolve_model
+from stackroom.settings.named_parts import local_model, named_plugins
 from stackroom.settings.schema import Scope, Settings
 
 __all__ = [
     "DEFAULT_EMBEDDER",
+    "ENGLISH_EMBEDDER",
     "TORCH",
     "Scope",
     "Settings",
     "local_model",
-    "local_models",
     "named_plugins",
     "resolve_model",
     "settings_file",

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
+ENGLISH_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
 TORCH = "sentence-transformers:"  # before either kind of name, it has that library run the model
 MODEL_SETTINGS = ("embedder", "reranker")
 

@@ -22,12 +22,6 @@ def local_model(settings: Settings, kind: str) -> str | None:
     return name if is_model else None
 
 
-def local_models(settings: Settings) -> list[str]:
-    """Every model that runs in this process."""
-    models = [local_model(settings, kind) for kind in MODEL_SETTINGS]
-    return [model for model in models if model]
-
-
 def named_plugins(settings: Settings) -> list[tuple[str, str]]:
     """The kind and name of each part that is neither built in nor a model."""
     named = []

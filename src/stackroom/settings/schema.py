@@ -87,6 +87,7 @@ class Settings(BaseModel):
     fusion: Literal["sum", "rrf"] = "sum"
     min_similarity: float | None = Field(None, ge=-1, le=1)
     time_budget: float = Field(1.0, gt=0, le=600)
+    search_embed_seconds: float = Field(1.0, ge=0, le=600)
 
     # Watching.
     poll: bool = False

@@ -127,6 +127,11 @@ class Catalog:
     def passages(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
         return passages_from(self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids))
 
+    def passages_holding(self, text: str, limit: int) -> list[int]:
+        """It reads every passage, so it is for what the keywords cannot find."""
+        sql = "SELECT id FROM passages WHERE instr(text, ?) LIMIT ?"
+        return [id for (id,) in self.database.rows(sql, text, limit)]
+
     def passages_of(
         self, segment: int, start: int = 0, limit: int = _NO_LIMIT
     ) -> dict[int, PassageRecord]:

@@ -1,11 +1,14 @@
 """Moves the catalog's changes into the keywords."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import tantivy
 
 from stackroom.memory import release_free_memory
+from stackroom.readers.formats import suffix_of
+from stackroom.readers.grammars import CODE_SUFFIXES
 from stackroom.storage import keyword_files, keywords
 from stackroom.storage.backlog import PendingSegment
 from stackroom.storage.index import Index
@@ -19,6 +22,7 @@ _BATCH_SEGMENTS = 2000
 _GROUP_PASSAGES = 200
 _WRITER_BYTES = 30_000_000
 _LANGUAGE_SAMPLES = 8
+_long_term = re.compile(r"(?<!\S)[^\W\d_]{8,}(?!\S)")
 
 
 class KeywordWriter:
@@ -87,6 +91,10 @@ class KeywordWriter:
     def _open_writers(self) -> list[tantivy.IndexWriter]:
         if not self._writers:
             self._writers = [each.writer(_WRITER_BYTES, 1) for each in self.index.keywords.open()]
+            # A writer that was killed in a commit leaves files whose names this one would need.
+            self._free_meta_locks()
+            for writer in self._writers:
+                writer.garbage_collect_files()
         return self._writers
 
     def _delete(self, entries: tantivy.Query) -> None:
@@ -113,11 +121,14 @@ class KeywordWriter:
 
     def _commit(self) -> None:
         with self.index.keywords.own_errors():
-            for folder in self.index.keywords.folders:
-                keyword_files.free_meta_lock(folder)
+            self._free_meta_locks()
             for writer in self._writers:
                 writer.commit()
         self.index.keywords.note_commit()
+
+    def _free_meta_locks(self) -> None:
+        for folder in self.index.keywords.folders:
+            keyword_files.free_meta_lock(folder)
 
 
 def _in_groups(batch: Sequence[PendingSegment]) -> Iterator[list[PendingSegment]]:
@@ -152,6 +163,8 @@ def _entries(
         _entry(id, segment, [name_terms, trail_terms[passage.trail], terms])
         for (id, passage), terms in zip(passages.items(), text_terms, strict=True)
     ]
+    if suffix_of(document.source) in CODE_SUFFIXES:
+        _mark_definitions(entries, list(passages.values()))
     if pending.number == 0:
         whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
         for name in filter(None, map(as_name, document.names())):
@@ -159,7 +172,22 @@ def _entries(
     else:
         whole = _entry(segment, segment, [])
     whole.add_text("language", spoken)
+    if spoken in language.COMPOUNDING:
+        every_term = " ".join([name_terms, *trail_terms.values(), *text_terms])
+        whole.add_text("long", " ".join(set(_long_term.findall(every_term))))
     return entries, whole
+
+
+def _mark_definitions(
+    entries: Sequence[tantivy.Document], passages: Sequence[PassageRecord]
+) -> None:
+    """The first passage under a trail such as `Server > net::start` defines `start`."""
+    seen = {""}
+    for entry, passage in zip(entries, passages, strict=True):
+        if passage.trail not in seen:
+            seen.add(passage.trail)
+            for name in re.findall(r"\w+", passage.trail)[-1:]:
+                entry.add_text("name", name.lower())
 
 
 def _entry(id: int, segment: int, texts: Sequence[str]) -> tantivy.Document:

@@ -11,9 +11,11 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,10 +27,12 @@ from stackroom.parts import FileFilter
 from stackroom.storage import keyword_files
 from stackroom.storage.database import Database, ReplacedError, disk_error
 from stackroom.text import language
+from stackroom.text.stop_words import LANGUAGES
 
 FOLDERS = ("passage-keywords", "segment-keywords")
 # Tantivy's errors are text. That of the system's errors is translated, but their number is in it.
 _system_error_number = re.compile(r"(?:os error |Os \{ code: )(\d+)")
+_SLOW_LISTING_SECONDS = 0.05
 _NO_SUCH_FILE = (2, 3) if sys.platform == "win32" else (errno.ENOENT, errno.ENOTDIR)
 
 
@@ -39,6 +43,8 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("text", tokenizer_name="whitespace")  # the terms arrive analysed
     builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a whole title
     builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
+    # The terms that may be compounds, kept apart so that they can be listed quickly.
+    builder.add_text_field("long", tokenizer_name="whitespace", index_option="basic")
     return builder.build()
 
 
@@ -64,7 +70,7 @@ def phrase(terms: Sequence[str], slop: int = 0) -> Query:
 
 
 def named(name: str) -> Query:
-    """Documents with this title, alias or file name."""
+    """Documents with this title, alias or file name, or passages of code that define it."""
     return Query.term_query(SCHEMA, "name", name, "basic")
 
 
@@ -79,12 +85,19 @@ def any_of(queries: Sequence[Query]) -> Query:
 
 def restricted(query: Query, restriction: Query, occur: Occur = Occur.Must) -> Query:
     """The restriction decides what matches, and adds nothing to the score."""
-    unscored = Query.const_score_query(restriction, 0)
-    return Query.boolean_query([(Occur.Must, query), (occur, unscored)])
+    return Query.boolean_query([(Occur.Must, query), (occur, unscored(restriction))])
+
+
+def unscored(query: Query) -> Query:
+    return Query.const_score_query(query, 0)
 
 
 def in_segments(segments: Sequence[int]) -> Query:
     return Query.term_set_query(SCHEMA, "segment", segments)
+
+
+def with_ids(ids: Sequence[int]) -> Query:
+    return Query.term_set_query(SCHEMA, "id", ids)
 
 
 @lru_cache(maxsize=8)
@@ -114,12 +127,17 @@ class Bm25:
         """The scores of those of these ids that match."""
         if not ids:
             return {}
-        return self.best(restricted(query, Query.term_set_query(SCHEMA, "id", ids)), len(ids))
+        return self.best(restricted(query, with_ids(ids)), len(ids))
 
     def frequency(self, text: str, field: str = "text") -> int:
         """How many entries hold a term."""
         with self._keywords.own_errors():
             return self._searcher.doc_freq(field, text)
+
+    def terms(self, field: str) -> list[str]:
+        """The commonest first."""
+        with self._keywords.own_errors():
+            return [term for term, _ in self._searcher.terms_with_prefix(field, "")]
 
     def rarity(self, frequency: int) -> float:
         """BM25's inverse document frequency."""
@@ -130,6 +148,26 @@ class Snapshot(NamedTuple):
     passages: Bm25
     segments: Bm25
     languages: list[str]  # those of the documents, commonest first
+    long_terms: Callable[[], str]  # those that may be compounds, each on a line of its own
+
+
+class _LongTerms:
+    """Remembers the list. A very long one is not made anew for every commit, as that takes time."""
+
+    def __init__(self) -> None:
+        self._lines = ""
+        self._made_for: weakref.ref[Bm25] | None = None
+        self._good_until = 0.0
+
+    def of(self, segments: Bm25) -> str:
+        is_current = self._made_for is not None and self._made_for() is segments
+        started = time.monotonic()
+        if not is_current and started >= self._good_until:
+            self._lines = "".join(f"{term}\n" for term in segments.terms("long"))
+            self._made_for = weakref.ref(segments)
+            seconds = time.monotonic() - started
+            self._good_until = started + 50 * seconds if seconds > _SLOW_LISTING_SECONDS else 0
+        return self._lines
 
 
 class Keywords:
@@ -140,6 +178,7 @@ class Keywords:
         self._own_commits = 0
         self._snapshot: Snapshot | None = None
         self._snapshot_version: object = None
+        self._long_terms = _LongTerms()
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -149,7 +188,8 @@ class Keywords:
             version = self._version()
             if self._snapshot is None or version != self._snapshot_version:
                 passages, segments = (Bm25(index.searcher(), self) for index in self.open())
-                self._snapshot = Snapshot(passages, segments, _languages(segments))
+                long_terms = partial(self._long_terms.of, segments)
+                self._snapshot = Snapshot(passages, segments, _languages(segments), long_terms)
                 self._snapshot_version = version
             return self._snapshot
 
@@ -212,6 +252,6 @@ def _is_fault_of_the_system(error: BaseException) -> bool:
 
 
 def _languages(segments: Bm25) -> list[str]:
-    counts = {name: segments.frequency(name, "language") for name in language.LANGUAGES}
+    counts = {name: segments.frequency(name, "language") for name in LANGUAGES}
     present = [name for name, count in counts.items() if count]
     return sorted(present, key=lambda name: -counts[name]) or [language.DEFAULT]

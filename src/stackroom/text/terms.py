@@ -6,6 +6,8 @@ There are three steps:
 2. `split` gives a token's *words*, `Loading` and `userPrefs`, and what else stands for it: the
    pieces `user` and `Prefs`, and the whole.
 3. `forms` folds and stems each of these into the *terms* that are indexed, such as `load`.
+
+An amount or a date also gets a term for its value, such as `=12500`, however it is written.
 """
 
 import re
@@ -14,6 +16,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
+from stackroom.text.amounts import amounts_in, in_ascii_digits
+from stackroom.text.dates import Date, dates_in
 from stackroom.text.language import stem
 
 # Scripts written without spaces, and Korean, which joins endings to its words.
@@ -28,8 +32,8 @@ _UNSPACED_RANGES = (
 # Marks that people often leave out.
 _ACCENT_RANGES = (
     "\u0300-\u036f"  # Latin, Greek and Cyrillic
-    "\u0591-\u05bd"  # Hebrew
-    "\u0610-\u061a\u0640\u064b-\u065f\u0670"  # Arabic
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc"  # Arabic
 )
 # The scripts of India and Sri Lanka, whose vowel signs `\w` does not match.
 _INDIC_RANGES = "\u0900-\u0963\u0970-\u0dff"
@@ -44,6 +48,8 @@ _COMPOUND = re.compile(rf"{_LETTER}+(?:[-_.]+{_LETTER}+)*(?:\+\+|#)?")
 _INNER_NAME = re.compile(r"\w+(?:-+\w+)+|[^\W_]+(?:_+[^\W_]+)+")
 # Within a compound, a version: 3.2.14 in v3.2.14-beta.
 _INNER_VERSION = re.compile(r"\d+(?:\.\d+)+")
+# A name that starts with a dot: .NET and .env, and the same in ASP.NET but not in os.path.
+_DOTTED_NAME = re.compile(r"(?<![\w.])\.[A-Za-z]\w+|\.[A-Z]{2,}\b")
 # One piece of a word in camel case: HTTP, Server and 2 in HTTPServer2.
 _CAMEL_CASE_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # A word of a title, with the signs that tell C++ and C# from C.
@@ -55,6 +61,15 @@ _UNICODE_HYPHEN = "\u2010"
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", _UNICODE_HYPHEN: "-"}
 )
+# Letters for which Arabic, Persian, Urdu and Yiddish keyboards give different characters.
+_KEYBOARD_LETTERS = str.maketrans(
+    {"ی": "ي", "ى": "ي", "ے": "ي", "ک": "ك", "ة": "ه", "ہ": "ه", "ھ": "ه", "ۀ": "ه", "ە": "ه"}
+    | {"ٱ": "ا", "װ": "וו", "ױ": "וי", "ײ": "יי"}
+)
+# How these are typed on a keyboard that lacks them.
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
+_HALF_SPACE = "\u200c"  # Persian puts it inside words, and many people leave it out
+_JOINER = "\u200d"  # it changes only how letters look
 # The signs that a compound can hold, and that therefore do not end a token.
 _JOINERS = "-_.+#"
 # A longer word is cut to this length, and a longer compound is indexed only by its words.
@@ -83,7 +98,8 @@ def fold(word: str) -> str:
         return word.lower()
     decomposed = unicodedata.normalize("NFD", word.casefold())
     without_accents = _ACCENT.sub("", decomposed)
-    return unicodedata.normalize("NFC", without_accents).translate(_PLAIN_LETTERS)
+    plain = unicodedata.normalize("NFC", without_accents).translate(_PLAIN_LETTERS)
+    return in_ascii_digits(plain.translate(_KEYBOARD_LETTERS))
 
 
 def as_name(text: str) -> str:
@@ -100,6 +116,7 @@ def split(token: str) -> Iterator[tuple[str, Role]]:
         return
 
     token = unicodedata.normalize("NFKC", token).replace(_UNICODE_HYPHEN, "-")
+    token = token.replace(_JOINER, "")
     for unspaced_run, word in _UNSPACED_RUN_OR_WORD.findall(token):
         if word:
             yield word[:_MAX_TERM_LENGTH], Role.WORD
@@ -110,6 +127,9 @@ def split(token: str) -> Iterator[tuple[str, Role]]:
     if not token.isalnum():
         for compound in _compounds(token):
             yield compound, Role.WHOLE
+    if _HALF_SPACE in token:
+        for _, word in _UNSPACED_RUN_OR_WORD.findall(token.replace(_HALF_SPACE, "")):
+            yield word[:_MAX_TERM_LENGTH], Role.PIECE
 
 
 def _camel_case_pieces(word: str) -> list[str]:
@@ -142,7 +162,8 @@ def _compounds(token: str) -> list[str]:
         if any(sign in compound for sign in _JOINERS):
             inner = _INNER_NAME.findall(compound) + _INNER_VERSION.findall(compound)
             compounds += dict.fromkeys([compound, *inner])  # each once
-    return compounds
+    dotted_names = _DOTTED_NAME.findall(token)
+    return compounds + [name for name in dotted_names if len(name) <= _MAX_TERM_LENGTH]
 
 
 @lru_cache(maxsize=30_000)
@@ -150,7 +171,7 @@ def forms(word: str, role: Role, language: str) -> tuple[str, ...]:
     """A word's terms: folded and, unless it is a compound, stemmed.
 
     Stemmers need the accents, but people leave them out. So a word with accents is stemmed both
-    ways, and may have two terms.
+    ways, and may have several terms. Müller has one for Mueller too.
     """
     folded = fold(word)
     if not folded:
@@ -159,11 +180,29 @@ def forms(word: str, role: Role, language: str) -> tuple[str, ...]:
         return (folded,)
     if word.isascii():
         return (stem(folded, language),)
-    with_accents = fold(stem(word.lower(), language))
-    without_accents = fold(stem(folded, language))
-    if with_accents == without_accents:
-        return (with_accents,)
-    return (with_accents, without_accents)
+    lower = word.lower()
+    spellings = lower.translate(_KEYBOARD_LETTERS), folded, fold(lower.translate(_SPELT_OUT))
+    stems = (fold(stem(spelling, language)) for spelling in dict.fromkeys(spellings))
+    return tuple(dict.fromkeys(stems))
+
+
+def value_term(value: str | Date) -> str:
+    """The term for an amount's plain spelling, or for a date. No word's term starts like it."""
+    return f"={value}"
+
+
+def _value_terms(text: str) -> Iterator[str]:
+    """A day is also found by its month, and without its year."""
+    for amount in amounts_in(text):
+        is_plain = amount.readings == (text[amount.start : amount.end],)
+        if not is_plain and amount.end - amount.start <= _MAX_TERM_LENGTH:
+            yield from map(value_term, amount.readings)
+    for mention in dates_in(text):
+        for date in mention.readings:
+            yield value_term(date)
+            if date.day:
+                yield value_term(date._replace(day=None))
+                yield value_term(date._replace(year=None))
 
 
 class _TokenCache(dict[bytes, str]):
@@ -234,4 +273,4 @@ def analyse(text: str, language: str) -> str:
     cache = _cache_for(language)
     main_terms = " ".join(map(cache.__getitem__, tokens))
     other_terms = filter(None, map(cache.other_terms.get, tokens))
-    return " ".join((main_terms, *other_terms))
+    return " ".join((main_terms, *other_terms, *_value_terms(text)))
