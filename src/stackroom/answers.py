@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from stackroom import audit_log
+from stackroom.corrections.spots import Spot, with_words
 from stackroom.errors import PartError
 from stackroom.notes import health_notes
 from stackroom.query import reading
@@ -49,12 +50,14 @@ def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
 
 
 @retried_if_replaced
-def correct(pipeline: Pipeline, query: str, source: str) -> str:
+def correct(pipeline: Pipeline, query: str, source: str, spot: Spot | None) -> str:
     """Returns the source as hits print it."""
     pipeline.waiting.before_search()
     index = pipeline.indexes.get()
     document = pipeline.documents.find(index, source)
-    pipeline.corrections.add(index, query, document)
+    if spot:
+        spot = with_words(spot, index.catalog, document)
+    pipeline.corrections.add(index, query, document, spot)
     return document.source
 
 

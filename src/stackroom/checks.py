@@ -8,6 +8,7 @@ from typing import Literal
 
 from stackroom import answers, locations
 from stackroom.errors import StackroomError
+from stackroom.models.model_cache import embedder_name
 from stackroom.parts import part_errors
 from stackroom.printable import counted, one_line
 from stackroom.results import Check
@@ -54,8 +55,7 @@ def _embedder(pipeline: Pipeline) -> _Finding:
     vectors = pipeline.vectors.open(pipeline.indexes.get())
     vector = vectors.embedder.embed_query("ready")
     vectors.check_dimensions(vector)
-    settings = pipeline.settings
-    return "ok", f"{settings.embedder_url or settings.embedder}, {len(vector)} dimensions"
+    return "ok", f"{embedder_name(pipeline.settings)}, {len(vector)} dimensions"
 
 
 def _backend(pipeline: Pipeline) -> _Finding:

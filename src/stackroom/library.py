@@ -188,24 +188,42 @@ class Library:
 
     # Correcting and measuring.
 
-    def correct(self, query: str, source: str) -> str:
-        """From now on, this file comes first for the query and its rewordings. It says so."""
+    def correct(
+        self,
+        query: str,
+        source: str,
+        *,
+        lines: str | int | tuple[int, int] | None = None,
+        page: int | None = None,
+    ) -> str:
+        """From now on, this file comes first for the query and its rewordings. It says so.
+
+        `lines`, such as "12-18", and `page` name the passage that the hit is to show.
+        """
         from stackroom import answers
+        from stackroom.corrections.spots import checked_spot
 
         if not visible(query).strip():
             raise RequestError("the query is blank; give the question that missed")
         query = SearchRequest.checked(query).query
-        pinned = answers.correct(self._pipeline, query, source)
+        spot = checked_spot(lines, page)
+        pinned = answers.correct(self._pipeline, query, source, spot)
         audit_log.record(
             "correction", source=pinned, query=query if self.settings.log_queries else None
         )
-        return f"{pinned} is now pinned for {one_line(query)!r}."
+        what = f"{pinned} {spot}" if spot else pinned
+        return f"{what} is now pinned for {one_line(query)!r}."
 
     def corrections(self) -> list[Correction]:
         """Those on these folders, newest first."""
         pipeline = self._pipeline
         return [
-            Correction(query=rule.question, source=rule.source, gone=rule.document is None)
+            Correction(
+                query=rule.question,
+                source=rule.source,
+                gone=rule.document is None,
+                place=str(rule.correction.spot or ""),
+            )
             for rule in pipeline.corrections.current(pipeline.indexes.get())
         ]
 

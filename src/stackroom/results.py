@@ -114,9 +114,11 @@ class Correction:
     query: str
     source: str
     gone: bool  # its file is no longer searchable
+    place: str = ""  # of the passage, if it names one
 
     def __str__(self) -> str:
-        return f"{one_line(self.query)!r} -> {self.source}{' (gone)' if self.gone else ''}"
+        parts = [self.source, self.place, "(gone)" if self.gone else ""]
+        return f"{one_line(self.query)!r} -> {' '.join(filter(None, parts))}"
 
 
 @dataclass(frozen=True, kw_only=True)

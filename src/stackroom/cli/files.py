@@ -22,6 +22,7 @@ _SHOWN_PER_REASON = 5
 
 @click.command(epilog=examples('search "late fee" ~/notes', 'search "" ~/notes --tag recipe'))
 @click.argument("query")
+@click.option("--also", multiple=True, metavar="WORDING", help="Another wording; up to three.")
 @click.option("--limit", default=5, metavar="N", help="How many hits, from 1 to 20.")
 @click.option("--path", help="Only this folder, file or glob.")
 @click.option("--tag", help="Only notes with this tag.")
@@ -36,6 +37,7 @@ _SHOWN_PER_REASON = 5
 @with_folders
 def search(
     query: str,
+    also: tuple[str, ...],
     limit: int,
     path: str | None,
     tag: str | None,
@@ -48,11 +50,12 @@ def search(
     from stackroom.request import SearchRequest
 
     with sealed_library(options) as library:
-        SearchRequest.checked(query, limit, path, tag, since)  # a bad one fails before any indexing
+        # A bad request fails before any indexing.
+        SearchRequest.checked(query, limit, path, tag, since, also)
         with progress_bar() as progress:
             status = library.catch_up(wait, progress=progress)
         library.warm_up()
-        results = library.search(query, limit, path=path, tag=tag, since=since)
+        results = library.search(query, limit, path=path, tag=tag, since=since, also=also)
         if status.embedded < status.chunks and not status.vector_fault:
             results.notes.append("Run `stackroom index` on these folders to finish the vectors.")
         if as_json:
@@ -98,6 +101,7 @@ def index(full: bool, **options: Any) -> None:
 @with_folders
 def status(as_json: bool, **options: Any) -> None:
     """Show what is indexed, and what was skipped and why."""
+    from stackroom.models.model_cache import embedder_name
     from stackroom.seal.policy import current_level
 
     with sealed_library(options) as library:
@@ -107,7 +111,7 @@ def status(as_json: bool, **options: Any) -> None:
     facts = {
         "folders": folders,
         "index": state.location or "in memory",
-        "embedder": settings.embedder_url or settings.embedder,
+        "embedder": embedder_name(settings),
         "backend": settings.backend,
         "seal": seal.name,
         "seal_detail": seal.detail,

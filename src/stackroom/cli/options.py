@@ -56,6 +56,12 @@ _SHARED = (
     ),
     click.option("--fusion", metavar="NAME", help="sum (the default) or rrf."),
     click.option("--min-similarity", type=float, metavar="COSINE", help="Drop hits below this."),
+    click.option(
+        "--search-embed-seconds",
+        type=float,
+        metavar="SECONDS",
+        help="How long a search may embed passages that lack a vector (1).",
+    ),
     click.option("--dimensions", type=int, metavar="N", help="Of the hashing embedder's vectors."),
     click.option("--threads", type=int, metavar="N", help="For the model; by default, every core."),
     click.option(

@@ -1,6 +1,7 @@
 """The commands that correct, measure and explain the ranking."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,14 @@ _questions = click.option(
 @click.command(epilog=examples('correct "what do I owe if I pay late" billing/late.md ~/notes'))
 @click.argument("query")
 @click.argument("source")
+@click.option("--lines", metavar="FIRST-LAST", help="The passage to show; with --page, within it.")
+@click.option("--page", type=int, metavar="N", help="The page, slide, sheet or chapter to show.")
 @with_folders
-def correct(query: str, source: str, **options: Any) -> None:
+def correct(query: str, source: str, lines: str | None, page: int | None, **options: Any) -> None:
     """Make SOURCE the first hit for QUERY and its rewordings, for good."""
     with sealed_library(options) as library:
-        click.echo(catching_up_if_needed(library, lambda: library.correct(query, source)))
+        request = partial(library.correct, query, source, lines=lines, page=page)
+        click.echo(catching_up_if_needed(library, request))
 
 
 @click.command(epilog=examples("corrections ~/notes", 'corrections ~/notes --remove "late fee"'))

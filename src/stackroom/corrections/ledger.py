@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from stackroom import locations, userdata
+from stackroom.corrections.spots import Spot
 from stackroom.errors import StorageError
 from stackroom.text.terms import fold
 
@@ -23,6 +24,7 @@ class Correction(NamedTuple):
     digest: str = ""  # of the file's content, by which it is known again under another name
     added: str = ""
     copies: tuple[str, ...] = ()  # other files of that content, none of which is this one renamed
+    spot: Spot | None = None  # the passage, if it names one
 
 
 def gist(question: str) -> str:
@@ -53,7 +55,7 @@ class Ledger:
     def change(self, edit: Callable[[tuple[Correction, ...]], list[Correction]]) -> None:
         try:
             with FileLock(locations.private_folder(self.file.parent) / "lock", _LOCK_SECONDS):
-                entries = [correction._asdict() for correction in edit(self._load())]
+                entries = list(map(_as_entry, edit(self._load())))
                 userdata.save(self.file, "corrections", entries)
         except Timeout:
             raise StorageError(
@@ -69,6 +71,13 @@ class Ledger:
         return userdata.load(self.file, "corrections", _parse_all) or ()
 
 
+def _as_entry(correction: Correction) -> dict[str, Any]:
+    """One that names no passage is written as earlier releases write and read it."""
+    entry = correction._asdict()
+    spot = entry.pop("spot")
+    return entry | {"spot": spot._asdict()} if spot else entry
+
+
 def _parse_all(entries: list[dict[str, Any]]) -> tuple[Correction, ...]:
     return tuple(map(_parse, entries))
 
@@ -78,4 +87,12 @@ def _parse(entry: dict[str, Any]) -> Correction:
     texts = correction.question, correction.path, correction.digest, correction.added
     if not all(isinstance(text, str) for text in (*texts, *correction.copies)):
         raise ValueError("a field is not text")
-    return correction
+    return correction._replace(spot=_parse_spot(entry["spot"])) if "spot" in entry else correction
+
+
+def _parse_spot(entry: dict[str, Any]) -> Spot:
+    spot = Spot(**entry)
+    numbers = spot.page, spot.first_line, spot.last_line
+    if not isinstance(spot.words, str) or not all(isinstance(n, int | None) for n in numbers):
+        raise ValueError("a passage is not given as numbers and words")
+    return spot

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from stackroom.corrections.ledger import Correction, Ledger, gist
+from stackroom.corrections.spots import Spot
 from stackroom.errors import StorageError
 from stackroom.sources.folders import Folders
 from stackroom.sources.visibility import Visibility
@@ -43,9 +44,9 @@ class Corrections:
         rules = reversed(self._all_rules(index))
         return [rule for rule in rules if self._visibility.shows(rule.source)]
 
-    def add(self, index: Index, question: str, document: DocumentRecord) -> None:
+    def add(self, index: Index, question: str, document: DocumentRecord, spot: Spot | None) -> None:
         """It takes the place of an earlier answer to the same question."""
-        blank = Correction(question, path="", added=str(datetime.date.today()))
+        blank = Correction(question, path="", added=str(datetime.date.today()), spot=spot)
         new = self._pointing_at(index, blank, document)
         replaced = self._corrections_of(index, question)
 

@@ -115,6 +115,11 @@ def in_use(settings: Settings, kind: str) -> str | None:
     return model
 
 
+def embedder_name(settings: Settings) -> str:
+    """The embedder in use, as the user would name it."""
+    return settings.embedder_url or in_use(settings, "embedder") or settings.embedder
+
+
 def all_in_use(settings: Settings) -> list[str]:
     models = [in_use(settings, kind) for kind in ("embedder", "reranker")]
     return [model for model in models if model]

@@ -36,6 +36,7 @@ class Retrieved:
     notes: list[str] = field(default_factory=list)
     quoted: Query | None = None  # matches the passages that hold what the query quotes
     deadline: float = 0  # until when the search may embed passages that lack a vector
+    is_passage_pinned: bool = False  # a correction has chosen the first hit's passages
 
     @classmethod
     def unranked(cls, candidates: Iterable[Candidate] = ()) -> "Retrieved":

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from stackroom.corrections.rules import Corrections, Rule
+from stackroom.corrections.spots import Spot, passages_at
 from stackroom.errors import PartError, StorageError, UnreadableError
 from stackroom.parts import FileFilter
 from stackroom.printable import counted, one_line
-from stackroom.query.candidates import Candidate, by_document
+from stackroom.query.candidates import Candidate, Match, by_document
 from stackroom.query.freshness import Freshness
 from stackroom.query.hits import document_chances, results_of
 from stackroom.query.passage_choice import Finding, PassageChooser
@@ -67,6 +68,8 @@ class Search:
         if request.query:
             found, groups = self._search(index, request, selection, checked, with_corrections)
             findings = self._findings(index, found, groups)
+            if found.query_vector:
+                found.query_vector.vectors.attend_to(group[0].document.source for group in groups)
             if findings and names_one_document(filters, selection):
                 findings = _one_for_each_passage(findings[0], request.limit)
         else:
@@ -167,6 +170,8 @@ class Search:
         chooser = PassageChooser(index, self.retriever, found)
         findings = list(map(chooser.as_ranked, groups))
         for at, chance in enumerate(document_chances(findings) if findings else ()):
+            if at == 0 and found.is_passage_pinned and groups[0][0].pinned:
+                continue
             if at == 0 or chance >= _CHANCE_WORTH_A_SECOND_LOOK:
                 chosen = chooser.choose(groups[at])
                 if chosen.passages is not groups[at]:
@@ -203,6 +208,9 @@ class Search:
         rule = Pinning(index, found.question, best, cosine_to).choose(rules)
         if rule and rule.document:
             own = self._candidates_in(index, rule.document, found)
+            if rule.correction.spot:
+                named = _named_by(rule.correction.spot, index, rule.document, own, found)
+                own, found.is_passage_pinned = named or own, bool(named)
             others = [each for each in found.candidates if each.document.id != rule.document.id]
             found.candidates = [replace(candidate, pinned=True) for candidate in own] + others
 
@@ -229,6 +237,21 @@ class Search:
 
 def _one_for_each_passage(finding: Finding, limit: int) -> list[Finding]:
     return [Finding(passage, [passage], finding.questions) for passage in finding.passages[:limit]]
+
+
+def _named_by(
+    spot: Spot, index: Index, document: DocumentRecord, own: list[Candidate], found: Retrieved
+) -> list[Candidate]:
+    """The passages at a correction's spot. On a whole page, those that match best come first."""
+    ranked = {candidate.id: candidate for candidate in own}
+    named = [
+        ranked.get(id) or Candidate(id, document, passage, [Match() for _ in found.wordings])
+        for id, passage in passages_at(spot, index.catalog, document).items()
+    ]
+    if not spot.first_line:
+        named.sort(key=lambda each: -found.question.coverage(each.passage))
+    best_score = max((candidate.score for candidate in own), default=0)
+    return [replace(candidate, score=best_score) for candidate in named]
 
 
 def _applies(rule: Rule, where: FileFilter | None) -> bool:

@@ -11,6 +11,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from stackroom.errors import StorageError
+from stackroom.storage.catalog import at_or_below
 from stackroom.storage.database import Database
 from stackroom.storage.records import Tier
 
@@ -67,6 +68,18 @@ class Backlog:
             PendingSegment(segment, number, Tier(tier), passages, done)
             for segment, number, tier, passages, done in rows
         ]
+
+    def move_ahead(self, folder: str) -> None:
+        """The files right in this folder go first within their tier, as if just changed."""
+        condition, values = at_or_below(folder)
+        name_starts_at = len(folder) + 2 if folder else 1
+        with self._database.writing() as connection:
+            connection.execute(
+                f"""UPDATE backlog SET modified = ? WHERE target = {_TARGET} AND segment IN (
+                    SELECT segments.id FROM documents JOIN segments ON document = documents.id
+                    WHERE {condition} AND instr(substr(source, ?), '/') = 0)""",
+                (time.time(), self._target, *values, name_starts_at),
+            )
 
     def missing(self) -> int:
         """How many passages the target lacks."""

@@ -1,7 +1,7 @@
 """Reads the catalog: the record of what is indexed, and of what was skipped."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from stackroom.document import Place
@@ -138,6 +138,11 @@ class Catalog:
         first = first_passage_of(segment) + start
         end = first_passage_of(segment + 1)
         return passages_from(self.database.rows(PASSAGE_RANGE, first, end, limit))
+
+    def passages_in(self, document: int) -> Iterator[tuple[int, PassageRecord]]:
+        """Each with its id, in order. Only one segment is held in memory at a time."""
+        for segment in self.segment_ids([document]):
+            yield from self.passages_of(segment).items()
 
     def fact(self, name: str) -> Any:
         """A small value that the index remembers, or None."""

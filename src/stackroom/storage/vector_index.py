@@ -1,7 +1,8 @@
 """Search by meaning in one index: an embedder, the vectors that it has made, and a backend."""
 
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -22,6 +23,8 @@ from stackroom.storage.index import Index
 from stackroom.storage.vectors import VectorStore
 
 _REMEMBERED_QUESTIONS = 2000
+_REMEMBERED_FOLDERS = 12
+_FOLDERS_OF_A_SEARCH = 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,13 @@ class VectorIndex:
         # A new vector store makes a new target, so that what the old one held is embedded again.
         self.backlog = Backlog(index.database, f"{placed.place} {store.database.id}")
         self.embed_stored_question = lru_cache(_REMEMBERED_QUESTIONS)(embedder.embed_query)
+        # Those of the latest searches' hits, until the background work has moved them ahead.
+        self.searched_folders: deque[str] = deque(maxlen=_REMEMBERED_FOLDERS)
+
+    def attend_to(self, sources: Iterable[str]) -> None:
+        """Notes the folders of a search's hits, best first. A search itself writes nothing."""
+        folders = dict.fromkeys(source.rpartition("/")[0] for source in sources)
+        self.searched_folders.extend(reversed(list(folders)[:_FOLDERS_OF_A_SEARCH]))
 
     @cached_property
     def calibration(self) -> Calibration:
