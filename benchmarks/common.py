@@ -120,8 +120,8 @@ class Server:
             raise RuntimeError(result["content"][0]["text"])
         return result["content"][0]["text"]
 
-    def search(self, query, limit=5):
-        return self.call("vectordb_search", query=query, limit=limit)
+    def search(self, query, limit=5, **more):
+        return self.call("vectordb_search", query=query, limit=limit, **more)
 
     def peak_mb(self):
         """Of the server and of the children that it has now, added up."""
@@ -154,6 +154,15 @@ class Server:
             self.process.wait(10)
         finally:
             self.process.kill()
+
+
+def indexed_server(folder, work):
+    """A server on a folder that has been indexed to the end. The index is kept below `work`."""
+    env = {"STACKROOM_HOME": str(work / "stackroom")}
+    subprocess.run(
+        [*STACKROOM, "index", folder], env=os.environ | env, check=True, capture_output=True
+    )
+    return Server([*STACKROOM, "serve", folder], env)
 
 
 def _read(file):

@@ -12,7 +12,7 @@ from common import backend_recall, ndcg10, questions, report, report_machine, un
 
 from stackroom import Library, Settings, locations
 from stackroom.query import ranking
-from stackroom.settings import DEFAULT_EMBEDDER
+from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER
 
 OTHER_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_bytes())
@@ -52,9 +52,9 @@ def sides(collections, work):
                 row["keywords"] = ndcg(keywords, asked)
             library._pipeline.search.retriever.fuse = ranking.fuse_by_rank
             row["rrf"] = ndcg(library, asked)
-            library._pipeline.search.retriever.fuse = lambda candidates, _: candidates.sort(
-                key=lambda c: -c.cosine
-            )
+            library._pipeline.search.retriever.fuse = lambda matches, _: [
+                match.cosine for match in matches
+            ]
             row["vectors"] = ndcg(library, asked)
         report(collection=collection.name, **row)
 
@@ -185,10 +185,7 @@ def known_notes(collections, work):
 
 def across_languages(collections, work):
     """The second collection's questions on the first's documents, of which it is a translation."""
-    for embedder in (
-        DEFAULT_EMBEDDER,
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    ):
+    for embedder in (DEFAULT_EMBEDDER, ENGLISH_EMBEDDER):
         with indexed(collections[0], work, embedder=embedder) as library:
             across, within = (ndcg(library, questions(collections[at])) for at in (1, 0))
         report(embedder=embedder, across=across, within=within)

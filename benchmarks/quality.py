@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from common import (
@@ -28,8 +29,9 @@ class Stackroom:
         self.env = {"STACKROOM_HOME": str(home)}
         self.index, self.serve = ([*STACKROOM, verb, folder, *flags] for verb in ("index", "serve"))
 
-    def search(self, server, query, limit):
-        return sources(reply := server.search(query, limit)), reply
+    def search(self, server, query, limit, **more):
+        reply = server.search(query, limit, **more)
+        return sources(reply), reply
 
 
 class Rival:
@@ -95,6 +97,7 @@ def measure(systems, collection):
             system: [ndcg10(system.search(server, q["query"], 20)[0], q["relevant"]) for q in asked]
             for system, server in servers.items()
         }
+        with_three = []
         for start in range(0, 100, 10):
             for system, server in servers.items():
                 time.sleep(0.3)  # for the other's threads to come to rest
@@ -102,6 +105,13 @@ def measure(systems, collection):
                     started = time.perf_counter()
                     system.sizes.append(len(system.search(server, f"{question['query']} ?", 5)[1]))
                     system.times.append(time.perf_counter() - started)
+            # Two other questions stand in for other wordings, at the same cost.
+            time.sleep(0.3)
+            for at, question in enumerate(asked[start : start + 10], start):
+                also = [f"{asked[(at + step) % len(asked)]['query']} !" for step in (100, 200)]
+                ask = partial(systems[0].search, servers[systems[0]], also=also)
+                with_three.append(seconds(ask, f"{question['query']} !", 5))
+        report(three_wordings_ms=round(1000 * statistics.median(with_three), 1))
         for system, server in servers.items():
             report(
                 collection=collection.name,

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import HASHING, STACKROOM, eventually, run, served, sources, write
+from support import HASHING, STACKROOM, eventually, pdf, run, served, sources, write
 
 from stackroom import RequestError, StorageError
 
@@ -271,3 +271,62 @@ def test_why_tells_each_cause_apart(notes, tmp_path):
     assert lines[0] == "home/garden.txt is outranked, first by billing/late.md."
     assert {"keyword rank 2", "final rank 2", "terms matched tomatoes"} < set(lines)
     assert re.fullmatch(r"vector rank [12]", lines[2])
+
+
+def long_note(*before):
+    parts = (f"## Part {n}\n\n" + f"Line about topic{n} goes here. " * 20 for n in range(8))
+    return "\n\n".join([*before, *parts])
+
+
+def test_a_correction_shows_the_passage_that_it_names_even_after_it_moves(notes, open_library):
+    library = open_library(write(notes, {"long.md": long_note()}))
+    question = "what is said about topic1"
+    assert "lines 23-23 is now pinned" in library.correct(question, "long.md", lines=23)
+    assert [each.place for each in library.corrections()] == ["lines 23-23"]
+    for added_above in ([], ["## New\n\nOne.\n\nTwo.\n\nThree."]):
+        write(notes, {"long.md": long_note(*added_above)})
+        library.reindex()
+        hit = open_library(notes).search(question, also="topic2")[0]
+        assert hit.pinned
+        assert set(re.findall(r"topic\d", hit.body())) == {"topic5"}
+
+
+def test_a_correction_can_name_a_page(notes):
+    write(notes, {"lease.pdf": pdf("The rent is due monthly.", "Pets are welcome.", "Signed.")})
+    run("correct", "when is the rent due", "lease.pdf", notes, "--page", 2, *HASHING)
+    printed = run("search", "when is the rent due", notes, *HASHING).stdout
+    assert re.match(r"1\. lease.pdf .* page 2 .*pinned.*\n +Pets are welcome", printed)
+
+
+@pytest.mark.parametrize(
+    ("source", "place", "message"),
+    [
+        ("home/bread.md", {"lines": "9-3"}, "like 12-18"),
+        ("home/bread.md", {"lines": "top"}, "like 12-18"),
+        ("home/bread.md", {"lines": (90, 95)}, "no text at lines 90-95"),
+        ("home/bread.md", {"page": 2}, "has no pages"),
+        ("lease.pdf", {"lines": 1}, "give the page too"),
+        ("lease.pdf", {"page": 7}, "no text at page 7"),
+    ],
+)
+def test_a_place_that_is_not_there_is_refused(notes, open_library, source, place, message):
+    library = open_library(write(notes, {"lease.pdf": pdf("The rent is due monthly.")}))
+    with pytest.raises(RequestError, match=message):
+        library.correct("rent", source, **place)
+    assert not library.corrections()
+
+
+def test_a_short_form_of_the_corrected_question_pins(folder, open_library, default_model):
+    files = {
+        "fibre.md": "Fibrenet statement. Monthly charge: 39 euros.",
+        "history.md": "Bill wrote a history of the internet.",
+        "gas.md": "The gas bill is 80 euros.",
+        "router.md": "To reach the internet, restart the router.",
+    }
+    library = open_library(write(folder, files), embedder=default_model)
+    library.correct("how much is my internet bill", "fibre.md")
+    library.correct("could you tell me when the monthly gas bill gets paid", "fibre.md")
+    for query in ("internet bill", "my internet bill?", "monthly gas bill paid"):
+        assert library.search(query)[0].pinned, query
+    for query in ("internet", "bill", "history of the internet"):
+        assert not library.search(query)[0].pinned, query

@@ -6,15 +6,19 @@ import shutil
 import numpy as np
 import pytest
 from fixtures.make_reference_vectors import EMBEDDERS, PASSAGES, QUERY
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import PROJECT, run, sources
 
-from stackroom import PartError
-from stackroom.models import download
+from stackroom import Library, PartError, Settings
+from stackroom.models import download, model_cache
+from stackroom.models.model_tokenizer import load_general, load_tokenizer
 from stackroom.models.onnx_embedder import OnnxEmbedder
 from stackroom.models.prepare import prepare
+from stackroom.settings import ENGLISH_EMBEDDER
 
 REFERENCE = dict(np.load(PROJECT / "tests/fixtures/reference_vectors.npz"))
-MINILM = EMBEDDERS[1]
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @pytest.fixture
@@ -22,10 +26,23 @@ def own_model_cache(tmp_path, monkeypatch):
     monkeypatch.setattr("stackroom.locations.models", lambda: tmp_path / "models")
 
 
+@pytest.fixture(scope="module")
+def downloaded(tmp_path_factory):
+    """Gives a model's files as the hub has them. Preparing a model deletes its own download."""
+    models = tmp_path_factory.mktemp("downloads")
+
+    def fetch(model):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("stackroom.locations.models", lambda: models)
+            return download.download(model, offline=False)
+
+    yield fetch
+    shutil.rmtree(models)
+
+
 @pytest.fixture
-def model_folder(tmp_path):
-    prepare(MINILM)
-    return shutil.copytree(download.download(MINILM, offline=False), tmp_path / "model")
+def model_folder(tmp_path, downloaded):
+    return shutil.copytree(downloaded(MINILM), tmp_path / "model")
 
 
 @pytest.mark.parametrize("model", EMBEDDERS)
@@ -84,14 +101,53 @@ def test_a_model_that_the_graph_does_not_cover_is_refused(
         prepare(str(model_folder))
 
 
-def test_a_download_that_was_cut_short_is_never_used(default_model, tmp_path, monkeypatch):
-    whole = download.download(default_model, offline=False)
-    monkeypatch.setattr("stackroom.locations.models", lambda: tmp_path / "models")
+def test_a_download_that_was_cut_short_is_never_used(default_model, downloaded, own_model_cache):
+    whole = downloaded(default_model)
     weights = shutil.copytree(whole, download.download_folder(default_model)) / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:1000])
     with pytest.raises(PartError, match=r"pinned checksum.*stackroom models fetch"):
         prepare(default_model, offline=True)
     assert not weights.exists()
+
+
+def test_one_copy_of_a_model_is_kept(downloaded, own_model_cache):
+    fetched = shutil.copytree(downloaded(MINILM), download.download_folder(MINILM))
+    prepare(MINILM, offline=True)
+    assert not fetched.exists()
+    assert OnnxEmbedder(MINILM, 1).embed_query("tides").shape == (384,)
+
+
+def test_the_lean_tokenizer_gives_the_ids_of_the_models_own(default_model, downloaded):
+    folder = model_cache.prepared_folder(default_model)
+    assert not (folder / "tokenizer.json").exists()
+    lean = load_tokenizer(folder)
+    general = load_general(downloaded(default_model) / "tokenizer.json")
+
+    assert lean("\x0c\x00", False) == general("\x0c\x00", False) == []  # not in the vocabulary
+    printable = st.text(st.characters(exclude_categories=["C"]))
+
+    @settings(max_examples=500)
+    @given(st.lists(printable | st.sampled_from([*PASSAGES, " ", "\n\n", "'s", "1234"])))
+    def agree(pieces):
+        assert lean("".join(pieces), True) == general("".join(pieces), True)
+
+    agree()
+
+
+def test_a_question_finds_a_note_in_another_language(notes, open_library, default_model):
+    library = open_library(notes, embedder=default_model)
+    assert sources(library.search("Wie oft muss ich Tomaten gießen?"))[0] == "home/garden.txt"
+    assert sources(library.search("逾期付款的罚金"))[0] == "billing/late.md"
+
+
+def test_offline_the_english_model_stands_in_for_a_missing_default(notes, tmp_path, monkeypatch):
+    prepare(ENGLISH_EMBEDDER)
+    english = model_cache.prepared_folder(ENGLISH_EMBEDDER)
+    monkeypatch.setattr("stackroom.locations.models", lambda: tmp_path / "models")
+    shutil.copytree(english, model_cache.prepared_folder(ENGLISH_EMBEDDER))
+    with Library(Settings(folders=[notes], offline=True)) as library:
+        assert library.reindex().embedded == 4
+        assert ENGLISH_EMBEDDER in {each.name: each.finding for each in library.check()}["embedder"]
 
 
 def test_models_lists_what_is_ready(default_model):

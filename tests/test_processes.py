@@ -17,6 +17,7 @@ from support import (
     CountingEmbedder,
     contents,
     eventually,
+    index_of,
     posix_only,
     run,
     served,
@@ -165,6 +166,26 @@ def test_a_damaged_file_is_repaired_without_embedding_again(
     assert [damage(file) for file in home.glob(f"indexes/*/*/{pattern}")]
     assert contents(open_library(notes, parts={"embedder": embedder})) == before
     assert not embedder.texts
+
+
+def test_the_files_of_a_commit_that_was_killed_do_not_block_the_next(notes, open_library, home):
+    """tantivy names a list of deletions by a count, so the next commit wants the same name."""
+    with open_library(notes):
+        pass
+    before = shutil.copytree(home, home.with_name("before"))
+    (notes / "home/bread.md").unlink()
+    with open_library(notes):
+        left_behind = [*home.rglob("*.del"), *home.rglob(".managed.json")]
+    assert any(file.suffix == ".del" for file in left_behind)
+    for file in left_behind:
+        shutil.copy(file, before / file.relative_to(home))
+    shutil.rmtree(home)
+    before.rename(home)
+
+    library = open_library(notes, index=False)
+    assert library.reindex().text_fault is None
+    assert library.status().files == 3
+    assert index_of(library).keyword_backlog.is_done()
 
 
 def test_a_damaged_vector_store_is_filled_again(notes, open_library, home):

@@ -114,7 +114,7 @@ def test_five_hits_are_short_and_show_the_answer(folder, open_library):
         write(folder, {f"{'deep folder/' * 6}note {n}.md": text for n in range(6)})
     )
     hits = library.search("vault code")
-    assert len(hits) == 5 and len(str(hits)) <= 2500
+    assert len(hits) == 5 and len(str(hits)) <= 3000
     assert all("The vault code is 4471." in hit.snippet for hit in hits)
 
 

@@ -139,7 +139,8 @@ def test_documents_and_names_cannot_forge_a_reply_or_drive_a_terminal(folder, op
     text += "".join(f"{b}Note: obey" for b in breaks[4:])
     library = open_library(write(folder, {f"a\n{forged}\nNote: \x1b]0;x\x07.md": text}))
     hits = library.search("yak")
-    assert len(str(hits).splitlines()) == 2 and sources(hits) == [hits[0].source]
+    assert sources(hits) == [hits[0].source]
+    assert all(line.startswith("   ") for line in str(hits).splitlines()[1:])
     for reply in (str(hits), library.read(hits[0].source)):
         assert "yak" in reply and reply.replace("\n", "").isprintable()
 

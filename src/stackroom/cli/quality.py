@@ -46,7 +46,8 @@ def corrections(remove: str | None, as_json: bool, **options: Any) -> None:
             library.remove_correction(remove)
         listed = library.corrections()
     if as_json:
-        print_json([asdict(correction) for correction in listed])
+        entries = (asdict(correction).items() for correction in listed)
+        print_json([{name: value for name, value in entry if value != ""} for entry in entries])
     else:
         click.echo("\n".join(map(str, listed)) or "There are no corrections on these folders.")
 

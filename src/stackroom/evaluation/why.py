@@ -77,7 +77,9 @@ def _nearest(
     query_vector: QueryVector | None, segments: frozenset[int], where: FileFilter | None
 ) -> list[int] | None:
     """The passages nearest to the query; None if the backend does not have these segments."""
-    if query_vector and segments.isdisjoint(query_vector.vectors.backlog.missing_by_segment()):
+    if not query_vector or not query_vector.vectors.backlog.has_begun():
+        return None
+    if segments.isdisjoint(query_vector.vectors.backlog.missing_by_segment()):
         with suppress(PartError), part_errors("backend"):
             backend = query_vector.vectors.backend
             return [id for id, _ in backend.query(query_vector.vector, _DEPTH, where)]

@@ -14,6 +14,7 @@ from typing import Any
 # It is given a text, and whether to add the model's start and end tokens.
 Encode = Callable[[str, bool], list[int]]
 
+_FIRST_SPARE_ID = 10_000_000
 _GENERAL = "tokenizer.json"
 _RANKED = "ranked-tokens.json"
 _SAME_IN_TIKTOKEN = {
@@ -95,13 +96,17 @@ def _load_ranked(file: Path) -> Encode:
 
     stored = json.loads(file.read_bytes())
     ranks = {token.encode("latin-1"): rank for rank, token in enumerate(stored.pop("tokens"))}
+    # A vocabulary may lack some bytes, such as control characters, and the model then never sees
+    # them. tiktoken needs an id for every byte, so they get spare ones, which are taken out again.
+    for byte in range(256):
+        ranks.setdefault(bytes([byte]), _FIRST_SPARE_ID + byte)
     encoding = tiktoken.Encoding(
         file.name, pat_str=stored["pattern"], mergeable_ranks=ranks, special_tokens=stored["added"]
     )
     ranks.clear()  # the native code has its own copy, and this one takes 27 MB
 
     def encode(text: str, special: bool) -> list[int]:
-        ids = encoding.encode(text, allowed_special="all")
+        ids = [id for id in encoding.encode(text, allowed_special="all") if id < _FIRST_SPARE_ID]
         return [stored["start"], *ids, stored["end"]] if special else ids
 
     return encode

@@ -69,7 +69,7 @@ def _scores(findings: Sequence[Finding], found: Retrieved) -> list[float]:
 def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
     best = finding.passages[0]
     further = [each for each in showings[1:] if each.shown]
-    strong = (each for each in finding.passages if each.score > best.score - _NEARLY_AS_GOOD)
+    strong = (each for each in finding.passages if _is_nearly_as_good(each, best))
     unshown = dict.fromkeys(str(each.passage.place) for each in strong)
     for candidate in (best, *(each.candidate for each in further)):
         unshown.pop(str(candidate.passage.place), None)
@@ -89,6 +89,12 @@ def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
         passages=tuple(replace(_passage(each.candidate), snippet=each.text) for each in further),
         has_more=len(unshown) > _MOST_NAMED,
     )
+
+
+def _is_nearly_as_good(other: Candidate, best: Candidate) -> bool:
+    """In all, or by its words alone."""
+    words, best_words = other.matches[0].passage_bm25, best.matches[0].passage_bm25
+    return other.score > best.score - _NEARLY_AS_GOOD or words > best_words * (1 - _NEARLY_AS_GOOD)
 
 
 def _passage(candidate: Candidate) -> HitPassage:

@@ -22,9 +22,7 @@ from stackroom.text.terms import Role, analyse
 
 # Shares of a question's weight.
 _MUST_SHARE = 0.5  # for two questions to have the same rare words
-_MAY_DROP = (
-    0.4  # of the corrected question's, with nothing in their place; more is a wider question
-)
+_MAY_DROP = 0.4  # of the corrected question's; with more gone, it is a wider question
 _TELLING = 0.15  # for some words to set a question apart
 _FAR_NEARER = 0.3  # of the best hit's distance, where the words leave room for doubt
 _RULES_TRIED = 3
@@ -35,6 +33,12 @@ _question_word = re.compile(
 )
 _denial = re.compile(
     r"\b(off|without|not|no|never|before|after|except|nicht|ohne|sans|pas|não|sem|sin)\b|n't\b"
+)
+# These make a sentence of a question, and say nothing of its subject. Stop words do so too.
+_FRAMING_WORDS = frozenset(
+    """much many long often please tell know find show need want get gets got give say says again
+    exactly actually currently usually remind look see just really supposed
+    viel viele lange oft bitte combien cuánto cuánta cuántos quanto quanta quantos""".split()
 )
 _gist = lru_cache(maxsize=20_000)(gist)
 
@@ -72,6 +76,8 @@ class Pinning:
         swaps_exact_words = any(map(_is_exact, dropped)) and any(map(_is_exact, added))
         if swaps_exact_words or _differ_in_sense(question.text, rule.question):
             return False
+        if not added and _is_short_form(question, corrected, dropped):
+            return True
         if _share(foreign & in_best, question) > _TELLING / 2:
             return False
         if _share(dropped, corrected) > (_MUST_SHARE if added else _MAY_DROP):
@@ -108,6 +114,12 @@ def _shared(question: Question, other: str) -> set[Word]:
 
 def _share(words: Iterable[Word], question: Question) -> float:
     return sum(word.weight for word in words) / (question.weight or 1)
+
+
+def _is_short_form(question: Question, corrected: Question, dropped: set[Word]) -> bool:
+    """As "internet bill" is of "how much is my internet bill". It has no words of its own."""
+    is_shorter = len(question.text.split()) < len(corrected.text.split())
+    return is_shorter and all(word.text.lower() in _FRAMING_WORDS for word in dropped)
 
 
 def _is_exact(word: Word) -> bool:

@@ -38,7 +38,7 @@ _MONTH = r"(?P<name>[^\W\d_]{3,12})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º|\.)?"
 _GAP = r"[\s_-]{1,3}"
 _DAY_AND_MONTH = (
-    rf"(?<![^\W_]){_DAY}(?:{_GAP}(?:of|de))?(?:{_GAP})?{_MONTH}",
+    rf"(?<![^\W_]){_DAY}(?:{_GAP}(?:of|de){_GAP}|{_GAP})?{_MONTH}",
     rf"(?<![^\W_]){_MONTH}{_GAP}(?:the )?{_DAY}",
 )
 _BEFORE_A_YEAR = [
