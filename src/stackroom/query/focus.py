@@ -39,8 +39,10 @@ class Focus:
         if len(self.question.text) > _LONGEST_QUERY:
             return None
         for separator in _BREAKS:
-            parts = (part.strip() for part in separator.split(self.question.text))
-            clauses = {part: self.question.words_in(part) for part in parts if part}
+            parts = list(filter(None, map(str.strip, separator.split(self.question.text))))
+            if len(parts) < 2:
+                continue
+            clauses = {part: self.question.words_in(part) for part in parts}
             shares = {part: self._naming_share(words) for part, words in clauses.items() if words}
             least = max(_LEAST_NAMING_SHARE, 2 * min(shares.values(), default=1))
             kept = [

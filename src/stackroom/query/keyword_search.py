@@ -1,7 +1,7 @@
 """Finds candidates by their words, and gives any passage its keyword scores."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,7 +22,7 @@ _DEFINITION_BONUS = 0.6
 _TEST_PENALTY = 0.25
 _MOST_NAMED = 10
 _LONGEST_NAME = 200
-_SHORTEST_MISSPELT_NAME = 5
+_LENGTHS_OF_A_MISSPELT_NAME = range(5, 100)
 
 
 @dataclass
@@ -54,11 +54,15 @@ class KeywordSearch:
             definitions = passages.best(by_definition, _MOST_NAMED, where)
         return {*scores, *definitions, *map(first_passage_of, named_segments)}
 
-    def add_matches(self, candidates: Sequence[Candidate]) -> None:
+    def add_matches(
+        self, candidates: Sequence[Candidate], first_segments: Mapping[int, int]
+    ) -> None:
+        """`first_segments` has that of each candidate's document, by which it is scored whole."""
         question, passages = self.question, self.snapshot.passages
         ids = [candidate.id for candidate in candidates]
         self._scores |= passages.scores(question.query, list(ids - self._scores.keys()))
-        document_scores = self._document_scores({each.document.id for each in candidates})
+        by_segment = self.snapshot.segments.scores(question.query, list(first_segments.values()))
+        document_scores = {id: by_segment.get(segment, 0) for id, segment in first_segments.items()}
         nearness = passages.scores(question.nearness, ids)
         holders = passages.scores(question.identifier, ids) if question.identifier else {}
         definitions = passages.scores(self._defining, ids) if self._defining else {}
@@ -85,20 +89,17 @@ class KeywordSearch:
         defined = [name for name in names if self.snapshot.passages.frequency(name, "name")]
         return any_of(list(map(named, defined))) if defined else None
 
-    def _document_scores(self, documents: Collection[int]) -> dict[int, float]:
-        first_segments = self.index.catalog.first_segments(list(documents))
-        scores = self.snapshot.segments.scores(self.question.query, list(first_segments.values()))
-        return {document: scores.get(segment, 0) for document, segment in first_segments.items()}
-
     def _named_segments(self, where: FileFilter | None) -> list[int]:
         """Of the documents whose title, alias or file name is the query, or one slip from it."""
         name = as_name(self.question.text)
         if not 0 < len(name) <= _LONGEST_NAME:
             return []
         segments = self.snapshot.segments
-        by_name = restricted(any_of([self.question.query, named(name)]), named(name))
-        exact = segments.best(by_name, _MOST_NAMED, where)
-        if exact or len(name) < _SHORTEST_MISSPELT_NAME or self._is_a_known_word(name):
+        exact = {}
+        if segments.frequency(name, "name"):
+            by_name = restricted(any_of([self.question.query, named(name)]), named(name))
+            exact = segments.best(by_name, _MOST_NAMED, where)
+        if exact or len(name) not in _LENGTHS_OF_A_MISSPELT_NAME or self._is_a_known_word(name):
             return list(exact)
         near = list(segments.best(nearly_named(name), _MOST_NAMED, where))
         documents = self.index.catalog.documents_by_segment(near)

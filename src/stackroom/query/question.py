@@ -30,12 +30,13 @@ class Question:
     language: str = ""  # its own, as far as can be told
 
     @classmethod
-    def parse(cls, text: str, snapshot: Snapshot) -> "Question":
+    def parse(cls, text: str, snapshot: Snapshot, mend_slips: bool = True) -> "Question":
         language = language_of(text, snapshot)
-        quoted = {word for quote in quotes_in(text) for word, _ in tokens_of(quote)}
+        trusted = quotes_in(text) if mend_slips else [text]
+        as_typed = {word for part in trusted for word, _ in tokens_of(part)}
         return cls(
             text,
-            words_of(text, language, quoted, snapshot),
+            words_of(text, language, as_typed, snapshot),
             snapshot.languages,
             identifier=verbatim(text, snapshot) if _is_identifier(text) else None,
             language=language,
@@ -61,7 +62,12 @@ class Question:
         return self.share_in(passage.with_trail())
 
     def share_in(self, text: str) -> float:
-        return sum(word.weight for word in self.matched(text)) / (self.weight or 1)
+        return self.share_of(set(self.terms_in(text)))
+
+    def share_of(self, terms: set[str]) -> float:
+        """As `share_in`, for a text that has been split into terms already."""
+        held = (word.weight for word in self.words if not terms.isdisjoint(word.terms))
+        return sum(held) / (self.weight or 1)
 
     def words_in(self, part: str) -> frozenset[Word]:
         """Those of the question's words that stand in a part of its own text."""

@@ -96,14 +96,14 @@ def is_doubtful(candidates: Sequence[Candidate], wordings: Sequence[Wording]) ->
     if any(each.pinned or any(match.bonus > 0 for match in each.matches) for each in leaders):
         return False
     for at, wording in enumerate(wordings):
-        words = max(wording.question.coverage(candidate.passage) for candidate in leaders)
         cosines = [candidate.matches[at].cosine for candidate in candidates]
         if not wording.vector or None in cosines[:3]:
-            is_found = words >= 0.25
+            words_needed = 0.25
         else:
             best_cosine = max(cosine for cosine in cosines if cosine is not None)
             meaning = wording.vector.calibration.level(best_cosine)
-            is_found = words >= 0.7 or meaning + words / 2 >= 0.7
-        if is_found:
+            words_needed = min(2 * (0.7 - meaning), 0.7)
+        coverages = (wording.question.coverage(candidate.passage) for candidate in leaders)
+        if words_needed <= 0 or any(coverage >= words_needed for coverage in coverages):
             return False
     return True

@@ -77,6 +77,8 @@ class Retriever:
     ) -> Retrieved:
         """`queries` are the query and its other wordings. Only the first one's quotes count."""
         deadline = self.on_demand.deadline()
+        if len(queries) > 1:  # together they still bring more than one would
+            depth = depth * 3 // 5
         # Native code on both sides lets go of the interpreter, so they all run at once.
         by_meaning = [
             self.threads.start("query", partial(self._embed, index, query, where, depth))
@@ -145,10 +147,12 @@ class Retriever:
         searches = _keyword_searches(index, found)
         for _ in range(_MOST_ROUNDS):
             by_words = {id for search in searches for id in search.best(depth, where)}
-            new = _matched(searches, by_words, where)
+            # Matching in two goes costs more, but one wording leaves time while it is embedded.
+            early = by_words if len(searches) == 1 else set()
+            new = _matched(searches, early, where)
             answers = [future.result() for future in by_meaning]
             near = {id for answer in answers for id in answer.passages}
-            new += _matched(searches, near - by_words, where)
+            new += _matched(searches, (by_words | near) - early, where)
 
             found.candidates += new
             found.faults = list(dict.fromkeys(answer.fault for answer in answers if answer.fault))
@@ -205,7 +209,9 @@ def _ask_backend(
 
 def _parse(index: Index, queries: Sequence[str], where: FileFilter | None) -> Retrieved:
     snapshot = index.keywords.snapshot()
-    found = Retrieved([Wording(Question.parse(query, snapshot)) for query in queries])
+    # Looking for slips is slow, and the other wordings are seldom typed by hand.
+    questions = (Question.parse(query, snapshot, query is queries[0]) for query in queries)
+    found = Retrieved(list(map(Wording, questions)))
     quotes = [quote for quote in quotes_in(queries[0]) if quote.strip()]
     if quotes:
         found.quoted = holders(index, quotes, found.question.query, where)
@@ -223,12 +229,16 @@ def _matched(
     searches: Sequence[KeywordSearch], ids: Collection[int], where: FileFilter | None
 ) -> list[Candidate]:
     """These passages as candidates, with their keyword scores for each wording."""
+    if not ids:
+        return []
     first = searches[0]
     if first.quoted:
         ids = first.snapshot.passages.scores(first.quoted, list(ids))
     candidates = load(first.index, ids, where)
+    documents = list({candidate.document.id for candidate in candidates})
+    first_segments = first.index.catalog.first_segments(documents)
     for search in searches:
-        search.add_matches(candidates)
+        search.add_matches(candidates, first_segments)
     return candidates
 
 

@@ -1,6 +1,7 @@
 """What ranking knows about code: a definition goes before its uses, and those before tests."""
 
 import re
+from functools import lru_cache
 
 from stackroom.readers.formats import suffix_of
 from stackroom.readers.grammars import CODE_SUFFIXES
@@ -25,7 +26,12 @@ def is_code(source: str) -> bool:
 
 
 def is_unasked_test(source: str, query: str) -> bool:
-    return bool(_test_path.search(source)) and is_code(source) and not _asks_for_tests.search(query)
+    return _is_test(source) and not _asks_for_tests.search(query)
+
+
+@lru_cache(maxsize=10_000)
+def _is_test(source: str) -> bool:
+    return is_code(source) and bool(_test_path.search(source))
 
 
 def names_in(query: str) -> list[str]:

@@ -50,9 +50,10 @@ class Showing:
         text = self.text
         return self.cost_to_open + len(text) + _INDENT * (text.count("\n") + 1) if text else 0
 
-    def divide(self) -> None:
-        self.pieces = pieces_of(self.candidate)
-        if self.questions:
+    def weigh_pieces(self) -> None:
+        if self.shown:  # as a whole, so there is nothing to choose
+            weights = [1.0] * len(self.pieces)
+        elif self.questions:
             weights = list(map(self._weight, self.pieces))
         else:  # with nothing to go by, the start says most
             weights = [len(piece.text) / (at + 1) for at, piece in enumerate(self.pieces)]
@@ -60,7 +61,8 @@ class Showing:
         self.chances = [self.chance * weight / total for weight in weights]
 
     def _weight(self, piece: Piece) -> float:
-        shares = [question.share_in(piece.text) for question in self.questions]
+        terms = set(self.questions[0].terms_in(piece.text))
+        shares = [question.share_of(terms) for question in self.questions]
         by_words = math.exp(_WEIGHT_OF_WORDS * sum(shares) / len(shares))
         return math.pow(len(piece.text), _LENGTH_POWER) * by_words
 
@@ -97,13 +99,15 @@ def spend(hits: Sequence[Sequence[Showing]], room: int, is_ranked: bool) -> None
         each for hit in hits for each in hit if each.chance >= _LEAST_CHANCE or each is best
     ]
     for showing in open_to_choice:
-        showing.divide()
+        showing.pieces = pieces_of(showing.candidate)
     if is_ranked:
         best.shown = range(len(best.pieces))
         if best.cost > min(room, _LONGEST_WHOLE):
             best.shown = range(0)
-        _discount(best, open_to_choice)
-        room -= best.cost
+    for showing in open_to_choice:
+        showing.weigh_pieces()
+    _discount(best, open_to_choice)
+    room -= best.cost
 
     first_of = {id(each): hit[0] for hit in hits for each in hit}
     steps = {id(each): _best_step(each, room) for each in open_to_choice}
