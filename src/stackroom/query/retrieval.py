@@ -178,7 +178,7 @@ class Retriever:
 
     def _query_vector(self, index: Index, query: str) -> QueryVector | None:
         vectors = self.vectors.open(index)
-        if not vectors.backlog.has_begun() and not self.on_demand.seconds:
+        if not self.on_demand.seconds and not vectors.backlog.has_begun():
             return None
         vector = vectors.embedder.embed_query(query)
         vectors.check_dimensions(vector)
