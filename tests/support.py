@@ -173,7 +173,11 @@ def contents(library):
 def found(library, word):
     """The files that hold a word. The quotes keep vectors from adding near misses."""
     hits = library.search(f'"{word}"', 20)
-    return [] if any("quoted" in note for note in hits.notes) else sorted(sources(hits))
+    return [] if any("quoted" in note for note in hits.notes) else sorted(with_copies(hits))
+
+
+def with_copies(hits):
+    return [source for hit in hits for source in (hit.source, *hit.same_in)]
 
 
 def files_holding(folder, text):

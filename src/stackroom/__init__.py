@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     )
     from stackroom.library import Library
     from stackroom.parts import Backend, Chunker, Embedder, FileFilter, Reader, Reranker, Tokenizer
-    from stackroom.results import Check, Correction, Hit, HitPassage, Report, Results, Status
+    from stackroom.results import (
+        Check,
+        Correction,
+        Hit,
+        HitPassage,
+        Overview,
+        OverviewEntry,
+        Report,
+        Results,
+        Status,
+    )
     from stackroom.server.persona import LIBRARIAN
     from stackroom.server.tools import create_server
     from stackroom.settings import Settings
@@ -40,6 +50,8 @@ __all__ = [
     "Hit",
     "HitPassage",
     "Library",
+    "Overview",
+    "OverviewEntry",
     "Page",
     "PartError",
     "Passage",

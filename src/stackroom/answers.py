@@ -4,16 +4,20 @@ import re
 from dataclasses import replace
 
 from stackroom import audit_log
+from stackroom.browsing.overview import folder_named, overview_of
+from stackroom.browsing.overview_text import overview_text
 from stackroom.corrections.spots import Spot, with_words
-from stackroom.errors import PartError
+from stackroom.errors import PartError, RequestError
+from stackroom.health import Health
 from stackroom.notes import health_notes
 from stackroom.query import reading
 from stackroom.query.excerpts import Wanted
 from stackroom.query.question import Question
 from stackroom.request import SearchRequest
-from stackroom.results import Results, Status
+from stackroom.results import Overview, Results, Status
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.database import retried_if_replaced
+from stackroom.storage.index import Index
 from stackroom.wiring import Pipeline
 
 # Each pair of neighbouring characters in Chinese or Japanese, or a word in any other script.
@@ -32,9 +36,18 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
             embedded = pipeline.monitor.embedded(index)  # the search may have loaded the embedder
             return health_notes(replace(health, embedded=embedded), pipeline.folders)
 
-        results, found = pipeline.search.run(index, request, notes)
+        faults: list[str] = []
+        if request.is_ranked:
+            results, found = pipeline.search.run(index, request, notes)
+            faults = found.faults
+        elif request.is_exact:
+            results = pipeline.exact.run(
+                index, request, _text_notes(pipeline, health), health.is_watched
+            )
+        else:
+            results = pipeline.lists.run(index, request, _text_notes(pipeline, health))
 
-    causes = found.faults or list(filter(None, [health.text_fault, health.vector_fault]))
+    causes = faults or list(filter(None, [health.text_fault, health.vector_fault]))
     query = request.query if pipeline.settings.log_queries else None
     if causes or query:
         event = "degraded_search" if causes else "search"
@@ -42,11 +55,46 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
     return results
 
 
+def _text_notes(pipeline: Pipeline, health: Health) -> list[str]:
+    """For a reply that needs no vectors."""
+    return health_notes(replace(health, embedded=None), pipeline.folders)
+
+
 @retried_if_replaced
 def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
+    reading.check_counts(wanted)
     pipeline.waiting.before_search()
     with pipeline.priority.searching():
-        return reading.read(pipeline.indexes.get(), pipeline.documents, source, wanted)
+        index = pipeline.indexes.get()
+        document = pipeline.documents.look_up(index, source)
+        is_a_file = document and not document.skip and pipeline.visibility.shows(document.source)
+        folder = None if is_a_file else _overview(pipeline, index, source)
+        if folder:
+            return overview_text(folder, wanted)
+        document = pipeline.documents.find(index, source)
+        return reading.read(index, pipeline.documents, document, wanted)
+
+
+@retried_if_replaced
+def overview(pipeline: Pipeline, source: str) -> Overview:
+    pipeline.waiting.before_search()
+    index = pipeline.indexes.get()
+    folder = _overview(pipeline, index, source)
+    if not folder:
+        file = pipeline.documents.find(index, source)  # this says what is wrong, if it is no file
+        raise RequestError(f"{file.source} is a file; read it, or name a folder")
+    return folder
+
+
+def _overview(pipeline: Pipeline, index: Index, source: str) -> Overview | None:
+    health = pipeline.monitor.health(index)
+    inventory, skipped = pipeline.selector.inventory(index), pipeline.selector.skipped(index)
+    folder = folder_named(
+        inventory, skipped, "/" if source == "/" else pipeline.folders.as_source(source)
+    )
+    if folder is None:
+        return None
+    return overview_of(inventory, skipped, folder, _text_notes(pipeline, health))
 
 
 @retried_if_replaced

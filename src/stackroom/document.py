@@ -52,6 +52,8 @@ class Document:
     page_kind: str = "page"
     tags: Sequence[str] = ()
     aliases: Sequence[str] = ()
+    properties: Sequence[tuple[str, str]] = ()  # names and values; a `date` dates the document
+    links: Sequence[str] = ()  # the names or paths of other files, as in a wiki link
 
     @property
     def searchable(self) -> str:
@@ -86,7 +88,15 @@ def from_bytes(data: bytes) -> Document:
     structure["plain"] = plain if structure["plain"] else None
     for name, kind in (("headings", Heading), ("blocks", Block), ("pages", Page)):
         structure[name] = [kind(*row) for row in structure[name]]
+    structure["properties"] = list(map(tuple, structure["properties"]))
     return Document(text, **structure)
+
+
+def text_of_bytes(data: bytes) -> bytes:
+    """Just the text, in UTF-8, of what `to_bytes` gives. Raises `ValueError`."""
+    if len(data) < _LENGTHS.size:
+        raise ValueError("a stored document is cut short")
+    return data[_LENGTHS.size : _LENGTHS.size + _LENGTHS.unpack_from(data)[0]]
 
 
 @dataclass(frozen=True)

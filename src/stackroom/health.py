@@ -53,6 +53,7 @@ class Health:
     changed: Pending  # searchable, but by text that may be old
     is_indexing: bool  # or will be, without being asked
     is_catching_up: bool
+    is_watched: bool
     watcher_is_late: bool
     text_fault: str | None
     vector_fault: str | None
@@ -89,6 +90,7 @@ class HealthMonitor:
             changed=changed,
             is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(_TEXT_JOBS),
             is_catching_up=Job.CATCH_UP in state.active,
+            is_watched=indexer.mode is Mode.WATCH,
             watcher_is_late=indexer.mode is Mode.WATCH and indexer.watcher.lease.holder_is_late(),
             text_fault=_first_problem(state.problems, _TEXT_JOBS),
             vector_fault=_first_problem(state.problems, _VECTOR_JOBS),

@@ -17,8 +17,8 @@ from stackroom import audit_log, plugins
 from stackroom.errors import ClosedError, RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
-from stackroom.request import SearchRequest
-from stackroom.results import Check, Correction, Report, Results, Status
+from stackroom.request import Filters, SearchRequest
+from stackroom.results import Check, Correction, Overview, Report, Results, Status
 from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
 
@@ -82,18 +82,31 @@ class Library:
         tag: str | None = None,
         since: str | datetime.date | None = None,
         also: str | Sequence[str] | None = None,
+        exact: bool = False,
+        date: str | datetime.date | None = None,
+        property: str | None = None,
+        links_to: str | None = None,
+        offset: int = 0,
     ) -> Results:
-        """The best passages of the best files. With only a filter, the newest files.
+        """The best passages of the best files. With only filters, a list of files, newest first.
 
         `also` gives up to three other wordings of the query, whose scores are added to its own.
+        With `exact`, the query is literal text, and the hits show every line that holds it.
         """
         from stackroom import answers
 
-        if path:
-            path = self._folders.as_source(path).rstrip("/")
-            path = "**" if path in ("", ".") else path
-        request = SearchRequest.checked(query, limit, path, tag, since, also)
+        if links_to:
+            links_to = self._folders.as_source(links_to)
+        filters = Filters.checked(
+            path and self._as_pattern(path), tag, since, date, property, links_to
+        )
+        request = SearchRequest.checked(query, limit, filters, also, offset, exact)
         return answers.search(self._pipeline, request)
+
+    def _as_pattern(self, path: str) -> str:
+        negation = "!" if path.startswith("!") else ""
+        pattern = self._folders.as_source(path.removeprefix("!")).rstrip("/")
+        return negation + ("**" if pattern in ("", ".") else pattern)
 
     def read(
         self,
@@ -104,11 +117,17 @@ class Library:
         page: int | None = None,
         column: int = 1,
     ) -> str:
-        """A stretch of an indexed file as it is now, under a line that says which."""
+        """A stretch of an indexed file as it is now, or the overview of a folder such as `/`."""
         from stackroom import answers
         from stackroom.query.excerpts import Wanted
 
         return answers.read(self._pipeline, source, Wanted(offset, limit, page, column))
+
+    def overview(self, folder: str = "/") -> Overview:
+        """What a folder holds, as data."""
+        from stackroom import answers
+
+        return answers.overview(self._pipeline, folder)
 
     def path(self, source: str) -> str:
         """The absolute path of a source that a hit has named."""

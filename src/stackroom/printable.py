@@ -5,6 +5,7 @@ Neither may forge a line of a reply, hide words from the person reading it, or d
 
 import os
 import re
+from collections.abc import Sequence
 
 # The zero-width joiner and non-joiner are not here, since Persian, Indic scripts and emoji need
 # them.
@@ -69,6 +70,12 @@ def unescape_name(printed: str) -> str:
 def _unescape(escapes: re.Match[str]) -> str:
     hex_digits = escapes[0].replace("\\x", "")
     return os.fsdecode(bytes.fromhex(hex_digits))
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    """The first few, as in "a, b and 7 more"."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
 def counted(number: int, noun: str) -> str:

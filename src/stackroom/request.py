@@ -10,63 +10,176 @@ from stackroom.errors import RequestError
 from stackroom.printable import one_line, visible
 
 MOST_HITS = 20
+LONGEST_LIST = 200  # of hits, in a list or an exact search
 MOST_OTHER_WORDINGS = 3
 LONGEST_QUERY = 20_000
 _LONGEST_FILTER = 2000
 _year_or_month = re.compile(r"\d{4}(-\d\d)?")
+_year_month_or_day = re.compile(r"([0-9]{4})(?:[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2}))?)?")
+
+
+class Period(NamedTuple):
+    """Each end is a year, a month or a day, which it includes; or is empty if it is open."""
+
+    first: str
+    last: str
+
+    def __str__(self) -> str:
+        return self.first if self.first == self.last else f"{self.first}..{self.last}"
+
+    def overlaps(self, date: str) -> bool:
+        """`date` is a day or a month. Each comparison goes only as far as the shorter side."""
+        return date >= self.first[: len(date)] and date[: len(self.last)] <= self.last
 
 
 class Filters(NamedTuple):
     path: str | None = None
     tag: str | None = None
     since: datetime.datetime | None = None
+    date: Period | None = None
+    property: tuple[str, str] | None = None  # a name and a value
+    links_to: str | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        path: str | None = None,
+        tag: str | None = None,
+        since: str | datetime.date | None = None,
+        date: str | datetime.date | None = None,
+        property: str | None = None,
+        links_to: str | None = None,
+    ) -> "Filters":
+        """Raises `RequestError`, which says what would work."""
+        texts = [text or "" for text in (path, tag, property, links_to)]
+        _require_short("a filter", texts, _LONGEST_FILTER)
+        return cls(
+            path or None,
+            (tag or "").strip().lstrip("#") or None,
+            _parse_since(since) if since else None,
+            _parse_period(date) if date else None,
+            _parse_property(property) if property else None,
+            (links_to or "").strip() or None,
+        )
 
     def describe(self) -> str:
-        since = self.since and self.since.isoformat().removesuffix("T00:00:00")
-        values = {"path": self.path, "tag": self.tag, "since": since}
+        values = self._asdict()
+        values["since"] = self.since and self.since.isoformat().removesuffix("T00:00:00")
+        values["property"] = self.property and "=".join(self.property)
         return ", ".join(f"{name} {value}" for name, value in values.items() if value)
+
+
+_NO_FILTERS = Filters()
 
 
 class SearchRequest(NamedTuple):
     query: str  # empty for a list of files
     limit: int
-    filters: Filters = Filters()
+    filters: Filters = _NO_FILTERS
     also: tuple[str, ...] = ()  # other wordings of the query
+    offset: int = 0  # hits to skip
+    is_exact: bool = False
 
     @property
     def wordings(self) -> tuple[str, ...]:
         return self.query, *self.also
+
+    @property
+    def is_ranked(self) -> bool:
+        return bool(self.query) and not self.is_exact
 
     @classmethod
     def checked(
         cls,
         query: str,
         limit: int = 1,
-        path: str | None = None,
-        tag: str | None = None,
-        since: str | datetime.date | None = None,
+        filters: Filters = _NO_FILTERS,
         also: str | Sequence[str] | None = None,
+        offset: int = 0,
+        exact: bool = False,
     ) -> "SearchRequest":
         """Raises `RequestError`, which says what would work."""
-        if not 1 <= limit <= MOST_HITS:
-            raise RequestError(f"limit is {limit}; use 1 to {MOST_HITS}")
         others = [also] if isinstance(also, str) else list(also or ())
         _require_short("the query or a wording", [query, *others], LONGEST_QUERY)
-        _require_short("a filter", [path or "", tag or ""], _LONGEST_FILTER)
-        tag = (tag or "").strip().lstrip("#")
-        filters = Filters(path or None, tag or None, _parse_since(since) if since else None)
-        wordings = dict.fromkeys(visible(text).strip() for text in (query, *others))
-        query, *others = list(filter(None, wordings)) or [""]
+        is_exact = exact and bool(query.strip())
+        if is_exact:
+            query = _as_literal(query)
+            others = [other for other in others if other.strip() and other != query]
+        else:
+            wordings = dict.fromkeys(visible(text).strip() for text in (query, *others))
+            query, *others = list(filter(None, wordings)) or [""]
         if len(others) > MOST_OTHER_WORDINGS:
             raise RequestError(
                 f"also has {len(others)} wordings; give at most {MOST_OTHER_WORDINGS}"
             )
+        _check_page(limit, offset, is_ranked=bool(query) and not is_exact)
         if not query and not any(filters):
             raise RequestError(
                 "the query is blank; give some words to search for, "
-                "or a path, tag or since to list files"
+                'or a filter such as path="**" to list files'
             )
-        return cls(query, limit, filters, tuple(others))
+        return cls(query, limit, filters, tuple(others), offset, is_exact)
+
+
+def _check_page(limit: int, offset: int, is_ranked: bool) -> None:
+    if is_ranked and not 1 <= limit <= MOST_HITS:
+        raise RequestError(
+            f"limit is {limit}; use 1 to {MOST_HITS}, "
+            f"or up to {LONGEST_LIST} for a list or an exact search"
+        )
+    if not 1 <= limit <= LONGEST_LIST:
+        raise RequestError(f"limit is {limit}; use 1 to {LONGEST_LIST}")
+    if offset < 0:
+        raise RequestError(f"offset is {offset}; give how many hits to skip, such as offset=20")
+    if is_ranked and offset + limit > LONGEST_LIST:
+        raise RequestError(
+            f"offset is {offset}, but only the best {LONGEST_LIST} are ranked; "
+            "use a lower one such as offset=20, or narrow the search"
+        )
+
+
+def _as_literal(query: str) -> str:
+    """Its spaces count."""
+    query = query.strip("\r\n").encode(errors="replace").decode()
+    if "\n" in query or "\r" in query:
+        raise RequestError("an exact search looks within single lines; give one line of the text")
+    return query
+
+
+def _parse_period(date: str | datetime.date) -> Period:
+    text = date.strftime("%Y-%m-%d") if isinstance(date, datetime.date) else str(date).strip()
+    first, is_range, last = text.partition("..")
+    try:
+        period = Period(_period_end(first), _period_end(last if is_range else first))
+    except ValueError:
+        period = None
+    if not period or not any(period) or (period.first and not period.overlaps(period.first)):
+        raise RequestError(
+            f"date is {one_line(text, 40)!r}; give a year, month or day such as 2023, 2023-03 or "
+            "2023-03-06, or a range such as 2023-03..2023-06 or 2023-03.."
+        )
+    return period
+
+
+def _period_end(text: str) -> str:
+    """Raises `ValueError`."""
+    if not text.strip():
+        return ""
+    parts = _year_month_or_day.fullmatch(text.strip())
+    if not parts:
+        raise ValueError(text)
+    day = datetime.date(*(int(part or 1) for part in parts.groups()))
+    return "-".join(day.isoformat().split("-")[: parts.lastindex])
+
+
+def _parse_property(text: str) -> tuple[str, str]:
+    name, _, value = map(str.strip, text.partition("="))
+    if not name or not value:
+        raise RequestError(
+            f"property is {one_line(text, 40)!r}; give a name and a value, "
+            "such as status=open or from=ann@example.org"
+        )
+    return name, value
 
 
 def _require_short(what: str, texts: Sequence[str], longest: int) -> None:

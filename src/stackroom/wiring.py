@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 from stackroom import locations, plugins
 from stackroom.assembly import PartMaker
+from stackroom.browsing.exact import ExactSearch
+from stackroom.browsing.listing import Lists
 from stackroom.corrections.rules import Corrections
 from stackroom.errors import PartError, StackroomError, StorageError
 from stackroom.health import HealthMonitor
@@ -79,7 +81,7 @@ class Pipeline:
 
         self.folders = Folders(settings.folders)
         self.visibility = Visibility(settings, self.folders)
-        self.selector = Selector(self.visibility)
+        self.selector = Selector(self.visibility, self.folders)
         self.corrections = Corrections(self.folders, self.visibility)
 
         limits = Limits(*(getattr(settings, name) for name in Limits._fields))
@@ -105,11 +107,16 @@ class Pipeline:
             self.folders, self.visibility, self.selector, self.indexer, self.vectors
         )
         self.waiting = Waiting(self.indexer, self.monitor.count_unread, self.monitor.count_vectors)
-        self.documents = Documents(self.folders, self.visibility, self.parser, self._texts)
+        self.documents = Documents(
+            self.folders, self.visibility, self.parser, self._texts, self.selector
+        )
+        freshness = Freshness(self.documents, self._passages)
+        self.lists = Lists(self.selector, freshness)
+        self.exact = ExactSearch(self.selector, self.documents)
         self.search = Search(
             self.selector,
             self._make_retriever(),
-            Freshness(self.documents, self._passages),
+            freshness,
             self.corrections,
             settings.min_similarity,
         )

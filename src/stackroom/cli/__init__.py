@@ -19,6 +19,7 @@ from stackroom.printable import visible
     commands=[
         files.search,
         files.read,
+        files.list_folder,
         files.index,
         files.status,
         serve.serve,

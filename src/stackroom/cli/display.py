@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from stackroom.library import Library
-    from stackroom.results import Results
+    from stackroom.results import Overview, Results
 
 _VERDICTS = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
@@ -67,7 +67,7 @@ def print_results(
     from rich.style import Style
     from rich.text import Text
 
-    for number, hit in enumerate(results, 1):
+    for number, hit in enumerate(results, results.offset + 1):
         link = Style(bold=True, color="cyan", link=Path(library.path(hit.source)).as_uri())
         console.print(Text.assemble(f"{number}. ", (hit.source, link), " ", (hit.details(), "dim")))
         body = Text(hit.body())
@@ -77,6 +77,26 @@ def print_results(
             console.print(Padding(body, (0, 0, 0, 3), expand=False))
     for note in results.notes:
         console.print(Text(f"Note: {note}", "italic"))
+
+
+def print_tree(overview: Overview, library: Library, depth: int, limit: int) -> None:
+    click.echo("\n".join(overview.summary()))
+    for line in _branches(overview, library, depth, limit):
+        click.echo(line)
+    for note in overview.notes:
+        click.echo(f"Note: {note}")
+
+
+def _branches(overview: Overview, library: Library, depth: int, limit: int) -> Iterator[str]:
+    left_over = len(overview.entries) - limit
+    for entry in overview.entries[:limit]:
+        is_last = entry is overview.entries[-1]
+        yield f"{'└── ' if is_last else '├── '}{entry.describe(overview.source.lstrip('/'))}"
+        if depth > 1 and entry.source.endswith("/") and not entry.reason:
+            inner = _branches(library.overview(entry.source), library, depth - 1, limit)
+            yield from (f"{'    ' if is_last else '│   '}{line}" for line in inner)
+    if left_over > 0:
+        yield f"└── and {left_over:,} more; raise --limit to see them"
 
 
 @contextmanager

@@ -2,11 +2,12 @@
 
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
-from stackroom.cli.display import print_json, print_results, print_rows, progress_bar
+from stackroom.cli.display import print_json, print_results, print_rows, print_tree, progress_bar
 from stackroom.cli.options import (
     as_json,
     catching_up_if_needed,
@@ -23,10 +24,15 @@ _SHOWN_PER_REASON = 5
 @click.command(epilog=examples('search "late fee" ~/notes', 'search "" ~/notes --tag recipe'))
 @click.argument("query")
 @click.option("--also", multiple=True, metavar="WORDING", help="Another wording; up to three.")
-@click.option("--limit", default=5, metavar="N", help="How many hits, from 1 to 20.")
-@click.option("--path", help="Only this folder, file or glob.")
+@click.option("--exact", is_flag=True, help="Show every line that holds this very text.")
+@click.option("--limit", default=5, metavar="N", help="How many hits: 20 at most, or 200 unranked.")
+@click.option("--offset", default=0, metavar="N", help="How many hits to skip.")
+@click.option("--path", help="Only this folder, file or glob; with a leading !, all but that.")
 @click.option("--tag", help="Only notes with this tag.")
 @click.option("--since", metavar="DATE", help="Only files changed on or after this date.")
+@click.option("--date", metavar="DATE", help="Only files of this date: 2023-03, or 2023..2024.")
+@click.option("--property", metavar="NAME=VALUE", help="Only files with this property or header.")
+@click.option("--links-to", metavar="NOTE", help="Only notes that link to this one.")
 @click.option(
     "--wait",
     type=click.FloatRange(0),
@@ -38,28 +44,33 @@ _SHOWN_PER_REASON = 5
 def search(
     query: str,
     also: tuple[str, ...],
+    exact: bool,
     limit: int,
-    path: str | None,
-    tag: str | None,
-    since: str | None,
+    offset: int,
     wait: float | None,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Bring the index up to date, and search it."""
-    from stackroom.request import SearchRequest
+    from stackroom.request import Filters, SearchRequest
 
+    filters = {name: options.pop(name) for name in Filters._fields}
     with sealed_library(options) as library:
         # A bad request fails before any indexing.
-        SearchRequest.checked(query, limit, path, tag, since, also)
+        request = SearchRequest.checked(
+            query, limit, Filters.checked(**filters), also, offset, exact
+        )
         with progress_bar() as progress:
-            status = library.catch_up(wait, progress=progress)
-        library.warm_up()
-        results = library.search(query, limit, path=path, tag=tag, since=since, also=also)
-        if status.embedded < status.chunks and not status.vector_fault:
+            status = library.catch_up(wait if request.is_ranked else 0, progress=progress)
+        if request.is_ranked:
+            library.warm_up()
+        results = library.search(query, limit, also=also, exact=exact, offset=offset, **filters)
+        if request.is_ranked and status.embedded < status.chunks and not status.vector_fault:
             results.notes.append("Run `stackroom index` on these folders to finish the vectors.")
         if as_json:
-            print_json({"hits": [asdict(hit) for hit in results], "notes": results.notes})
+            paging = {"total": results.total, "next_offset": results.next_offset}
+            hits = {"hits": [asdict(hit) for hit in results], "notes": results.notes}
+            print_json(hits if request.is_ranked else hits | paging)
         else:
             print_results(results, library, query)
 
@@ -78,8 +89,46 @@ def read(
 ) -> None:
     """Print a file's text, as an assistant would get it."""
     with sealed_library(options) as library:
+        if not Path(source).suffix:  # it may be a folder, whose overview must be whole
+            library.catch_up(wait=0)
         request = partial(library.read, source, offset, limit, page=page, column=column)
         click.echo(catching_up_if_needed(library, request))
+
+
+@click.command("list", epilog=examples("list ~/notes", "list daily ~/notes --depth 1"))
+@click.option("--depth", default=2, type=click.IntRange(1), metavar="N", help="Levels to show (2).")
+@click.option(
+    "--limit", default=20, type=click.IntRange(1), metavar="N", help="For each folder (20)."
+)
+@as_json
+@with_folders
+def list_folder(depth: int, limit: int, as_json: bool, **options: Any) -> None:
+    """Show what the folders hold, as a tree. A PATH within them may come first."""
+    path, options["folders"] = _path_and_folders(options["folders"])
+    with sealed_library(options) as library:
+        with progress_bar() as progress:
+            library.catch_up(wait=0, progress=progress)
+        overview = library.overview(path)
+        if as_json:
+            print_json(asdict(overview))
+        else:
+            print_tree(overview, library, depth, limit)
+
+
+def _path_and_folders(given: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    """The first is a path within the others if they hold it, or if it is no folder on the disk."""
+    if not given:
+        return "/", ()
+    first, others = given[0], given[1:]
+    real = Path(first).expanduser().resolve()
+    is_within = any(
+        real.is_relative_to(Path(folder).resolve())
+        or (not Path(first).is_absolute() and ".." not in first and Path(folder, first).exists())
+        for folder in others
+    )
+    if first == "/" or is_within or not real.is_dir():
+        return first, others
+    return "/", given
 
 
 @click.command(epilog=examples("index ~/notes ~/contracts"))

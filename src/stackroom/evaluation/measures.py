@@ -104,7 +104,8 @@ def ask(pipeline: Pipeline, question: Labelled, with_corrections: bool) -> Outco
     seconds = time.perf_counter() - started
     if found.faults:
         raise PartError(f"nothing was measured, since {found.faults[0]}")
-    gains = [question.relevant.get(hit.source, 0) for hit in results]
+    sources = [source for hit in results for source in (hit.source, *hit.same_in)]
+    gains = [question.relevant.get(source, 0) for source in sources]
     best_gains = sorted(question.relevant.values(), reverse=True)
     rank = next((rank for rank, gain in enumerate(gains, 1) if gain), math.inf)
     return Outcome(rank, _discounted(gains) / _discounted(best_gains), seconds)

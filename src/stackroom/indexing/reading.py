@@ -19,11 +19,13 @@ from stackroom.sources.folders import Folders
 from stackroom.sources.skips import Skip, SkipKind
 from stackroom.storage import changes, queue
 from stackroom.storage.changes import NewSegment
+from stackroom.storage.details import Details
 from stackroom.storage.index import Index
 from stackroom.storage.parsed import ParsedTexts
 from stackroom.storage.passages import PassageMaker
 from stackroom.storage.queue import Queued
 from stackroom.storage.records import FileRecord, Names, PassageRecord
+from stackroom.storage.signatures import signature_of
 
 EMPTY = Skip(SkipKind.EMPTY, "empty")
 _BATCH_SECONDS = 0.5
@@ -34,6 +36,8 @@ _PASSAGES_IN_A_SEGMENT = 1024
 class _Text(NamedTuple):
     names: Names
     passages: list[PassageRecord]
+    details: Details
+    signature: bytes
 
 
 class _Read(NamedTuple):
@@ -154,7 +158,10 @@ class FileReader:
             passages = self.passages.of_document(source, document)
         except UnreadableError as error:
             return Skip(SkipKind.UNREADABLE, str(error))
-        return _Text(Names.of(document), passages) if passages else EMPTY
+        if not passages:
+            return EMPTY
+        names = Names.of(source, document)
+        return _Text(names, passages, Details.of(document), signature_of(document.text))
 
     def _store(self, index: Index, batch: _Batch) -> None:
         updated: list[str] = []
@@ -198,6 +205,8 @@ def _store_file(connection: Connection, read: _Read) -> None:
     for number, start in enumerate(starts):
         passages = result.passages[start : start + _PASSAGES_IN_A_SEGMENT]
         segment = NewSegment(number, passages, queued.tier, modified)
+        if number == 0:
+            segment = segment._replace(details=result.details, signature=result.signature)
         changes.put_segment(connection, document, segment, queued.is_forced)
     changes.remove_segments_from(connection, document, len(starts))
 

@@ -20,6 +20,7 @@ from stackroom.sources.contents import Digest
 from stackroom.sources.skips import Skip, SkipKind
 from stackroom.storage import changes, queue
 from stackroom.storage.changes import NewSegment
+from stackroom.storage.details import Details
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Cause, Queued
 from stackroom.storage.records import FileRecord, Names, Tier
@@ -132,11 +133,12 @@ class StreamedRead:
         for segment in read_segments(stream, source, self._cursor, self._file.size):
             self._reader.pause()
             if self._number == 0:
-                first_names = Names.of(segment.document)
+                first_names = Names.of(source, segment.document)
             passages = self._reader.passages.of_segment(source, segment)
             modified = min(self._file.modified, time.time())
+            details = Details.of(segment.document)
             segments.append(
-                NewSegment(self._number, passages, self._tier, modified, segment.extent)
+                NewSegment(self._number, passages, self._tier, modified, segment.extent, details)
             )
             self._digest.add(segment.data)
             self._number += 1

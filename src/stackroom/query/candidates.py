@@ -14,6 +14,8 @@ from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord, PassageRecord, segment_of
 from stackroom.storage.vector_index import VectorIndex
 
+_NEARLY = 0.15
+
 
 @dataclass
 class Match:
@@ -24,6 +26,7 @@ class Match:
     nearness: float = 0  # of the wording's words to each other in the passage
     cosine: float | None = None  # None while the passage has no vector
     bonus: float = 0
+    date_bonus: float = 0  # for being of a day or month that the wording names
 
     @property
     def keyword_score(self) -> float:
@@ -80,6 +83,12 @@ def by_document(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     for candidate in candidates:
         groups.setdefault(candidate.document.id, []).append(candidate)
     return list(groups.values())
+
+
+def is_nearly_as_good(other: Candidate, best: Candidate) -> bool:
+    """Of two passages of one document: in all, or by its words alone."""
+    words, best_words = other.matches[0].passage_bm25, best.matches[0].passage_bm25
+    return other.score > best.score - _NEARLY or words > best_words * (1 - _NEARLY)
 
 
 def put_in_order(candidates: list[Candidate]) -> None:

@@ -1,19 +1,27 @@
 """Finds a document by the name that a request gives, and gets its text as it is on the disk now."""
 
+import os
 import unicodedata
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from stackroom import audit_log
 from stackroom.document import Document
-from stackroom.errors import NotIndexedError, UnreadableError
-from stackroom.printable import one_line
+from stackroom.errors import NotIndexedError, RequestError, UnreadableError
+from stackroom.printable import counted, one_line, some_of
+from stackroom.query.selection import Selector
+from stackroom.query.suggestions import nearest_sources
 from stackroom.readers.parser import Parser, Refusal
-from stackroom.sources.contents import Content
+from stackroom.sources.contents import Content, read_content
 from stackroom.sources.folders import Folders
+from stackroom.sources.stamps import stamp
 from stackroom.sources.visibility import Visibility
 from stackroom.storage.index import Index
 from stackroom.storage.parsed import ParsedTexts
 from stackroom.storage.records import DocumentRecord
+
+_NAMED = 8
+_HOW_TO_FIND_ONE = "Search first, and pass a source as printed; or read / to see what there is"
 
 
 @dataclass
@@ -22,6 +30,7 @@ class Documents:
     visibility: Visibility
     parser: Parser
     texts: ParsedTexts
+    selector: Selector
 
     def look_up(self, index: Index, given: str) -> DocumentRecord | None:
         """The catalog's entry for a name as a person or a model gives it, hidden or not."""
@@ -32,16 +41,48 @@ class Documents:
         return next(iter(visible or found), None)
 
     def find(self, index: Index, given: str) -> DocumentRecord:
-        """The searchable document of this name. A hidden one is treated as a missing one."""
+        """The searchable document of this source, or the only one of this name.
+
+        A hidden one is treated as a missing one.
+        """
         document = self.look_up(index, given)
         if not document or not self.visibility.shows(document.source):
-            cause = "hidden" if document else "not indexed"
-            audit_log.record("refusal", cause=cause, source=document and document.source)
-            advice = self.visibility.fault or "Search first, and pass a source as printed"
-            raise NotIndexedError(f"{one_line(given)!r} is not in the index. {advice.rstrip('.')}")
+            document = self._by_name(index, given, hidden=document)
         if document.skip:
             raise NotIndexedError(f"{document.source} is not in the index: {document.reason}")
         return document
+
+    def _by_name(self, index: Index, given: str, hidden: DocumentRecord | None) -> DocumentRecord:
+        name = self.folders.as_source(given)
+        inventory = self.selector.inventory(index)
+        fitting = self.selector.links(index).sources_named(name) or inventory.sources_titled(name)
+        document = index.catalog.document(fitting[0]) if len(fitting) == 1 else None
+        if document:
+            return document
+        if fitting:
+            raise RequestError(
+                f"{one_line(given)!r} fits {counted(len(fitting), 'file')}; "
+                f"give one of {some_of(fitting, _NAMED)}"
+            )
+
+        cause = "hidden" if hidden else "not indexed"
+        audit_log.record("refusal", cause=cause, source=hidden and hidden.source)
+        missing = f"{one_line(given)!r} is not in the index"
+        above = self.selector.skipped(index).holding(name)
+        if above:
+            raise NotIndexedError(f"{missing}, since {above.source} is not: {above.reason}")
+        nearest = nearest_sources(inventory, name)
+        advice = f"The nearest are {', '.join(nearest)}" if nearest else _HOW_TO_FIND_ONE
+        raise NotIndexedError(f"{missing}. {(self.visibility.fault or advice).rstrip('.')}")
+
+    def current(
+        self, document: DocumentRecord, stream: BinaryIO, status: os.stat_result
+    ) -> Document:
+        """What its open file says now. Raises `OSError` or `UnreadableError`."""
+        is_unchanged = stamp(status) == document.stamp
+        cached = self.cached(document.source, document.digest) if is_unchanged else None
+        largest = self.parser.limits.max_file_mb
+        return cached or self.parse(document.source, read_content(stream, status, largest))
 
     def cached(self, source: str, digest: bytes) -> Document | None:
         known = self.texts.get(self.texts.key(source, digest))

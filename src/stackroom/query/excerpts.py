@@ -21,6 +21,10 @@ class Wanted(NamedTuple):
     page: int | None = None
     column: int = 1
 
+    def without_pages(self) -> "Wanted":
+        """For a document that has none. Its page 1 is all of it."""
+        return self._replace(page=None) if self.page == 1 else self
+
 
 @dataclass
 class Lines:

@@ -1,26 +1,83 @@
 """Checks passages against the disk: one is shown only if its file still says it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
-from stackroom.errors import UnreadableError
+from stackroom.errors import PartError, UnreadableError
+from stackroom.printable import counted
 from stackroom.query.candidates import Candidate
 from stackroom.query.documents import Documents
 from stackroom.query.question import Question
 from stackroom.readers.segments import LARGEST_WHOLE_FILE
-from stackroom.sources.contents import Content, open_source, read_content
+from stackroom.sources.contents import Content, digest_of, open_source, read_content
 from stackroom.sources.stamps import stamp
 from stackroom.storage.index import Index
 from stackroom.storage.passages import PassageMaker
-from stackroom.storage.records import Names, segment_of
+from stackroom.storage.records import DocumentRecord, Names, segment_of
 
 _PARSE_SECONDS = 2
+
+
+@dataclass
+class Checked:
+    """The documents that have been checked against the disk during one request."""
+
+    outdated: set[int] = field(default_factory=set)  # deleted, changed, or no longer to be shown
+    left_out: list[str] = field(default_factory=list)  # of those, the ones that may still answer
+    gave_up: bool = False
+
+    @contextmanager
+    def noting_faults(self, document: DocumentRecord) -> Iterator[None]:
+        """Goes around a look at the document's file. One that has been deleted needs no note."""
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except (OSError, UnreadableError, PartError):
+            self.left_out.append(document.source)
+
+    def notes(self) -> list[str]:
+        notes = []
+        left_out = list(dict.fromkeys(self.left_out))
+        if left_out:
+            others = f" and {counted(len(left_out) - 1, 'other file')}" if len(left_out) > 1 else ""
+            notes.append(
+                f"Left out {left_out[0]}{others}: changed or unreadable since the last indexing."
+            )
+        if self.gave_up:
+            notes.append(
+                "So many files have changed since the last indexing that hits may be missing. "
+                "Run vectordb_reindex or `stackroom index`."
+            )
+        return notes
 
 
 @dataclass
 class Freshness:
     documents: Documents
     passages: PassageMaker
+
+    def of(
+        self, index: Index, group: list[Candidate], question: Question, checked: Checked
+    ) -> list[Candidate]:
+        """As `check`, but a fault is noted, and gives no passages."""
+        with checked.noting_faults(group[0].document):
+            return self.check(index, group, question)
+        return []
+
+    def is_unchanged(self, document: DocumentRecord) -> bool:
+        """Whether its file still has the content that was indexed."""
+        with (
+            suppress(OSError),
+            open_source(self.documents.folders, document.file) as (stream, status),
+        ):
+            if stamp(status) == document.stamp:
+                return True
+            if status.st_size <= LARGEST_WHOLE_FILE:
+                return digest_of(stream.read()) == document.digest
+        return False
 
     def check(self, index: Index, group: list[Candidate], question: Question) -> list[Candidate]:
         """One document's passages as they are now; none if it no longer answers the question.
@@ -49,7 +106,8 @@ class Freshness:
     ) -> list[Candidate]:
         best = group[0]
         parsed = self.documents.parse(best.document.source, content, _PARSE_SECONDS)
-        document = best.document._replace(tags=Names.of(parsed).tags)
+        names = Names.of(best.document.source, parsed)
+        document = best.document._replace(tags=names.tags, dated=names.dated, digest=content.digest)
         passages = self.passages.of_document(document.source, parsed)
         by_key = {passage.key: passage for passage in reversed(passages)}  # the first of equals
         if best.passage.key in by_key:  # it may have moved to other lines

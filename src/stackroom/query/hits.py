@@ -6,23 +6,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stackroom.query import spending
-from stackroom.query.candidates import Candidate
+from stackroom.query.candidates import Candidate, is_nearly_as_good
 from stackroom.query.passage_choice import Finding
 from stackroom.query.ranking import evidence
 from stackroom.query.retrieval import Retrieved
 from stackroom.query.spending import Showing
 from stackroom.results import Hit, HitPassage, Results
+from stackroom.storage.records import DocumentRecord, day_of
 
 # In characters.
 _USUAL_REPLY = 3000
 _USUAL_HITS = 5
 _FOR_EACH_FURTHER_HIT = 350
 _FOR_A_LISTED_FILE = 250
-_NEARLY_AS_GOOD = 0.15  # of the score, for a passage to be named beside its document's best
 _MOST_NAMED = 2
 
 
-def results_of(findings: Sequence[Finding], found: Retrieved, notes: list[str]) -> Results:
+def results_of(
+    findings: Sequence[Finding], found: Retrieved, notes: list[str], offset: int = 0
+) -> Results:
     """Each finding becomes a hit. The notes count against the reply's size."""
     if not findings:
         return Results([], notes)
@@ -35,13 +37,34 @@ def results_of(findings: Sequence[Finding], found: Retrieved, notes: list[str]) 
     ]
 
     def results() -> Results:
-        return Results(map(_hit, findings, scores, showings), notes)
+        return Results(map(_hit, findings, scores, showings), notes, offset=offset)
 
-    size = _USUAL_REPLY + _FOR_EACH_FURTHER_HIT * max(len(findings) - _USUAL_HITS, 0)
-    room = size - len(str(results()))
+    room = reply_size(len(findings)) - len(str(results()))
     is_ranked = bool(found.question.text)
-    spending.spend(showings, room if is_ranked else _FOR_A_LISTED_FILE * len(findings), is_ranked)
+    if not is_ranked:
+        room = min(room, _FOR_A_LISTED_FILE * len(findings))
+    spending.spend(showings, room, is_ranked)
     return results()
+
+
+def reply_size(hits: int) -> int:
+    return _USUAL_REPLY + _FOR_EACH_FURTHER_HIT * max(hits - _USUAL_HITS, 0)
+
+
+def bare_hit(document: DocumentRecord) -> Hit:
+    """Just its name and dates."""
+    changed = datetime.date.fromisoformat(day_of(document.modified))
+    return Hit(
+        source=document.source,
+        score=1.0,
+        place="",
+        headings="",
+        date=changed,
+        dated=document.dated,
+        snippet="",
+        text="",
+        line=1,
+    )
 
 
 def document_chances(findings: Sequence[Finding]) -> list[float]:
@@ -69,7 +92,7 @@ def _scores(findings: Sequence[Finding], found: Retrieved) -> list[float]:
 def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
     best = finding.passages[0]
     further = [each for each in showings[1:] if each.shown]
-    strong = (each for each in finding.passages if _is_nearly_as_good(each, best))
+    strong = (each for each in finding.passages if is_nearly_as_good(each, best))
     unshown = dict.fromkeys(str(each.passage.place) for each in strong)
     for candidate in (best, *(each.candidate for each in further)):
         unshown.pop(str(candidate.passage.place), None)
@@ -79,7 +102,9 @@ def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
         score=round(score, 3),
         place=own.place,
         headings=own.headings,
-        date=_date(best.document.modified),
+        date=datetime.date.fromisoformat(day_of(best.document.modified)),
+        dated=best.document.dated,
+        same_in=finding.same_in,
         snippet=showings[0].text,
         text=own.text,
         line=own.line,
@@ -89,12 +114,6 @@ def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
         passages=tuple(replace(_passage(each.candidate), snippet=each.text) for each in further),
         has_more=len(unshown) > _MOST_NAMED,
     )
-
-
-def _is_nearly_as_good(other: Candidate, best: Candidate) -> bool:
-    """In all, or by its words alone."""
-    words, best_words = other.matches[0].passage_bm25, best.matches[0].passage_bm25
-    return other.score > best.score - _NEARLY_AS_GOOD or words > best_words * (1 - _NEARLY_AS_GOOD)
 
 
 def _passage(candidate: Candidate) -> HitPassage:
@@ -107,10 +126,3 @@ def _passage(candidate: Candidate) -> HitPassage:
         line=place.first_line,
         page=place.page,
     )
-
-
-def _date(modified: float) -> datetime.date:
-    try:
-        return datetime.date.fromtimestamp(modified)
-    except (OverflowError, OSError, ValueError):
-        return datetime.date(1970, 1, 1)

@@ -9,10 +9,19 @@ from tantivy import Query
 
 from stackroom.parts import FileFilter
 from stackroom.query import source_code
+from stackroom.query.asked_dates import date_bonus
 from stackroom.query.candidates import Candidate, Match
 from stackroom.query.question import Question
 from stackroom.storage.index import Index
-from stackroom.storage.keywords import Snapshot, any_of, named, nearly_named, restricted, unscored
+from stackroom.storage.keywords import (
+    Snapshot,
+    any_of,
+    in_segments,
+    named,
+    nearly_named,
+    restricted,
+    unscored,
+)
 from stackroom.storage.records import DocumentRecord, first_passage_of, segment_of
 from stackroom.text.terms import Role, as_name, forms
 
@@ -52,7 +61,17 @@ class KeywordSearch:
         if self._defining:
             by_definition = restricted(any_of([query, self._defining]), self._defining)
             definitions = passages.best(by_definition, _MOST_NAMED, where)
-        return {*scores, *definitions, *map(first_passage_of, named_segments)}
+        dated = self._best_of_its_date(query, depth, where)
+        return {*scores, *definitions, *dated, *map(first_passage_of, named_segments)}
+
+    def _best_of_its_date(self, query: Query, depth: int, where: FileFilter | None) -> list[int]:
+        """Of the documents of a date that the question names, even without its words."""
+        segments = self.index.catalog.segments_dated(self.question.dates)
+        if not segments:
+            return []
+        of_that_date = in_segments(list(segments))
+        query = restricted(any_of([query, unscored(of_that_date)]), of_that_date)
+        return list(self.snapshot.passages.best(query, depth, where))
 
     def add_matches(
         self, candidates: Sequence[Candidate], first_segments: Mapping[int, int]
@@ -72,6 +91,8 @@ class KeywordSearch:
                 document_bm25=document_scores.get(candidate.document.id, 0),
                 nearness=nearness.get(candidate.id, 0),
             )
+            if question.dates:
+                match.date_bonus = date_bonus(candidate.document, question.dates)
             if candidate.id in holders:
                 match.bonus += _IDENTIFIER_BONUS
             if segment_of(candidate.id) in self._named:

@@ -22,6 +22,7 @@ class Finding:
     ranked: Candidate  # the passage by which the document got its place
     passages: list[Candidate]  # to show, best first; their scores compare only with one another
     questions: Sequence[Question]  # by which those were chosen
+    same_in: tuple[str, ...] = ()  # the sources of its copies
 
 
 class PassageChooser:

@@ -18,6 +18,7 @@ from stackroom.query.question import Question
 from stackroom.query.words import Word
 from stackroom.storage.index import Index
 from stackroom.storage.keywords import any_of, term
+from stackroom.text.stop_words import FRAMING_WORDS
 from stackroom.text.terms import Role, analyse
 
 # Shares of a question's weight.
@@ -33,12 +34,6 @@ _question_word = re.compile(
 )
 _denial = re.compile(
     r"\b(off|without|not|no|never|before|after|except|nicht|ohne|sans|pas|não|sem|sin)\b|n't\b"
-)
-# These make a sentence of a question, and say nothing of its subject. Stop words do so too.
-_FRAMING_WORDS = frozenset(
-    """much many long often please tell know find show need want get gets got give say says again
-    exactly actually currently usually remind look see just really supposed
-    viel viele lange oft bitte combien cuánto cuánta cuántos quanto quanta quantos""".split()
 )
 _gist = lru_cache(maxsize=20_000)(gist)
 
@@ -119,7 +114,7 @@ def _share(words: Iterable[Word], question: Question) -> float:
 def _is_short_form(question: Question, corrected: Question, dropped: set[Word]) -> bool:
     """As "internet bill" is of "how much is my internet bill". It has no words of its own."""
     is_shorter = len(question.text.split()) < len(corrected.text.split())
-    return is_shorter and all(word.text.lower() in _FRAMING_WORDS for word in dropped)
+    return is_shorter and all(word.text.lower() in FRAMING_WORDS for word in dropped)
 
 
 def _is_exact(word: Word) -> bool:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from tantivy import Query
 
+from stackroom.query.asked_dates import asked_dates
 from stackroom.query.quotes import quotes_in, verbatim
 from stackroom.query.words import Word, language_of, tokens_of, words_of
 from stackroom.storage import keywords
@@ -52,6 +53,15 @@ class Question:
         terms = [word.terms[0] for word in self.words if word.terms and word.role is Role.WORD]
         pairs = [pair for pair in pairwise(terms[:_MOST_NEIGHBOURS]) if pair[0] != pair[1]]
         return keywords.any_of([keywords.phrase(pair, _NEAR) for pair in pairs])
+
+    @cached_property
+    def dates(self) -> list[str]:
+        return asked_dates(self.text)[0]
+
+    @property
+    def is_just_a_date(self) -> bool:
+        """With at most one other word, as in "what happened on 6 March"."""
+        return bool(self.dates) and len(self.words_in(asked_dates(self.text)[1])) <= 1
 
     @cached_property
     def weight(self) -> float:

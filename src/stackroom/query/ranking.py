@@ -58,13 +58,13 @@ def fuse_by_sum(matches: Sequence[Match], wording: Wording) -> list[float]:
     for match in matches:
         words = keyword_weight * (match.keyword_score + NEARNESS_WEIGHT * match.nearness)
         meaning = 0 if match.cosine is None else cosine_weight * (match.cosine - median)
-        scores.append(words + meaning + match.bonus)
+        scores.append(words + meaning + match.bonus + match.date_bonus)
     return scores
 
 
 def fuse_by_rank(matches: Sequence[Match], wording: Wording) -> list[float]:
     """Reciprocal rank fusion, scaled so that first place on one side is worth 1."""
-    scores = [match.bonus for match in matches]
+    scores = [match.bonus + match.date_bonus for match in matches]
     by_words = {at: match.keyword_score for at, match in enumerate(matches) if match.keyword_score}
     by_meaning = {at: match.cosine for at, match in enumerate(matches) if match.cosine is not None}
     for side in (by_words, by_meaning):
@@ -94,6 +94,12 @@ def is_doubtful(candidates: Sequence[Candidate], wordings: Sequence[Wording]) ->
     """Whether no wording finds real evidence, in words or meaning, for the best three."""
     leaders = candidates[:3]
     if any(each.pinned or any(match.bonus > 0 for match in each.matches) for each in leaders):
+        return False
+    if (
+        wordings[0].question.is_just_a_date
+        and leaders[0].document.dated
+        and leaders[0].matches[0].date_bonus
+    ):
         return False
     for at, wording in enumerate(wordings):
         cosines = [candidate.matches[at].cosine for candidate in candidates]

@@ -4,50 +4,55 @@ from collections.abc import Sequence
 from typing import BinaryIO
 
 from stackroom.errors import RequestError, UnreadableError
+from stackroom.printable import some_of
 from stackroom.query import excerpts
 from stackroom.query.documents import Documents
 from stackroom.query.excerpts import Lines, Wanted
 from stackroom.readers.segments import Cursor, Extent, read_segments
-from stackroom.sources.contents import open_source, read_content
-from stackroom.sources.stamps import stamp
+from stackroom.sources.contents import open_source
 from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord
 
 # Up to this size, even a file that is indexed in segments is parsed whole, which gives its outline.
 _LARGEST_PARSED_WHOLE = 8_000_000
+_BACKLINKS_NAMED = 10
 
 
-def read(index: Index, documents: Documents, source: str, wanted: Wanted) -> str:
+def check_counts(wanted: Wanted) -> None:
     for name in ("offset", "limit", "column"):
         value = getattr(wanted, name)
         if value is not None and value < 1:
             raise RequestError(f"{name} is {value}; it counts from 1")
-    document = documents.find(index, source)
+
+
+def read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> str:
+    """Its first line also names the notes that link to it."""
     try:
-        return _read(index, documents, document, wanted)
+        reply = _read(index, documents, document, wanted)
     except (OSError, UnreadableError) as error:
         cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
         raise RequestError(
             f"{document.source} can no longer be read ({cause}). Search again for what is there now"
         ) from error
+    linking = [each.source for each in documents.selector.links(index).backlinks(document.source)]
+    if not linking:
+        return reply
+    advice = "; links_to lists them all" if len(linking) > _BACKLINKS_NAMED else ""
+    return reply.replace("\n", f" · linked from: {some_of(linking, _BACKLINKS_NAMED)}{advice}\n", 1)
 
 
 def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> str:
-    source, parser = document.source, documents.parser
+    source = document.source
     with open_source(documents.folders, document.file) as (stream, status):
         size = status.st_size
-        if size > _LARGEST_PARSED_WHOLE and parser.is_streamed(source, size):
+        if size > _LARGEST_PARSED_WHOLE and documents.parser.is_streamed(source, size):
             extents = [each.extent for each in index.catalog.segments(document.id) if each.extent]
+            wanted = wanted.without_pages()
             return excerpts.reply(
                 source, _lines_of_large_file(source, stream, size, extents, wanted), wanted
             )
-        is_unchanged = stamp(status) == document.stamp
-        parsed = documents.cached(source, document.digest) if is_unchanged else None
-        if not parsed:
-            parsed = documents.parse(
-                source, read_content(stream, status, parser.limits.max_file_mb)
-            )
-    return excerpts.excerpt(source, parsed, wanted)
+        parsed = documents.current(document, stream, status)
+    return excerpts.excerpt(source, parsed, wanted if parsed.pages else wanted.without_pages())
 
 
 def _lines_of_large_file(

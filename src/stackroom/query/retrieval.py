@@ -77,6 +77,7 @@ class Retriever:
     ) -> Retrieved:
         """`queries` are the query and its other wordings. Only the first one's quotes count."""
         deadline = self.on_demand.deadline()
+        depth = max(depth, documents_wanted)
         if len(queries) > 1:  # together they still bring more than one would
             depth = depth * 3 // 5
         # Native code on both sides lets go of the interpreter, so they all run at once.
@@ -143,7 +144,7 @@ class Retriever:
         documents_wanted: int,
         depth: int,
     ) -> None:
-        """If a few long documents take every place, it looks again past them."""
+        """If a few long documents, or copies of one, take every place, it looks again past them."""
         searches = _keyword_searches(index, found)
         for _ in range(_MOST_ROUNDS):
             by_words = {id for search in searches for id in search.best(depth, where)}
@@ -159,9 +160,15 @@ class Retriever:
             for wording, answer in zip(found.wordings, answers, strict=True):
                 wording.vector = answer.query_vector
             documents = {candidate.document.id for candidate in found.candidates}
+            contents = {each.document.digest or each.document.id for each in found.candidates}
             is_exhausted = not new or max(len(by_words), len(near)) < depth
-            if len(documents) >= documents_wanted or is_exhausted:
+            if len(contents) >= documents_wanted or is_exhausted:
                 break
+            if len(contents) < len(documents):  # there may be many more copies of those
+                digests = (each for each in contents if isinstance(each, bytes))
+                documents.update(
+                    twin.id for each in digests for twin in index.catalog.with_digest(each)
+                )
             where = without(where, index.catalog.segment_ids(list(documents)))
             for at, answer in enumerate(answers):
                 if answer.query_vector and not answer.fault:

@@ -2,25 +2,26 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from stackroom.corrections.rules import Corrections, Rule
 from stackroom.corrections.spots import Spot, passages_at
-from stackroom.errors import PartError, StorageError, UnreadableError
+from stackroom.errors import StorageError
 from stackroom.parts import FileFilter
-from stackroom.printable import counted, one_line
-from stackroom.query.candidates import Candidate, Match, by_document
-from stackroom.query.freshness import Freshness
-from stackroom.query.hits import document_chances, results_of
-from stackroom.query.passage_choice import Finding, PassageChooser
+from stackroom.query.candidates import Candidate, Match
+from stackroom.query.findings import Findings
+from stackroom.query.freshness import Checked, Freshness
+from stackroom.query.hits import results_of
+from stackroom.query.passage_choice import Finding
 from stackroom.query.pinning import Pinning
 from stackroom.query.prose import opening_of
-from stackroom.query.question import Question
 from stackroom.query.ranking import is_doubtful
 from stackroom.query.retrieval import DEPTH, Retrieved, Retriever, without
-from stackroom.query.selection import Selection, Selector, names_one_document
-from stackroom.request import Filters, SearchRequest
+from stackroom.query.selection import Selection, Selector
+from stackroom.query.suggestions import no_match_notes
+from stackroom.query.unsearched import Unsearched
+from stackroom.request import SearchRequest
 from stackroom.results import Results
 from stackroom.storage.database import ReplacedError
 from stackroom.storage.index import Index
@@ -28,17 +29,6 @@ from stackroom.storage.records import DocumentRecord
 
 _MOST_SECONDS_PAST_OUTDATED = 5.0
 _GREATEST_DEPTH = 1600
-_UNREAD_NAMED = 3
-_CHANCE_WORTH_A_SECOND_LOOK = 0.2
-
-
-@dataclass
-class _Checked:
-    """The documents that have been checked against the disk during one search."""
-
-    outdated: set[int] = field(default_factory=set)  # deleted, changed, or no longer to be shown
-    left_out: list[str] = field(default_factory=list)  # of those, the ones that may still answer
-    gave_up: bool = False
 
 
 @dataclass
@@ -59,42 +49,35 @@ class Search:
         """`health_notes` gives those on the state of the index, which end the reply."""
         filters = request.filters
         selection = self.selector.select(index, filters)
+        unsearched = Unsearched(self.selector, index, filters)
         if not selection.documents:
-            notes = [f"No indexed file matches {filters.describe()}."] if any(filters) else []
-            notes += self._unread_notes(index, filters)
+            notes = no_match_notes(self.selector, index, filters)
+            notes += unsearched.with_a_fitting_name(request.wordings) + unsearched.that_may_answer()
             return Results([], notes + health_notes()), Retrieved.unranked()
 
-        checked = _Checked()
-        if request.query:
-            found, groups = self._search(index, request, selection, checked, with_corrections)
-            findings = self._findings(index, found, groups)
-            if found.query_vector:
-                found.query_vector.vectors.attend_to(group[0].document.source for group in groups)
-            if findings and names_one_document(filters, selection):
-                findings = _one_for_each_passage(findings[0], request.limit)
-        else:
-            openings = (
-                opening_of(index, document)
-                for document in selection.newest[: 2 * request.limit + 20]
-            )
-            found = Retrieved.unranked(filter(None, openings))
-            groups = self._to_show(index, found, request, checked)
-            findings = [Finding(group[0], group, []) for group in groups]
+        checked = Checked()
+        found, findings = self._search(index, request, selection, checked, with_corrections)
+        if found.query_vector:
+            found.query_vector.vectors.attend_to(each.ranked.document.source for each in findings)
+        is_in_doubt = bool(findings) and is_doubtful(_in_order(found, checked), found.wordings)
+        if findings and self.selector.names_one_document(index, filters):
+            findings = _one_for_each_passage(findings[0])
+        page = findings[request.offset : request.offset + request.limit]
 
-        notes = found.notes + _fault_notes(found, checked)
-        if not groups:
+        notes = found.notes + _fault_notes(found) + checked.notes()
+        if not findings:
             notes.append("Nothing matches. Try other words, or fewer filters.")
-            notes += self._unread_notes(index, filters)
-        elif request.query and is_doubtful(_in_order(groups), found.wordings):
+        elif not page:
+            notes.append(f"There are no more hits after the first {len(findings)}.")
+        elif is_in_doubt:
             notes.append(
                 "Nothing matches well; the files may not hold the answer. "
                 "These are only the nearest."
             )
-            notes += self._unread_notes(index, filters)
-        elif not request.query and selection.documents > request.limit:
-            total = counted(selection.documents, "file")
-            notes.append(f"These are the newest {len(groups)} of {total}.")
-        return results_of(findings, found, notes + health_notes()), found
+        notes += unsearched.with_a_fitting_name(request.wordings, found.question.language)
+        if is_in_doubt or not findings:
+            notes += unsearched.that_may_answer()
+        return results_of(page, found, notes + health_notes(), request.offset), found
 
     def rank(
         self,
@@ -121,76 +104,26 @@ class Search:
         index: Index,
         request: SearchRequest,
         selection: Selection,
-        checked: _Checked,
+        checked: Checked,
         with_corrections: bool,
-    ) -> tuple[Retrieved, list[list[Candidate]]]:
+    ) -> tuple[Retrieved, list[Finding]]:
         """Outdated documents take the places of others, so it searches again without them."""
         deadline = time.monotonic() + _MOST_SECONDS_PAST_OUTDATED
-        wanted = min(request.limit, selection.documents)
+        wanted = min(request.offset + request.limit, selection.documents)
         where, depth = selection.where, DEPTH
         while True:
             outdated_before = len(checked.outdated)
             found = self.rank(index, request.wordings, where, wanted, depth, with_corrections)
-            groups = self._to_show(index, found, request, checked)
+            may_be_shown = self.selector.test_for(index, request.filters)
+            findings = Findings(index, self.retriever, self.freshness, found, may_be_shown, checked)
+            best = findings.best(wanted)
             if len(checked.outdated) == outdated_before:
-                return found, groups
+                return found, best
             if time.monotonic() > deadline:
                 checked.gave_up = True
-                return found, groups
+                return found, best
             where = without(selection.where, index.catalog.segment_ids(list(checked.outdated)))
             depth = min(max(DEPTH, 2 * len(checked.outdated)), _GREATEST_DEPTH)
-
-    def _to_show(
-        self, index: Index, found: Retrieved, request: SearchRequest, checked: _Checked
-    ) -> list[list[Candidate]]:
-        """The passages of each hit. This is the last step that decides what a reply holds.
-
-        The selection names segments, and a hidden file that is edited meanwhile gets new ones. So
-        visibility is tested again here, on the document, before anything is said about it.
-        """
-        may_be_shown = self.selector.test_for(request.filters)
-        groups: list[list[Candidate]] = []
-        for group in by_document(found.candidates):
-            document = group[0].document
-            fresh = (
-                self._fresh(index, group, found.question, checked) if may_be_shown(document) else []
-            )
-            if fresh and may_be_shown(fresh[0].document):
-                groups.append(fresh)
-            else:
-                checked.outdated.add(document.id)
-            if len(groups) == request.limit:
-                break
-        return groups
-
-    def _findings(
-        self, index: Index, found: Retrieved, groups: list[list[Candidate]]
-    ) -> list[Finding]:
-        """The passages are chosen anew only in the documents that are likely to hold the answer."""
-        chooser = PassageChooser(index, self.retriever, found)
-        findings = list(map(chooser.as_ranked, groups))
-        for at, chance in enumerate(document_chances(findings) if findings else ()):
-            if at == 0 and found.is_passage_pinned and groups[0][0].pinned:
-                continue
-            if at == 0 or chance >= _CHANCE_WORTH_A_SECOND_LOOK:
-                chosen = chooser.choose(groups[at])
-                if chosen.passages is not groups[at]:
-                    chosen.passages = self._fresh(
-                        index, chosen.passages, found.question, _Checked()
-                    )
-                findings[at] = chosen if chosen.passages else findings[at]
-        return findings
-
-    def _fresh(
-        self, index: Index, group: list[Candidate], question: Question, checked: _Checked
-    ) -> list[Candidate]:
-        try:
-            return self.freshness.check(index, group, question)
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except (OSError, UnreadableError, PartError):
-            checked.left_out.append(group[0].document.source)
-            return []
 
     def _pin(self, index: Index, found: Retrieved, where: FileFilter | None) -> None:
         try:
@@ -224,19 +157,9 @@ class Search:
             own = self.retriever.retrieve(index, queries, only_it, 1).candidates
         return own or list(filter(None, [opening_of(index, document)]))
 
-    def _unread_notes(self, index: Index, filters: Filters) -> list[str]:
-        unread = self.selector.unread(index, filters)
-        if not unread:
-            return []
-        named = [f"{each.source} ({_short_reason(each)})" for each in unread[:_UNREAD_NAMED]]
-        if len(unread) > _UNREAD_NAMED:
-            named.append("…")
-        count = counted(len(unread), "file")
-        return [f"{count} could not be read, and so not searched: {'; '.join(named)}"]
 
-
-def _one_for_each_passage(finding: Finding, limit: int) -> list[Finding]:
-    return [Finding(passage, [passage], finding.questions) for passage in finding.passages[:limit]]
+def _one_for_each_passage(finding: Finding) -> list[Finding]:
+    return [Finding(passage, [passage], finding.questions) for passage in finding.passages]
 
 
 def _named_by(
@@ -260,29 +183,11 @@ def _applies(rule: Rule, where: FileFilter | None) -> bool:
     return where is None or where.allows(rule.first_segment)
 
 
-def _short_reason(document: DocumentRecord) -> str:
-    """Without the advice that follows a semicolon."""
-    return one_line((document.reason or "").partition(";")[0], 50)
-
-
-def _fault_notes(found: Retrieved, checked: _Checked) -> list[str]:
-    notes = [
+def _fault_notes(found: Retrieved) -> list[str]:
+    return [
         f"Degraded search: {fault}. These hits were found without it." for fault in found.faults
     ]
-    left_out = list(dict.fromkeys(checked.left_out))
-    if left_out:
-        others = f" and {counted(len(left_out) - 1, 'other file')}" if len(left_out) > 1 else ""
-        notes.append(
-            f"Left out {left_out[0]}{others}: changed or unreadable since the last indexing."
-        )
-    if checked.gave_up:
-        notes.append(
-            "So many files have changed since the last indexing that hits may be missing. "
-            "Run vectordb_reindex or `stackroom index`."
-        )
-    return notes
 
 
-def _in_order(groups: list[list[Candidate]]) -> list[Candidate]:
-    candidates = (candidate for group in groups for candidate in group)
-    return sorted(candidates, key=lambda candidate: (not candidate.pinned, -candidate.score))
+def _in_order(found: Retrieved, checked: Checked) -> list[Candidate]:
+    return [each for each in found.candidates if each.document.id not in checked.outdated]

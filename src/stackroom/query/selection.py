@@ -1,22 +1,23 @@
 """Narrows a request to some documents, before anything is ranked or counted."""
 
-import math
 import threading
-import unicodedata
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from stackroom.parts import FileFilter
+from stackroom.query.filters import composed, path_test, property_test, tag_test
+from stackroom.query.inventory import Inventory, Skipped
+from stackroom.query.links import Links
 from stackroom.request import Filters
-from stackroom.sources.globs import is_glob, matcher
-from stackroom.sources.skips import SkipKind
+from stackroom.sources.folders import Folders
 from stackroom.sources.visibility import Visibility
 from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord
 
 _NO_FILTERS = Filters()
 _REMEMBERED_SELECTIONS = 16
-_NEWEST_KEPT = 100
+_Value = TypeVar("_Value")
+DocumentTest = Callable[[DocumentRecord], bool]
 
 
 class Selection(NamedTuple):
@@ -25,93 +26,141 @@ class Selection(NamedTuple):
     where: FileFilter | None  # their segments; None if nothing is left out
     documents: int
     passages: int
-    newest: list[DocumentRecord]  # empty if nothing is left out
+
+
+class _Remembered(Generic[_Value]):
+    """Values that hold for one version of the catalog."""
+
+    def __init__(self) -> None:
+        self._version: object = None
+        self._values: dict[object, _Value] = {}
+        self._lock = threading.Lock()
+
+    def get(self, version: object, make: Callable[[], _Value], key: object = None) -> _Value:
+        with self._lock:
+            if version != self._version or len(self._values) > _REMEMBERED_SELECTIONS:
+                self._version, self._values = version, {}
+            if key not in self._values:
+                self._values[key] = make()
+            return self._values[key]
 
 
 class Selector:
-    """Whatever is searched or counted comes through here, so a hidden file is in none of it."""
+    """Whatever is searched, listed or counted comes through here, so a hidden file is in none."""
 
-    def __init__(self, visibility: Visibility) -> None:
+    def __init__(self, visibility: Visibility, folders: Folders) -> None:
         self._visibility = visibility
-        self._version: tuple[str, int] | None = None
-        self._selections: dict[Filters, Selection] = {}
-        self._lock = threading.Lock()
+        self._folders = folders
+        self._inventory = _Remembered[Inventory]()
+        self._skipped = _Remembered[Skipped]()
+        self._chosen = _Remembered[list[DocumentRecord]]()
+        self._selections = _Remembered[Selection]()
+
+    def inventory(self, index: Index) -> Inventory:
+        return self._inventory.get(
+            _version(index), lambda: Inventory(index.catalog, self._visibility)
+        )
+
+    def skipped(self, index: Index) -> Skipped:
+        version = index.database.id, index.catalog.totals().skips_version
+        return self._skipped.get(version, lambda: Skipped(index.catalog, self._visibility))
+
+    def links(self, index: Index) -> Links:
+        return Links(self.inventory(index), self.skipped(index), self._folders)
+
+    def chosen(self, index: Index, filters: Filters) -> list[DocumentRecord]:
+        """The searchable documents that pass the filters, in the order of their sources."""
+
+        def choose() -> list[DocumentRecord]:
+            return _passing(self.inventory(index).documents, self._tests(index, filters))
+
+        return self._chosen.get(_version(index), choose, filters)
 
     def select(self, index: Index, filters: Filters = _NO_FILTERS) -> Selection:
         """The selection is of this moment. It makes a search quick; `test_for` makes it safe."""
-        totals = index.catalog.totals()
         if not any(filters) and not self._visibility.hides_any:
-            return Selection(None, totals.documents, totals.passages, [])
-        version = index.database.id, totals.version
-        with self._lock:
-            if version != self._version or len(self._selections) > _REMEMBERED_SELECTIONS:
-                self._version = version
-                self._selections = {}
-            if filters not in self._selections:
-                self._selections[filters] = self._select(index, filters)
-            return self._selections[filters]
+            totals = index.catalog.totals()
+            return Selection(None, totals.documents, totals.passages)
+        return self._selections.get(_version(index), lambda: self._select(index, filters), filters)
 
-    def test_for(self, filters: Filters) -> Callable[[DocumentRecord], bool]:
+    def test_for(self, index: Index, filters: Filters) -> DocumentTest:
         """A test of whether a document is visible and passes the filters."""
-        is_in_path = _path_test(filters.path)
-        since = filters.since.timestamp() if filters.since else -math.inf
+        tests = self._tests(index, filters._replace(property=None, links_to=None))
+        if filters.property or filters.links_to:
+            ids = {document.id for document in self.chosen(index, filters)}
+            tests.append(lambda document: document.id in ids)
+        tests.append(lambda document: self._visibility.shows(document.source))
+        return lambda document: all(test(document) for test in tests)
 
-        def passes(document: DocumentRecord) -> bool:
-            return (
-                document.modified >= since
-                and is_in_path(document.source)
-                and _has_tag(document, filters.tag)
-                and self._visibility.shows(document.source)
-            )
-
-        return passes
+    def in_range(
+        self, index: Index, filters: Filters, skipped: Sequence[DocumentRecord]
+    ) -> list[DocumentRecord]:
+        """Those of some skipped files that may pass the filters. What they say is unknown."""
+        by_name = Filters(path=filters.path, since=filters.since, date=filters.date)
+        return _passing(skipped, self._tests(index, by_name)) if skipped else []
 
     def unread(self, index: Index, filters: Filters = _NO_FILTERS) -> list[DocumentRecord]:
-        """The unread files that pass the filters. A tag is ignored, since theirs are unknown."""
-        passes = self.test_for(filters._replace(tag=None))
-        return list(
-            filter(passes, index.catalog.skipped(SkipKind.UNREADABLE, SkipKind.UNAVAILABLE))
-        )
+        return self.in_range(index, filters, self.skipped(index).unread)
+
+    def visible(self, sources: list[str]) -> list[str]:
+        return list(filter(self._visibility.shows, sources))
+
+    def names_one_document(self, index: Index, filters: Filters) -> bool:
+        chosen = self.chosen(index, filters) if filters.path else []
+        return len(chosen) == 1 and composed(chosen[0].source) == composed(filters.path or "")
+
+    def _tests(self, index: Index, filters: Filters) -> list[DocumentTest]:
+        """One for each filter that is given, the quickest first."""
+        tests: list[DocumentTest] = []
+        if filters.links_to:
+            linking = {each.id for each in self.links(index).linking_to(filters.links_to)}
+            tests.append(lambda document: document.id in linking)
+        if filters.property:
+            has_it, properties = property_test(*filters.property), self.inventory(index).properties
+            tests.append(lambda document: has_it(properties.get(document.id, "")))
+        if filters.since:
+            since = filters.since.timestamp()
+            tests.append(lambda document: document.modified >= since)
+        if filters.tag:
+            tests.append(tag_test(filters.tag))
+        if filters.date:
+            period = filters.date
+            tests.append(lambda document: period.overlaps(document.date))
+        if filters.path:
+            is_in_path = self.path_test(index, filters.path)
+            tests.append(lambda document: is_in_path(document.source))
+        return tests
+
+    def path_test(self, index: Index, path: str) -> Callable[[str], bool]:
+        """A leading `!` turns it round, unless there is a file or folder of that very name."""
+        as_written = path_test(path)
+        if not path.startswith("!"):
+            return as_written
+        sources = (document.source for document in self.inventory(index).documents)
+        if any(as_written(source) for source in sources if "!" in source):
+            return as_written
+        is_left_out = path_test(path[1:])
+        return lambda source: not is_left_out(source)
 
     def _select(self, index: Index, filters: Filters) -> Selection:
-        everything = index.catalog.searchable()
-        chosen = list(filter(self.test_for(filters), everything))
+        chosen = self.chosen(index, filters)
+        everything = self.inventory(index).with_hidden
         ids = {document.id for document in chosen}
         # The shorter of the two lists makes the quicker query.
         lists_the_others = len(chosen) > len(everything) / 2
         if lists_the_others:
             ids = {document.id for document in everything} - ids
         where = FileFilter(frozenset(index.catalog.segment_ids(list(ids))), lists_the_others)
-        chosen.sort(key=lambda document: (-document.modified, document.source))
-        passages = sum(document.passages for document in chosen)
-        return Selection(where, len(chosen), passages, chosen[:_NEWEST_KEPT])
+        return Selection(where, len(chosen), sum(document.passages for document in chosen))
 
 
-def names_one_document(filters: Filters, selection: Selection) -> bool:
-    if selection.documents != 1 or not filters.path:
-        return False
-    return _composed(selection.newest[0].source) == _composed(filters.path)
+def _version(index: Index) -> object:
+    return index.database.id, index.catalog.totals().version
 
 
-def _path_test(path: str | None) -> Callable[[str], bool]:
-    if not path:
-        return lambda source: True
-    pattern = _composed(path)
-    if is_glob(pattern) and "/" not in pattern:  # it matches at any depth, as in `find -name`
-        pattern = f"**/{pattern}"
-    matches = matcher(pattern)
-    return lambda source: matches(_composed(source))
-
-
-def _has_tag(document: DocumentRecord, tag: str | None) -> bool:
-    """A tag also finds those nested under it, as `project` does `project/alpha`."""
-    if not tag:
-        return True
-    wanted = _composed(tag).casefold()
-    own_tags = _composed(document.tags).casefold().split("\n")
-    return any(f"{own}/".startswith(f"{wanted}/") for own in own_tags)
-
-
-def _composed(text: str) -> str:
-    """macOS stores an accent apart from its letter, and keyboards type the two as one."""
-    return unicodedata.normalize("NFC", text)
+def _passing(
+    documents: Sequence[DocumentRecord], tests: Sequence[DocumentTest]
+) -> list[DocumentRecord]:
+    for test in tests:
+        documents = list(filter(test, documents))
+    return list(documents)

@@ -56,17 +56,10 @@ class FrontMatter:
         fields = {}
         for field in _FIELD.finditer(self.source):
             name = _name_of(field)
-            if name not in _NAMING_FIELDS:
+            if name in _NAMING_FIELDS:
+                fields[_NAMING_FIELDS[name]] = _names(_NAMING_FIELDS[name], field["value"])
+            else:
                 fields[name] = _values(field["value"])
-        return fields | self.naming_fields()
-
-    def naming_fields(self) -> dict[str, list[str]]:
-        """Just `title`, `tags` and `aliases`, which spares the time to parse the others."""
-        fields = {}
-        for field in _FIELD.finditer(self.source):
-            name = _NAMING_FIELDS.get(_name_of(field))
-            if name is not None:
-                fields[name] = _names(name, field["value"])
         return fields
 
     def without_naming_fields(self) -> str:

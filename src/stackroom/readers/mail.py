@@ -3,7 +3,11 @@
 import codecs
 import email
 import email.policy
+import email.utils
 import os
+import re
+from contextlib import suppress
+from dataclasses import replace
 from email.message import EmailMessage
 from typing import cast
 
@@ -17,6 +21,9 @@ from stackroom.readers.limits import Limits
 from stackroom.readers.web_content import add_html
 
 _SHOWN_HEADERS = ("Subject", "From", "To", "Cc", "Date")
+_is_property = re.compile(
+    "subject|from|to|cc|bcc|sender|reply-to|list-id|message-id|in-reply-to|keywords|importance"
+)
 
 
 def read_mail(data: bytes, limits: Limits) -> Document:
@@ -25,7 +32,25 @@ def read_mail(data: bytes, limits: Limits) -> Document:
     message = email.message_from_bytes(data, policy=email.policy.default)
     builder = DocumentBuilder(limits)
     _add_part(builder, message, depth=0)
-    return builder.build(title=_header(message, "Subject"))
+    document = builder.build(title=_header(message, "Subject"))
+    return replace(document, properties=_properties(message))
+
+
+def _properties(message: EmailMessage) -> list[tuple[str, str]]:
+    """Its headers, but for those of its transport. The date is the day where it was sent."""
+    names = dict.fromkeys(name.lower() for name in message)
+    properties = [(name, _header(message, name)) for name in names if _is_property.fullmatch(name)]
+    people = [(name, person) for name, value in properties for person in _people(name, value)]
+    with suppress(ValueError, OverflowError):
+        day = email.utils.parsedate_to_datetime(_header(message, "Date")).date()
+        properties.append(("date", day.isoformat()))
+    return properties + people
+
+
+def _people(header: str, value: str) -> list[str]:
+    """Each alone, since a long list of them is cut short when it is stored."""
+    pairs = email.utils.getaddresses([value]) if header in ("to", "cc", "bcc") else []
+    return [f"{name} <{address}>" for name, address in pairs] if len(pairs) > 1 else []
 
 
 def _header(message: EmailMessage, name: str) -> str:

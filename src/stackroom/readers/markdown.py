@@ -17,6 +17,7 @@ from stackroom.readers.front_matter import FrontMatter, find_front_matter
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown_inline import find_tags, without_markup
+from stackroom.readers.markdown_links import find_links, find_properties
 
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 # The parser's tree is many times the size of its input, so a long text is parsed in batches of
@@ -57,6 +58,8 @@ class _Body(NamedTuple):
     headings: list[Heading]
     blocks: list[Block]
     tags: list[str]
+    properties: list[tuple[str, str]]
+    links: list[str]
 
 
 def read_markdown(data: bytes, limits: Limits) -> Document:
@@ -66,24 +69,31 @@ def read_markdown(data: bytes, limits: Limits) -> Document:
 def parse_markdown(text: str) -> Document:
     front_matter = find_front_matter(text)
     if front_matter is None:
-        names = {}
+        fields = {}
         plain_front = ""
         body_text = text
     else:
-        names = front_matter.naming_fields()
+        fields = front_matter.fields()
         body_text = text[front_matter.end :]
         plain_front = _plain_front_matter(front_matter, body_text)
 
     body = _parse_body(body_text, first_line=plain_front.count("\n") + 1)
+    properties = [(name, value) for name, values in fields.items() for value in values]
     return Document(
         text=text,
         plain=plain_front + body.plain,
-        title=_choose_title(names.get("title", []), body.headings),
+        title=_choose_title(fields.get("title", []), body.headings),
         headings=body.headings,
         blocks=body.blocks,
-        tags=names.get("tags", []) + body.tags,
-        aliases=names.get("aliases", ()),
+        tags=fields.get("tags", []) + body.tags + _values_of("tags", body.properties),
+        aliases=fields.get("aliases", []) + _values_of("alias", body.properties),
+        properties=properties + body.properties,
+        links=find_links(front_matter.source if front_matter else "") + body.links,
     )
+
+
+def _values_of(wanted: str, properties: list[tuple[str, str]]) -> list[str]:
+    return [value for name, value in properties if name == wanted]
 
 
 def _plain_front_matter(front_matter: FrontMatter, body_text: str) -> str:
@@ -111,7 +121,7 @@ def _parse_body(text: str, first_line: int) -> _Body:
     plain_pieces = []
     headings = []
     blocks = []
-    tags = []
+    outside_code = []
     line = first_line
     for kind, written, heading_level in _split_into_pieces(text):
         if kind is _Kind.CODE:
@@ -119,7 +129,7 @@ def _parse_body(text: str, first_line: int) -> _Body:
             blocks.append(Block(line, _last_line(written, line)))
         else:
             plain = without_markup(written)
-            tags += find_tags(written)
+            outside_code.append(written)
 
         if heading_level is not None:
             name = collapse_spaces(_HEADING_MARKS.sub("", plain.strip()))
@@ -131,7 +141,9 @@ def _parse_body(text: str, first_line: int) -> _Body:
 
         plain_pieces.append(plain)
         line += plain.count("\n")
-    return _Body("".join(plain_pieces), headings, blocks, tags)
+    prose = "\n".join(outside_code)
+    found = find_tags(prose), find_properties(prose), find_links(prose)
+    return _Body("".join(plain_pieces), headings, blocks, *found)
 
 
 def _last_line(text: str, first_line: int) -> int:

@@ -16,7 +16,7 @@ from stackroom.readers.worker import Workers
 from stackroom.sources.skips import Skip, SkipKind
 
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
-READERS_VERSION = 3
+READERS_VERSION = 4
 _CODE_SECONDS = 3
 
 

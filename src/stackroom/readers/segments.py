@@ -105,18 +105,7 @@ def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> It
     Raises `UnreadableError` if the file does not begin as text.
     """
     reader = formats.READERS[formats.suffix_of(source)]
-    stream.seek(0)
-    opening = stream.read(4)
-    mark = next((mark for mark in _BYTE_ORDER_MARKS if opening.startswith(mark)), b"")
-    encoding = _BYTE_ORDER_MARKS.get(mark, "ascii")
-    while start.offset < size:
-        stream.seek(start.offset)
-        data = stream.read(min(_SEGMENT_BYTES, size - start.offset))
-        if not data:  # the file has been cut short meanwhile
-            return
-        is_last = start.offset + len(data) == size
-        data = data[: _length(data, encoding, is_last, is_markdown=reader == _MARKDOWN)]
-        text = decode(data) if start.offset == 0 else _decode_later_part(mark + data)
+    for data, text in _pieces(stream, start.offset, size, is_markdown=reader == _MARKDOWN):
         try:
             document = _parse(reader, start, text)
         except Exception as error:
@@ -124,6 +113,28 @@ def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> It
         end = _cursor_after(reader, start, len(data), text, document)
         yield Segment(Extent(start, end, digest_of(data)), data, text, document)
         start = end
+
+
+def read_texts(stream: BinaryIO, size: int) -> Iterator[str]:
+    """The whole text, a piece at a time and unparsed."""
+    return (text for _, text in _pieces(stream, 0, size, is_markdown=False))
+
+
+def _pieces(
+    stream: BinaryIO, offset: int, size: int, is_markdown: bool
+) -> Iterator[tuple[bytes, str]]:
+    stream.seek(0)
+    opening = stream.read(4)
+    mark = next((mark for mark in _BYTE_ORDER_MARKS if opening.startswith(mark)), b"")
+    encoding = _BYTE_ORDER_MARKS.get(mark, "ascii")
+    while offset < size:
+        stream.seek(offset)
+        data = stream.read(min(_SEGMENT_BYTES, size - offset))
+        if not data:  # the file has been cut short meanwhile
+            return
+        data = data[: _length(data, encoding, offset + len(data) == size, is_markdown)]
+        yield data, decode(data) if offset == 0 else _decode_later_part(mark + data)
+        offset += len(data)
 
 
 def _length(data: bytes, encoding: str, is_last: bool, is_markdown: bool) -> int:

@@ -22,12 +22,15 @@ def fixed_part(pattern: str) -> str:
     return "/".join(plain_names)
 
 
-def matcher(pattern: str) -> Callable[[str], bool]:
-    """A test of whether a path matches. A pattern that matches a folder matches all within it."""
-    spellings = _spellings(pattern.rstrip("/").split("/"))
-    compiled = glob.compile([f"{spelling}/**" for spelling in spellings], flags=_FLAGS)
+def matcher(*patterns: str) -> Callable[[str], bool]:
+    """A test of whether a path matches any. One that matches a folder matches all within it."""
+    spellings = (
+        each for pattern in patterns for each in _spellings(pattern.rstrip("/").split("/"))
+    )
+    expressions, _ = glob.translate([f"{each}/**" for each in spellings], flags=_FLAGS, limit=0)
+    match = re.compile("|".join(expressions)).match
     # With the added slash, "name/**" matches the file or folder of that name too.
-    return lambda path: compiled.match(f"{path}/")
+    return lambda path: match(f"{path}/") is not None
 
 
 def _spellings(names: list[str]) -> list[str]:

@@ -36,6 +36,11 @@ class IgnoreFile(NamedTuple):
         return cls(name, depth, GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines())))
 
 
+def is_key_file(name: str) -> bool:
+    """Whether it is likely to hold a password or a key. Such a file is neither read nor named."""
+    return _key_file.fullmatch(name) is not None
+
+
 def _is_pattern(line: str) -> bool:
     try:
         GitIgnoreSpec.from_lines([line])
@@ -66,7 +71,7 @@ class IgnoreRules:
         name = names[-1]
         if self._exclude and self._exclude.match_file(_as_path(names, is_folder)):
             return "excluded by the settings"
-        if not is_folder and _key_file.fullmatch(name):
+        if not is_folder and is_key_file(name):
             return "key file"
         if not is_folder and _temporary_file.fullmatch(name):
             return "temporary file"

@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+OUTSIDE_LINK = "link that leads outside the folder"
+
 
 class SkipKind(IntEnum):
     """The numbers are stored in the catalog."""

@@ -11,7 +11,7 @@ from stackroom import locations
 from stackroom.seal.opening import list_folder, open_file, status_of
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE, IgnoreFile, IgnoreRules
-from stackroom.sources.skips import Skip, SkipKind
+from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
 from stackroom.sources.stamps import stamp
 
 _IN_THE_CLOUD = Skip(SkipKind.UNREADABLE, "a cloud placeholder; have it kept on this device")
@@ -141,7 +141,7 @@ class Walker:
             target = Path(os.path.realpath(root.path.joinpath(*names)))
             if target.is_relative_to(root.path):
                 return "link; its target is listed under its own name"
-            return "link that leads outside the folder"
+            return OUTSIDE_LINK
         if stat.S_ISDIR(status.st_mode):
             path = os.path.join(root.path, *names)
             if path in self._own_folders:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from stackroom.document import Place
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
+from stackroom.storage import signatures
 from stackroom.storage.database import Database
 from stackroom.storage.records import (
     DocumentRecord,
@@ -17,7 +18,7 @@ from stackroom.storage.records import (
 )
 
 _DOCUMENT_COLUMNS = """documents.id, documents.source, title, aliases, tags, documents.passages,
-    skip, reason, file, stamp, files.modified, digest"""
+    skip, reason, file, stamp, files.modified, digest, text_key, dated"""
 _WITH_FILES = "documents JOIN files ON files.source = documents.file"
 _DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
 _PASSAGES = """SELECT id, first_line, last_line, first_column, page, page_kind, label,
@@ -32,6 +33,7 @@ class Totals(NamedTuple):
     documents: int  # that are searchable
     passages: int
     reopened: int  # how many times a folder has stopped being unavailable
+    skips_version: int  # as `version`, but only for what is skipped
 
 
 def at_or_below(source: str) -> tuple[str, tuple[str, ...]]:
@@ -76,7 +78,8 @@ class Catalog:
         return found[0] if found else None
 
     def searchable(self) -> list[DocumentRecord]:
-        return self._documents("skip IS NULL")
+        rows = self.database.rows(f"{_DOCUMENTS} WHERE skip IS NULL")
+        return list(map(DocumentRecord._make, rows))
 
     def skipped(self, *kinds: SkipKind) -> list[DocumentRecord]:
         """What was skipped for these kinds of reason or, without any, for whatever reason."""
@@ -95,6 +98,29 @@ class Catalog:
         sql = f"""SELECT segments.id, {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}
             JOIN segments ON segments.document = documents.id WHERE segments.id IN ({{}})"""
         return {row[0]: _document_from(row[1:]) for row in self.database.rows_in(sql, segments)}
+
+    def segments_dated(self, dates: Sequence[str]) -> set[int]:
+        """Of the documents whose own date starts as one of these does. `_` is any character."""
+        sql = """SELECT segments.id FROM documents JOIN segments ON document = documents.id
+            WHERE dated != '' AND dated LIKE ?"""
+        return {id for date in dates for (id,) in self.database.rows(sql, f"{date}%")}
+
+    def properties(self) -> dict[int, str]:
+        """Of each document that has any, a line `name=value` for each."""
+        sql = "SELECT document, group_concat(lines, '') FROM properties GROUP BY document"
+        return dict(self.database.rows(sql))
+
+    def links_ending_in(self, name: str) -> list[tuple[int, str]]:
+        """The documents with such a link, each with a line for all of its links."""
+        return self.database.rows(
+            "SELECT document, lines FROM links WHERE instr(lines, ?)", f"{name}\n"
+        )
+
+    def documents_that_may_hold(self, text: str) -> set[int]:
+        """One that is read in segments has no signature, and may hold anything."""
+        condition, values = signatures.may_hold("bits", text)
+        sql = f"SELECT document FROM signatures WHERE bits IS NULL OR ({condition})"
+        return {document for (document,) in self.database.rows(sql, *values)}
 
     def segment_ids(self, documents: Sequence[int]) -> list[int]:
         sql = "SELECT id FROM segments WHERE document IN ({}) ORDER BY document, number"

@@ -8,7 +8,9 @@ from stackroom.readers.segments import Extent
 from stackroom.sources.skips import Skip
 from stackroom.storage import backlog, queue
 from stackroom.storage.catalog import FILE_BY_SOURCE, PASSAGE_RANGE, passages_from
+from stackroom.storage.details import Details
 from stackroom.storage.records import FileRecord, Names, PassageRecord, Tier, first_passage_of
+from stackroom.text.own_date import own_date
 
 
 class NewSegment(NamedTuple):
@@ -17,6 +19,8 @@ class NewSegment(NamedTuple):
     tier: Tier
     modified: float
     extent: Extent | None = None
+    details: Details = Details()
+    signature: bytes | None = None  # in the first segment, of the whole document
 
 
 def put_file(connection: Connection, file: FileRecord) -> None:
@@ -50,26 +54,29 @@ def is_text_needed(connection: Connection, file: FileRecord) -> bool:
 
 
 def put_skipped(connection: Connection, file: FileRecord, skip: Skip) -> None:
+    earlier = stored_file(connection, file.source)
     put_file(connection, file)
     sql = "SELECT skip, reason FROM documents WHERE file = ?"
-    if connection.execute(sql, (file.source,)).fetchall() == [skip]:
+    is_as_before = connection.execute(sql, (file.source,)).fetchall() == [skip]
+    if is_as_before and earlier and earlier.modified == file.modified:
         return
     connection.execute("DELETE FROM documents WHERE file = ?", (file.source,))
     connection.execute(
-        "INSERT INTO documents (source, file, skip, reason) VALUES (?, ?, ?, ?)",
-        (file.source, file.source, *skip),
+        "INSERT INTO documents (source, file, dated, skip, reason) VALUES (?, ?, ?, ?, ?)",
+        (file.source, file.source, own_date(file.source), *skip),
     )
 
 
 def put_document(connection: Connection, source: str, file: str, names: Names) -> int:
     """Returns its id. If its names have changed it loses its segments, whose keywords hold them."""
-    sql = "SELECT id, title, aliases, tags, skip FROM documents WHERE source = ?"
+    sql = "SELECT id, title, aliases, tags, dated, skip FROM documents WHERE source = ?"
     stored = connection.execute(sql, (source,)).fetchone()
     if stored and stored[1:] == (*names, None):
         return int(stored[0])
     connection.execute("DELETE FROM documents WHERE source = ?", (source,))
     added = connection.execute(
-        "INSERT INTO documents (source, file, title, aliases, tags) VALUES (?, ?, ?, ?, ?)",
+        """INSERT INTO documents (source, file, title, aliases, tags, dated)
+        VALUES (?, ?, ?, ?, ?, ?)""",
         (source, file, *names),
     )
     assert added.lastrowid
@@ -85,7 +92,18 @@ def set_tags(connection: Connection, source: str, tags: str) -> int | None:
 
 
 def put_segment(connection: Connection, document: int, segment: NewSegment, forced: bool) -> None:
-    """A segment whose passages are as before keeps its id, and so its keywords and vectors.
+    id = _put_passages(connection, document, segment, forced)
+    for table, lines in segment.details._asdict().items():
+        connection.execute(f"DELETE FROM {table} WHERE segment = ?", (id,))
+        if lines:
+            connection.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", (id, document, lines))
+    if segment.number == 0:
+        row = id, document, segment.signature
+        connection.execute("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?)", row)
+
+
+def _put_passages(connection: Connection, document: int, segment: NewSegment, forced: bool) -> int:
+    """Returns its id. A segment whose passages are as before keeps its id, keywords and vectors.
 
     If the change is `forced`, the keywords and the backends are given those passages again.
     """
@@ -96,7 +114,7 @@ def put_segment(connection: Connection, document: int, segment: NewSegment, forc
             connection.execute("UPDATE segments SET extent = ? WHERE id = ?", (extent, stored))
             if forced:
                 backlog.requeue(connection, stored)
-            return
+            return int(stored)
         connection.execute("DELETE FROM segments WHERE id = ?", (stored,))
     added = connection.execute(
         """INSERT INTO segments (document, number, passages, tier, modified, extent)
@@ -107,6 +125,7 @@ def put_segment(connection: Connection, document: int, segment: NewSegment, forc
     numbered = enumerate(segment.passages, first_passage_of(added.lastrowid))
     rows = ((id, *each.place, each.key, each.trail, each.text) for id, each in numbered)
     connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    return added.lastrowid
 
 
 def remove_segments_from(connection: Connection, document: int, number: int) -> None:

@@ -7,12 +7,12 @@ import hashlib
 import json
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from stackroom import locations
-from stackroom.document import from_bytes, to_bytes
+from stackroom.document import from_bytes, text_of_bytes, to_bytes
 from stackroom.errors import StorageError
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import Parsed, Parser, Refusal
@@ -35,6 +35,7 @@ CREATE TABLE texts (
 );
 CREATE TABLE unused (key BLOB PRIMARY KEY, since REAL) WITHOUT ROWID
 """
+_TEXTS_AT_A_TIME = 200
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,
@@ -90,6 +91,17 @@ class ParsedTexts:
                     if refusal and not _is_higher(self._parser.limits, earlier, exceeded_limit):
                         return Refusal(refusal, exceeded_limit)
         return None
+
+    def utf8(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        """The text alone of those that are cached, with its key. That is far quicker than `get`."""
+        sql = "SELECT key, document FROM texts WHERE refusal IS NULL AND key IN ({})"
+        with suppress(StorageError, zstd.ZstdError, ValueError, TypeError):
+            for database in self._texts.get().readable:
+                for start in range(0, len(keys), _TEXTS_AT_A_TIME):
+                    for key, packed in database.rows_in(
+                        sql, keys[start : start + _TEXTS_AT_A_TIME]
+                    ):
+                        yield key, text_of_bytes(zstd.decompress(packed))
 
     def update(self, added: Mapping[bytes, Parsed], removed: Sequence[bytes] = ()) -> None:
         rows = [self._row(key, parsed) for key, parsed in added.items()]

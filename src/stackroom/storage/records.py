@@ -4,17 +4,20 @@ A file is what the disk has. It holds documents, which are what a hit cites. A d
 are stored in segments: most documents have one, and a large one has many.
 """
 
+import datetime
 import hashlib
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from stackroom.document import Document, Passage, Place
 from stackroom.printable import one_line, unescape_name, visible
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
+from stackroom.text.own_date import own_date
 
 # A passage's id is its segment's id followed by this many bits, so one gives the other.
 PASSAGE_BITS = 24
@@ -50,14 +53,16 @@ class Names(NamedTuple):
     title: str = ""
     aliases: str = ""
     tags: str = ""
+    dated: str = ""  # its own day or month, if it states one
 
     @classmethod
-    def of(cls, document: Document) -> "Names":
+    def of(cls, source: str, document: Document) -> "Names":
         def lines(names: Iterable[str]) -> str:
             return "\n".join(dict.fromkeys(map(one_line, names)))
 
         aliases = lines(document.aliases[:_MOST_NAMES])
-        return cls(one_line(document.title), aliases, lines(document.tags[:_MOST_NAMES]))
+        tags = lines(document.tags[:_MOST_NAMES])
+        return cls(one_line(document.title), aliases, tags, own_date(source, document.properties))
 
 
 class DocumentRecord(NamedTuple):
@@ -75,6 +80,13 @@ class DocumentRecord(NamedTuple):
     stamp: str | None
     modified: float
     digest: bytes
+    text_key: bytes | None
+    dated: str  # its own day or month, if it states one
+
+    @property
+    def date(self) -> str:
+        """Its own date, or else the day of its last change."""
+        return self.dated or day_of(self.modified)
 
     def names(self) -> list[str]:
         """What a person might call it."""
@@ -95,6 +107,19 @@ class PassageRecord(NamedTuple):
 
     def with_trail(self) -> str:
         return f"{self.trail}\n{self.text}"
+
+
+def day_of(moment: float) -> str:
+    """In local time, as in 2023-03-06."""
+    return _day_of_minute(moment // 60)
+
+
+@lru_cache(maxsize=100_000)
+def _day_of_minute(minute: float) -> str:
+    try:
+        return datetime.date.fromtimestamp(minute * 60).isoformat()
+    except (OverflowError, OSError, ValueError):
+        return "1970-01-01"
 
 
 def segment_of(passage: int) -> int:

@@ -24,11 +24,13 @@ CREATE TABLE documents (
     title TEXT NOT NULL DEFAULT '',
     aliases TEXT NOT NULL DEFAULT '',
     tags TEXT NOT NULL DEFAULT '',
+    dated TEXT NOT NULL DEFAULT '',
     passages INTEGER NOT NULL DEFAULT 0,
     skip INTEGER,
     reason TEXT
 );
 CREATE INDEX documents_by_file ON documents (file);
+CREATE INDEX dated_documents ON documents (dated) WHERE dated != '';
 CREATE INDEX skipped_documents ON documents (skip) WHERE skip IS NOT NULL;
 
 CREATE TABLE segments (
@@ -41,6 +43,10 @@ CREATE TABLE segments (
     extent TEXT,
     UNIQUE (document, number)
 );
+
+CREATE TABLE properties (segment INTEGER PRIMARY KEY, document INTEGER, lines TEXT);
+CREATE TABLE links (segment INTEGER PRIMARY KEY, document INTEGER, lines TEXT);
+CREATE TABLE signatures (segment INTEGER PRIMARY KEY, document INTEGER, bits BLOB);
 
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY,
@@ -73,20 +79,23 @@ CREATE TABLE leftovers (
     target INTEGER, segment INTEGER, PRIMARY KEY (target, segment)
 ) WITHOUT ROWID;
 
-CREATE TABLE totals (version INTEGER, documents INTEGER, passages INTEGER, reopened INTEGER);
-INSERT INTO totals VALUES (0, 0, 0, 0);
+CREATE TABLE totals (
+    version INTEGER, documents INTEGER, passages INTEGER, reopened INTEGER, skips_version INTEGER
+);
+INSERT INTO totals VALUES (0, 0, 0, 0, 0);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 
 CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
     DELETE FROM documents WHERE file = old.source;
 END;
 CREATE TRIGGER file_touched AFTER UPDATE ON files
-WHEN new.modified != old.modified OR new.digest != old.digest BEGIN
+WHEN new.modified != old.modified OR new.digest != old.digest OR new.stamp IS NOT old.stamp BEGIN
     UPDATE totals SET version = version + 1;
 END;
 
 CREATE TRIGGER document_added AFTER INSERT ON documents BEGIN
-    UPDATE totals SET version = version + 1, documents = documents + (new.skip IS NULL);
+    UPDATE totals SET version = version + 1, documents = documents + (new.skip IS NULL),
+        skips_version = skips_version + (new.skip IS NOT NULL);
 END;
 CREATE TRIGGER document_tagged AFTER UPDATE OF tags ON documents WHEN new.tags != old.tags BEGIN
     UPDATE totals SET version = version + 1;
@@ -94,6 +103,7 @@ END;
 CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
     DELETE FROM segments WHERE document = old.id;
     UPDATE totals SET version = version + 1, documents = documents - (old.skip IS NULL),
+        skips_version = skips_version + (old.skip IS NOT NULL),
         reopened = reopened + (old.skip IS {SkipKind.UNAVAILABLE.value});
 END;
 
@@ -106,6 +116,9 @@ END;
 CREATE TRIGGER segment_removed AFTER DELETE ON segments BEGIN
     DELETE FROM passages
         WHERE id >= old.id << {PASSAGE_BITS} AND id < (old.id + 1) << {PASSAGE_BITS};
+    DELETE FROM properties WHERE segment = old.id;
+    DELETE FROM links WHERE segment = old.id;
+    DELETE FROM signatures WHERE segment = old.id;
     DELETE FROM backlog WHERE segment = old.id;
     INSERT OR IGNORE INTO leftovers SELECT id, old.id FROM targets;
     UPDATE documents SET passages = passages - old.passages WHERE id = old.document;

@@ -42,6 +42,12 @@ _OWN_LISTS = {
 LANGUAGES = tuple(
     dict.fromkeys(["english", "romanian", "turkish", *_LISTED_BY_TANTIVY, *_OWN_LISTS])
 )
+# These make a sentence of a question and say nothing of its subject, but they are still searched.
+FRAMING_WORDS = frozenset(
+    """much many long often please tell know find show need want get gets got give say says again
+    exactly actually currently usually remind look see just really supposed
+    viel viele lange oft bitte combien cuánto cuánta cuántos quanto quanta quantos""".split()
+)
 _OWN_SETS = {language: frozenset(words.split()) for language, words in _OWN_LISTS.items()}
 _MAX_LENGTH = 10
 

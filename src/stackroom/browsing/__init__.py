@@ -1,0 +1,1 @@
+"""Whole answers, with no ranking: lists, exact searches and overviews of folders."""

@@ -1,0 +1,33 @@
+"""What lists and exact searches share: their order, and the words that lead to the next page."""
+
+from collections.abc import Sequence
+
+from stackroom.errors import RequestError
+from stackroom.printable import counted
+from stackroom.request import LONGEST_LIST, Filters, SearchRequest
+from stackroom.storage.records import DocumentRecord
+
+
+def newest_first(documents: Sequence[DocumentRecord], filters: Filters) -> list[DocumentRecord]:
+    """By their own dates under a `date` filter, or else by their last change. Ties keep order."""
+    if filters.date:
+        return sorted(documents, key=lambda document: document.date, reverse=True)
+    return sorted(documents, key=lambda document: document.modified, reverse=True)
+
+
+def check_offset(request: SearchRequest, total: int, noun: str) -> None:
+    """The page just after the last is merely empty, for a caller that pages until it is."""
+    if total and request.offset >= total + request.limit:
+        raise RequestError(
+            f"offset is {request.offset}, but the total is {counted(total, noun)}; "
+            f"use offset=0 to offset={total - 1}"
+        )
+
+
+def way_on(request: SearchRequest, next_offset: int | None) -> str:
+    """The end of the note that gives the total."""
+    if next_offset is None:
+        return " There are no more." if request.offset else ""
+    higher_limit = f", or raise limit (to {LONGEST_LIST} at most)"
+    is_full = next_offset - request.offset >= request.limit and request.limit < LONGEST_LIST
+    return f" Continue with offset={next_offset}{higher_limit if is_full else ''}."

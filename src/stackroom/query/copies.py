@@ -1,0 +1,57 @@
+"""Tells which hits only repeat an earlier one."""
+
+import re
+from collections.abc import Sequence
+
+from stackroom.query.candidates import Candidate, is_nearly_as_good
+from stackroom.query.passage_choice import Finding
+from stackroom.storage.catalog import Catalog
+from stackroom.storage.records import DocumentRecord, name_words
+
+_version_word = re.compile(
+    r"\b(v|ver|version|rev|r)?\d+\b|\b(copy|of|final|draft|old|new|backup|bak|signed|kopie|copie)\b"
+)
+_PASSAGES_COMPARED = 200
+_SHORTEST_PASSAGE = 40  # characters; a shorter one may be the same by chance
+
+
+def is_same_text(one: Candidate, other: Candidate) -> bool:
+    text = one.passage.text
+    return len(text) >= _SHORTEST_PASSAGE and text == other.passage.text
+
+
+def is_repeat(catalog: Catalog, later: Candidate, earlier: Candidate) -> bool:
+    """Whether they are the same passage, in two versions of one file."""
+    if not is_same_text(later, earlier):
+        return False
+    name = _plain_name(later.document)
+    if name and name == _plain_name(earlier.document):
+        return True
+    one, other = _texts(catalog, later.document), _texts(catalog, earlier.document)
+    return len(one & other) > max(len(one), len(other)) / 2
+
+
+def adds_nothing(later: Finding, earlier: Finding) -> bool:
+    """Whether all the good passages of the later hit are good passages of the earlier one too."""
+    return _words(later.passages[0]) == _words(earlier.passages[0]) and (
+        _good_ones(later.passages) <= set(map(_words, earlier.passages))
+    )
+
+
+def _good_ones(passages: Sequence[Candidate]) -> set[str]:
+    return {_words(each) for each in passages if is_nearly_as_good(each, passages[0])}
+
+
+def _words(candidate: Candidate) -> str:
+    return " ".join(candidate.passage.text.split())
+
+
+def _plain_name(document: DocumentRecord) -> list[str]:
+    """The words of its name, without those that tell versions apart."""
+    return re.findall(r"\w+", _version_word.sub(" ", name_words(document.source).lower()))
+
+
+def _texts(catalog: Catalog, document: DocumentRecord) -> set[str]:
+    segments = catalog.segment_ids([document.id])[:1]
+    passages = (catalog.passages_of(each, limit=_PASSAGES_COMPARED) for each in segments)
+    return {passage.text for by_id in passages for passage in by_id.values()}

@@ -1,0 +1,80 @@
+"""What each filter of a request lets through."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import bracex
+
+from stackroom.errors import RequestError
+from stackroom.sources.globs import is_glob, matcher
+from stackroom.storage.details import comparable, comparable_value
+from stackroom.storage.records import DocumentRecord
+
+PATH_EXAMPLES = "notes/2026, *.pdf, {work,home}/*.md or !archive"
+_MOST_ALTERNATIVES = 64
+_extension = re.compile(r"(?<=\.)[A-Za-z\d]{1,10}$")
+# The mail headers that name people. They match by an address, a name, or a word of either.
+_PEOPLE = ("from", "to", "cc", "bcc", "reply-to", "sender")
+
+
+def path_test(path: str) -> Callable[[str], bool]:
+    """A test of sources. Braces give alternatives, but a name that has braces matches too."""
+    path = composed(path)
+    try:
+        # Doubled, a backslash is no escape to bracex.
+        alternatives = bracex.expand(path.replace("\\", "\\\\"), limit=_MOST_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError, ValueError, OverflowError):
+        raise RequestError(
+            f"path has over {_MOST_ALTERNATIVES} alternatives; use the likes of {PATH_EXAMPLES}"
+        ) from None
+    patterns = []
+    for pattern in dict.fromkeys([path, *alternatives] if "{" in path else [path]):
+        if is_glob(pattern) and "/" not in pattern:  # it matches at any depth, as in `find -name`
+            pattern = f"**/{pattern}"
+        patterns.append(pattern)
+    matches = matcher(*patterns)
+    in_any_case = [_with_lower_extension(each) for each in patterns if _extension.search(each)]
+    if not in_any_case:
+        return lambda source: matches(composed(source))
+    lower_matches = matcher(*in_any_case)
+
+    def test(source: str) -> bool:
+        source = composed(source)
+        if matches(source):
+            return True
+        lower = _with_lower_extension(source)
+        return (lower != source or in_any_case != patterns) and lower_matches(lower)
+
+    return test
+
+
+def _with_lower_extension(path: str) -> str:
+    stem, dot, extension = path.rpartition(".")
+    return path if "/" in extension or not dot else f"{stem}.{extension.lower()}"
+
+
+def tag_test(tag: str) -> Callable[[DocumentRecord], bool]:
+    """A tag also finds those nested under it, as `project` does `project/alpha`."""
+    wanted = f"{composed(tag).casefold()}/"
+
+    def test(document: DocumentRecord) -> bool:
+        own_tags = composed(document.tags).casefold().splitlines()
+        return any(f"{own}/".startswith(wanted) for own in own_tags)
+
+    return lambda document: bool(document.tags) and test(document)
+
+
+def property_test(name: str, value: str) -> Callable[[str], bool]:
+    """A test of a document's properties, as they are stored."""
+    name, value = comparable(name), comparable_value(value)
+    wanted = f"{re.escape(value)}$"
+    if name in _PEOPLE:
+        wanted = rf".*?(?<![\w.+-]){re.escape(value.removeprefix('@'))}(?![\w-]|\.\w)"
+    line = re.compile(f"^{re.escape(name)}={wanted}", re.MULTILINE)
+    return lambda lines: line.search(lines) is not None
+
+
+def composed(text: str) -> str:
+    """macOS stores an accent apart from its letter, and keyboards type the two as one."""
+    return unicodedata.normalize("NFC", text)

@@ -1,0 +1,128 @@
+"""The visible documents of one version of the catalog, held in memory for lists and filters."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from operator import attrgetter
+
+from stackroom.sources.rules import is_key_file
+from stackroom.sources.skips import SkipKind
+from stackroom.sources.visibility import Visibility
+from stackroom.storage.catalog import Catalog
+from stackroom.storage.details import comparable_link
+from stackroom.storage.records import DocumentRecord
+from stackroom.text.names import NameFinder
+
+_by_source = attrgetter("source")
+
+
+class Inventory:
+    """What is searchable. Every list in it is in the order of the sources."""
+
+    def __init__(self, catalog: Catalog, visibility: Visibility) -> None:
+        self.catalog = catalog
+        self.with_hidden = sorted(catalog.searchable(), key=_by_source)
+        self.documents = self.with_hidden
+        if visibility.hides_any:
+            self.documents = [each for each in self.with_hidden if visibility.shows(each.source)]
+
+    @cached_property
+    def by_id(self) -> dict[int, DocumentRecord]:
+        return {document.id: document for document in self.documents}
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        """The sources under each file name, as a link spells that."""
+        return sources_by_name(self.documents)
+
+    def sources_titled(self, name: str) -> list[str]:
+        """Those with this title, or with this file name apart from its extension."""
+        wanted = comparable_link(name)
+        return (
+            [
+                document.source
+                for document in self.documents
+                if wanted in (document.title.lower(), _stem_of(document.source))
+            ]
+            if wanted
+            else []
+        )
+
+    @cached_property
+    def properties(self) -> dict[int, str]:
+        """Of each document that has any, a line `name=value` for each."""
+        return {id: lines for id, lines in self.catalog.properties().items() if id in self.by_id}
+
+    @cached_property
+    def folders(self) -> list[str]:
+        folders = {document.source.rpartition("/")[0] for document in self.documents}
+        for folder in list(folders):
+            while folder:
+                folder = folder.rpartition("/")[0]
+                folders.add(folder)
+        return sorted(folders - {""})
+
+
+class Skipped:
+    """What is not searched, as far as it may be named: key files and hidden ones are left out."""
+
+    def __init__(self, catalog: Catalog, visibility: Visibility) -> None:
+        self.entries = [
+            entry
+            for entry in catalog.skipped()
+            if visibility.shows(entry.source) and not is_key_file(entry.source.rpartition("/")[2])
+        ]
+
+    @cached_property
+    def unread(self) -> list[DocumentRecord]:
+        """Those that the user would expect to be searched."""
+        kinds = SkipKind.UNREADABLE, SkipKind.UNAVAILABLE
+        return [entry for entry in self.entries if entry.skip in kinds]
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        return sources_by_name(self.entries)
+
+    @cached_property
+    def by_source(self) -> dict[str, DocumentRecord]:
+        return {entry.source: entry for entry in self.entries}
+
+    @cached_property
+    def finder(self) -> NameFinder:
+        return NameFinder(list(self.by_source))
+
+    def holding(self, source: str) -> DocumentRecord | None:
+        """The skipped folder or link that this source is, or lies in."""
+        names = source.split("/")
+        for depth in range(1, len(names) + 1):
+            above = "/".join(names[:depth])
+            entry = self.by_source.get(f"{above}/") or self.by_source.get(above)
+            if entry:
+                return entry
+        return None
+
+
+def _stem_of(source: str) -> str:
+    return comparable_link(source.rpartition("/")[2].rpartition(".")[0])
+
+
+def sources_by_name(documents: Sequence[DocumentRecord]) -> dict[str, list[str]]:
+    by_name: dict[str, list[str]] = {}
+    for document in documents:
+        name = comparable_link(document.source.rpartition("/")[2])
+        by_name.setdefault(name, []).append(document.source)
+    return by_name
+
+
+def below(documents: Sequence[DocumentRecord], folder: str) -> Sequence[DocumentRecord]:
+    """Those in a folder, which is empty or ends in a slash. They must be in order of source."""
+    if not folder:
+        return documents
+    start = bisect_left(documents, folder, key=_by_source)
+    return documents[start : end_of(documents, folder, start)]
+
+
+def end_of(documents: Sequence[DocumentRecord], folder: str, start: int) -> int:
+    """The position after the last of those in a folder."""
+    after_the_last = f"{folder[:-1]}0"  # "0" is the character after "/"
+    return bisect_left(documents, after_the_last, start, key=_by_source)

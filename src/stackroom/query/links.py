@@ -1,0 +1,95 @@
+"""Works out where links lead, as Obsidian does, among the visible files only."""
+
+import posixpath
+from dataclasses import dataclass
+from functools import cached_property
+
+from stackroom.query.inventory import Inventory, Skipped
+from stackroom.readers.markdown_links import wiki_target
+from stackroom.sources.folders import Folders
+from stackroom.storage.details import comparable_link
+from stackroom.storage.records import DocumentRecord
+
+
+@dataclass
+class Links:
+    inventory: Inventory
+    skipped: Skipped  # a link may lead to a picture, say
+    folders: Folders
+
+    def sources_named(self, given: str) -> list[str]:
+        """The files that a source, a file's name, an alias or a `[[wiki link]]` may stand for."""
+        path = link_in(given).removeprefix("/")
+        named = self._with_name_of(path)
+        as_given = [source for source in named if source == given]
+        whole = [source for source in named if comparable_link(source) == path]
+        ending = [source for source in named if comparable_link(source).endswith(f"/{path}")]
+        fitting = as_given or (whole if "/" in path else whole + ending) or ending
+        return fitting or self._by_alias.get(path, [])
+
+    def linking_to(self, given: str) -> list[DocumentRecord]:
+        """A name that no file has gives the notes with a loose link of that name."""
+        targets = self.sources_named(given)
+        if not targets:
+            return self._linking(link_in(given).rpartition("/")[2], None)
+        linking = {each.id: each for target in targets for each in self.backlinks(target)}
+        return list(linking.values())
+
+    def backlinks(self, source: str) -> list[DocumentRecord]:
+        """The other documents that link to this one, in the order of their sources."""
+        document = self.inventory.catalog.document(source)
+        aliases = document.aliases.splitlines() if document else []
+        names = set(map(comparable_link, [source.rpartition("/")[2], *aliases]))
+        linking = {each.source: each for name in names for each in self._linking(name, source)}
+        return [linking[other] for other in sorted(linking) if other != source]
+
+    def resolve(self, link: str, origin: str) -> str | None:
+        """The source that a link in the note `origin` leads to."""
+        named = {comparable_link(source): source for source in self._with_name_of(link)}
+        if not named:
+            return next(iter(self._by_alias.get(link, [])), None)
+        folder = posixpath.dirname(comparable_link(origin))
+        top = comparable_link(self.folders.locate(origin)[0].prefix)
+        if link.startswith(("./", "../")):
+            beside = posixpath.normpath(posixpath.join(folder, link))
+            if beside in named or "../" in link:
+                return named.get(beside)
+        link = link.removeprefix(".").removeprefix("/") if link.startswith(("./", "/")) else link
+        if top + link in named:
+            return named[top + link]
+
+        def distance(path: str) -> tuple[bool, bool, int]:
+            return not path.startswith(f"{folder}/"), not path.startswith(top), len(path)
+
+        ending = [path for path in named if f"/{path}".endswith(f"/{link}")]
+        return named[min(ending, key=distance)] if ending else None
+
+    def _linking(self, name: str, target: str | None) -> list[DocumentRecord]:
+        """The documents with a link that ends in this name, and that leads to the target."""
+        linking = []
+        for id, lines in self.inventory.catalog.links_ending_in(name):
+            origin = self.inventory.by_id.get(id)
+            links = (link for link in lines.splitlines() if f"/{link}".endswith(f"/{name}"))
+            if origin and any(self.resolve(link, origin.source) == target for link in links):
+                linking.append(origin)
+        return linking
+
+    def _with_name_of(self, link: str) -> list[str]:
+        name = link.rpartition("/")[2]
+        return self.inventory.by_name.get(name, []) + self.skipped.by_name.get(name, [])
+
+    @cached_property
+    def _by_alias(self) -> dict[str, list[str]]:
+        """An alias counts only where no file has that name."""
+        by_alias: dict[str, list[str]] = {}
+        for document in self.inventory.documents:
+            for alias in document.aliases.splitlines():
+                by_alias.setdefault(comparable_link(alias), []).append(document.source)
+        return by_alias
+
+
+def link_in(given: str) -> str:
+    """What was given, as a link's path is stored."""
+    given = given.strip().removeprefix("!")
+    is_wiki_link = given.startswith("[[") and given.endswith("]]")
+    return comparable_link(wiki_target(given[2:-2]) if is_wiki_link else given)

@@ -1,0 +1,139 @@
+"""The notes that keep "not searched" from passing for "not there"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from stackroom.printable import counted, one_line, some_of
+from stackroom.query.selection import Selector
+from stackroom.request import Filters
+from stackroom.sources.globs import fixed_part
+from stackroom.sources.skips import OUTSIDE_LINK, SkipKind
+from stackroom.storage.index import Index
+from stackroom.storage.queue import Cause
+from stackroom.storage.records import DocumentRecord
+from stackroom.text.language import DEFAULT
+from stackroom.text.names import NameFinder, NameMatch
+
+_NAMED = 3
+_STILL_QUEUED = "still to be indexed"
+_LONGEST_QUESTION_OF_ONE_NAME = 4  # in words
+
+
+class _Namesake(NamedTuple):
+    match: NameMatch
+    reason: str
+    skip: SkipKind
+
+    def fits(self) -> bool:
+        """A document that the user would miss needs less of a match than a picture or a cache."""
+        match = self.match
+        if match.share_of_query > 0.5 or (match.words > 1 and match.share_of_name >= 0.5):
+            return True
+        if self.skip in (SkipKind.IGNORED, SkipKind.EMPTY):
+            return False
+        if match.share_of_name == 1:
+            return match.share_of_query >= 1 / _LONGEST_QUESTION_OF_ONE_NAME
+        return self.skip is not SkipKind.UNSUPPORTED and match.share_of_query >= 0.5
+
+
+@dataclass
+class Unsearched:
+    """For one request. No file is named twice."""
+
+    selector: Selector
+    index: Index
+    filters: Filters
+
+    def __post_init__(self) -> None:
+        self._skipped = self.selector.skipped(self.index)
+        self._named: set[str] = set()
+
+    def with_a_fitting_name(self, wordings: Sequence[str], language: str = DEFAULT) -> list[str]:
+        """Names what was not read but is called as the query asks, whatever the hits are."""
+        namesakes = self._skipped_namesakes(wordings, language)
+        namesakes += self._queued_namesakes(wordings, language)
+        fitting = sorted(
+            filter(_Namesake.fits, namesakes),
+            key=lambda each: (-each.match.words, -each.match.share_of_name, each.match.source),
+        )
+        named = {each.match.source: f"{each.match.source} ({each.reason})" for each in fitting}
+        self._named.update(list(named)[:_NAMED])
+        if not named:
+            return []
+        others = " and others" if len(named) > _NAMED else ""
+        listed = "; ".join(list(named.values())[:_NAMED])
+        return [f"Not read, though its name matches: {listed}{others}."]
+
+    def that_may_answer(self) -> list[str]:
+        """For a search that finds nothing good: the documents and linked folders in its range."""
+        notes = []
+        unread = self.selector.unread(self.index, self.filters)
+        if any(entry.source not in self._named for entry in unread):
+            count = counted(len(unread), "file")
+            notes.append(f"{count} could not be read, and so not searched: {_listed(unread)}")
+        outside = [entry for entry in self._skipped.entries if entry.reason == OUTSIDE_LINK]
+        in_range = self.selector.in_range(self.index, self.filters, outside)
+        links = [entry.source for entry in in_range if entry.source not in self._named]
+        if links:
+            notes.append(f"Links are not followed, so not searched: {some_of(links, _NAMED)}.")
+        self._named.update(entry.source for entry in (*unread, *in_range))
+
+        above = self._skipped.holding(fixed_part(self.filters.path or ""))
+        if above and above.source not in self._named:
+            self._named.add(above.source)
+            notes.append(f"{above.source} is not searched: {above.reason}.")
+        return notes
+
+    def in_range(self) -> list[str]:
+        """For a reply that claims to be whole: everything in its range that was skipped."""
+        notes = self.that_may_answer()
+        if self.filters.tag or self.filters.property or self.filters.links_to:
+            return notes
+        others = [
+            entry
+            for entry in self.selector.in_range(self.index, self.filters, self._skipped.entries)
+            if entry.source not in self._named
+        ]
+        if others:
+            others.sort(key=lambda entry: entry.skip is SkipKind.IGNORED)
+            notes.append(f"Not searched ({len(others):,}): {_listed(others)}")
+        return notes
+
+    def _skipped_namesakes(self, wordings: Sequence[str], language: str) -> list[_Namesake]:
+        skipped = self._skipped
+        matches = [match for text in wordings for match in skipped.finder.matches(text, language)]
+        entries = [skipped.by_source[match.source] for match in matches]
+        in_range = {
+            each.source for each in self.selector.in_range(self.index, self.filters, entries)
+        }
+        return [
+            _Namesake(match, short_reason(entry), entry.skip)
+            for match, entry in zip(matches, entries, strict=True)
+            if entry.skip and entry.source in in_range
+        ]
+
+    def _queued_namesakes(self, wordings: Sequence[str], language: str) -> list[_Namesake]:
+        """Those that have been read, but are not in the keywords yet, are among them."""
+        queued = self.index.queue.sources(Cause.NEW)
+        queued += self.index.keyword_backlog.incomplete_sources()
+        if not queued:
+            return []
+        finder = NameFinder(self.selector.visible(queued))
+        is_in_path = self.selector.path_test(self.index, self.filters.path or "**")
+        return [
+            _Namesake(match, _STILL_QUEUED, SkipKind.UNREADABLE)
+            for text in wordings
+            for match in finder.matches(text, language)
+            if is_in_path(match.source)
+        ]
+
+
+def short_reason(entry: DocumentRecord) -> str:
+    """Without the advice that follows a semicolon."""
+    return one_line((entry.reason or "").partition(";")[0], 50)
+
+
+def _listed(entries: Sequence[DocumentRecord]) -> str:
+    named = [f"{entry.source} ({short_reason(entry)})" for entry in entries[:_NAMED]]
+    return "; ".join([*named, "…"] if len(entries) > _NAMED else named)
