@@ -83,12 +83,12 @@ EXPECTED = {
     ),
     "a.csv": Expected(
         place=r"lines \d+-304",
-        headings="",
+        headings="Zoo budget",
         shown="goat;1,5\nokapi;2",
         table_header="Animal;Share\n",
     ),
     "a.pdf": Expected(place="page 2", headings="", shown="--- page 2 ---\nThe okapi page"),
-    "a.rs": Expected(place="lines 1-1", headings="", shown="fn okapi"),
+    "a.rs": Expected(place="lines 1-1", headings="okapi", shown="fn okapi"),
 }
 
 

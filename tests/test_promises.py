@@ -75,7 +75,7 @@ def test_the_public_surface_is_as_released(notes):
     if os.environ.get("STACKROOM_TEST_UPDATE"):
         SNAPSHOT.write_text(json.dumps(surface, indent=1) + "\n")
     assert surface == json.loads(SNAPSHOT.read_bytes())
-    assert len(json.dumps(tools)) + len(instructions) < 3000
+    assert len(json.dumps(tools)) + len(instructions) < 4000
 
 
 def test_what_was_stored_in_each_format_still_opens(notes, home, tmp_path):

@@ -91,14 +91,17 @@ def test_filters_apply_before_the_cut(notes, open_library):
         "home/bread.md",
         "home/garden.txt",
     ]
-    assert str(library.search("water", path="hom")) == "Note: No indexed file matches path hom."
+    assert str(library.search("water", path="hom")) == (
+        "Note: No indexed file matches path hom.\nNote: Nearest paths: home."
+    )
 
 
 def test_hits_come_from_different_files_unless_one_is_named(folder, open_library):
     book = "".join(f"# Part {n}\n\nThe walrus walrus walrus, take {n}.\n\n" for n in range(150))
     library = open_library(
         write(
-            folder, {"book.md": book, "b.md": FILLER * 9 + "walrus", "c.md": FILLER * 9 + "walrus"}
+            folder,
+            {"book.md": book, "b.md": FILLER * 9 + "walrus", "c.md": FILLER * 9 + "A walrus"},
         )
     )
     hits = library.search("walrus")
@@ -111,7 +114,10 @@ def test_hits_come_from_different_files_unless_one_is_named(folder, open_library
 def test_five_hits_are_short_and_show_the_answer(folder, open_library):
     text = f"# {'A long heading ' * 20}\n\n{FILLER * 14}The vault code is 4471. {FILLER * 8}"
     library = open_library(
-        write(folder, {f"{'deep folder/' * 6}note {n}.md": text for n in range(6)})
+        write(
+            folder,
+            {f"{'deep folder/' * 6}note {n}.md": text.replace("71", f"7{n}") for n in range(6)},
+        )
     )
     hits = library.search("vault code")
     assert len(hits) == 5 and len(str(hits)) <= 3000

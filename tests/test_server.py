@@ -1,5 +1,5 @@
 import pytest
-from support import HASHING, connected, eventually, served, sources
+from support import HASHING, connected, eventually, served, sources, write
 
 from stackroom import create_server
 
@@ -47,3 +47,20 @@ def test_create_server_indexes_nothing(notes, open_library, home):
     with connected(create_server(open_library(notes, index=False))) as session:
         assert len(session.tools()) == 3
     assert not home.exists()
+
+
+def test_arguments_are_taken_as_clients_send_them(notes):
+    write(notes, {"2024.md": "The year 2024."})
+    with served(notes, *HASHING) as session:
+        session.call("reindex")
+        unset = {"path": None, "tag": "", "limit": 0, "offset": None, "also": [], "exact": "false"}
+        assert sources(session.search("late fee", **unset))[0] == "billing/late.md"
+        assert sources(session.search(2024, limit="1")) == ["2024.md"]
+        assert sources(session.search("x", also='["sourdough"]'))[0] == "home/bread.md"
+        assert "Tomatoes" in session.call("read", source="garden.txt", page=1, limit=None, offset=0)
+        note = session.search("late fee", folder="billing").splitlines()[-1]
+        assert note.startswith("Note: ") and "folder" in note and "links_to" in note
+        error = session.call("search", fails=True, query="fee", limit="many")
+        assert error == 'Error: limit is "many"; give a whole number, such as 5.'
+        tools = [each.model_dump(exclude_none=True) for each in session.tools().values()]
+        assert "anyOf" not in str(tools)

@@ -19,6 +19,7 @@ from stackroom.errors import PartError
 from stackroom.printable import counted, visible
 
 _SHOWN_PER_REASON = 5
+_FILTERS = ("path", "tag", "since", "date", "property", "links_to")
 
 
 @click.command(epilog=examples('search "late fee" ~/notes', 'search "" ~/notes --tag recipe'))
@@ -54,7 +55,7 @@ def search(
     """Bring the index up to date, and search it."""
     from stackroom.request import Filters, SearchRequest
 
-    filters = {name: options.pop(name) for name in Filters._fields}
+    filters = {name: options.pop(name) for name in _FILTERS}
     with sealed_library(options) as library:
         # A bad request fails before any indexing.
         request = SearchRequest.checked(

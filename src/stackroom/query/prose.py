@@ -30,12 +30,15 @@ def opening_of(index: Index, document: DocumentRecord) -> Candidate | None:
     count = _PASSAGES_LOOKED_AT if is_markdown(document.source) else 1
     passages = index.catalog.passages_of(segments[0], limit=count)
     candidates = [Candidate(id, document, passage) for id, passage in passages.items()]
+    short_ones = []
     for candidate in candidates if is_markdown(document.source) else ():
         text = _prose_in(candidate, is_first=candidate is candidates[0])
-        if sum(map(str.isalpha, text)) >= _SHORTEST_PROSE:
+        if text:
             candidate.shown = text
-            return candidate
-    return candidates[0] if candidates else None
+            if sum(map(str.isalpha, text)) >= _SHORTEST_PROSE:
+                return candidate
+            short_ones.append(candidate)
+    return next(iter(short_ones or candidates), None)
 
 
 def _prose_in(candidate: Candidate, is_first: bool) -> str:
