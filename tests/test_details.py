@@ -45,6 +45,7 @@ def test_date_filters_orders_and_favours(folder, open_library):
     assert library.search(since="2024").total == 6
     assert "· dated 2023-03-10 ·" in str(library.search("plan"))
     assert library.search("what did I do on 10 March 2023")[0].source == "plan.md"
+    assert "4 files are dated 2023-03." in str(library.search("running in March 2023", 2))
     assert library.search("running in February")[0].source == "2023-02-28.md"
 
 

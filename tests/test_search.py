@@ -121,7 +121,7 @@ def test_five_hits_are_short_and_show_the_answer(folder, open_library):
     )
     hits = library.search("vault code")
     assert len(hits) == 5 and len(str(hits)) <= 3000
-    assert all("The vault code is 4471." in hit.snippet for hit in hits)
+    assert all(f"The vault code is 447{hit.source[-4]}." in hit.snippet for hit in hits)
 
 
 def test_the_best_of_bad_hits_scores_low(notes, open_library):

@@ -112,11 +112,7 @@ def _kinds(documents: _Documents) -> Counter[str]:
 
 
 def _reasons(skipped: _Documents) -> Counter[str]:
-    """Without a parser's own words, which are in brackets, and without advice."""
-    reasons: Counter[str] = Counter()
-    for reason, count in Counter(entry.reason or "" for entry in skipped).items():
-        reasons[reason.partition(" (")[0].partition(";")[0]] += count
-    return reasons
+    return Counter(map(short_reason, skipped))
 
 
 def _span(dates: Sequence[str]) -> tuple[str, str] | None:

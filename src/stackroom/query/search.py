@@ -21,7 +21,7 @@ from stackroom.query.retrieval import DEPTH, Retrieved, Retriever, without
 from stackroom.query.selection import Selection, Selector
 from stackroom.query.suggestions import no_match_notes
 from stackroom.query.unsearched import Unsearched
-from stackroom.request import SearchRequest
+from stackroom.request import Period, SearchRequest
 from stackroom.results import Results
 from stackroom.storage.database import ReplacedError
 from stackroom.storage.index import Index
@@ -74,10 +74,21 @@ class Search:
                 "Nothing matches well; the files may not hold the answer. "
                 "These are only the nearest."
             )
+        notes += self._date_notes(index, request, found.question.dates)
         notes += unsearched.with_a_fitting_name(request.wordings, found.question.language)
         if is_in_doubt or not findings:
             notes += unsearched.that_may_answer()
         return results_of(page, found, notes + health_notes(), request.offset), found
+
+    def _date_notes(self, index: Index, request: SearchRequest, dates: Sequence[str]) -> list[str]:
+        """So that a few hits of a month do not pass for all that there is of that month."""
+        if request.filters.date or len(dates) != 1 or not dates[0][0].isdigit():
+            return []
+        filters = request.filters._replace(date=Period(dates[0], dates[0]))
+        count = sum(bool(each.dated) for each in self.selector.chosen(index, filters))
+        if count <= request.limit:
+            return []
+        return [f"{count:,} files are dated {dates[0]}. To list them, give just that as date."]
 
     def rank(
         self,

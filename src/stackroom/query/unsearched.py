@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from stackroom.printable import counted, one_line, some_of
 from stackroom.query.selection import Selector
+from stackroom.readers.formats import is_markdown
 from stackroom.request import Filters
 from stackroom.sources.globs import fixed_part
 from stackroom.sources.skips import OUTSIDE_LINK, SkipKind
@@ -69,6 +71,8 @@ class Unsearched:
         """For a search that finds nothing good: the documents and linked folders in its range."""
         notes = []
         unread = self.selector.unread(self.index, self.filters)
+        if self.filters.tag or self.filters.links_to:  # only notes have these
+            unread = [each for each in unread if is_markdown(each.source) or each.source[-1] == "/"]
         if any(entry.source not in self._named for entry in unread):
             count = counted(len(unread), "file")
             notes.append(f"{count} could not be read, and so not searched: {_listed(unread)}")
@@ -130,8 +134,13 @@ class Unsearched:
 
 
 def short_reason(entry: DocumentRecord) -> str:
-    """Without the advice that follows a semicolon."""
-    return one_line((entry.reason or "").partition(";")[0], 50)
+    return _shortened(entry.reason or "")
+
+
+@lru_cache(maxsize=1000)
+def _shortened(reason: str) -> str:
+    """Without a parser's own words, which are in brackets, and the advice after a semicolon."""
+    return one_line(reason.partition(" (")[0].partition(";")[0], 50)
 
 
 def _listed(entries: Sequence[DocumentRecord]) -> str:
