@@ -265,3 +265,24 @@ def test_what_was_not_read_is_named_however_good_the_hits_are(notes, open_librar
     assert not library.search("sourdough starter flour").notes
     said = [library.search("id_rsa"), library.search("server pem"), library.search(path="**")]
     assert not re.search("id_rsa|server.pem", "".join(map(str, [*said, library.read("/")])))
+
+
+def test_lists_stay_true_through_a_run_of_edits(folder, open_library):
+    """Each list is made from the one before it, and from the catalog's journal."""
+    rng, files = random.Random(0), {}
+    library = open_library(folder)
+    for turn in range(25):
+        name = f"{rng.choice('ab')}/n{rng.randrange(4)}.md"
+        if name in files and rng.random() < 0.4:
+            (folder / name).unlink()
+            del files[name]
+        else:
+            files[name] = f"#t{rng.randrange(2)} Turn {turn}."
+            write(folder, {name: files[name]})
+        library.reindex()
+        tagged = sorted(name for name, text in files.items() if "#t1" in text)
+        assert sorted(sources(library.search(tag="t1", limit=20))) == tagged
+        assert library.overview().files == len(files)
+        namesakes = [name for name in files if name.endswith("n0.md")]
+        if len(namesakes) == 1:
+            assert files[namesakes[0]] in library.read("n0")

@@ -39,6 +39,10 @@ class ExactSearch:
     selector: Selector
     documents: Documents
 
+    def __post_init__(self) -> None:
+        # The last text that was searched for, and its counts by text key, for the next page.
+        self._counted: tuple[str, dict[bytes, int]] = ("", {})
+
     def run(
         self, index: Index, request: SearchRequest, health_notes: list[str], is_watched: bool
     ) -> Results:
@@ -97,7 +101,7 @@ class ExactSearch:
         keys = [
             each.text_key for each in candidates if each.text_key and each.source not in changed
         ]
-        by_key = {key: literal.count_lines(text) for key, text in self.documents.texts.utf8(keys)}
+        by_key = self._count_in_cache(keys, literal)
         counts = {}
         for document in candidates:
             count = None if document.source in changed else by_key.get(document.text_key or b"")
@@ -106,6 +110,14 @@ class ExactSearch:
                     count = count_matching_lines(self.documents, document, literal)
             if count:
                 counts[document] = count
+        return counts
+
+    def _count_in_cache(self, keys: list[bytes], literal: Literal) -> dict[bytes, int]:
+        last_text, last_counts = self._counted
+        counts = dict(last_counts) if last_text == literal.text else {}
+        for key, text in self.documents.texts.utf8([key for key in keys if key not in counts]):
+            counts[key] = literal.count_lines(text)
+        self._counted = literal.text, counts
         return counts
 
 

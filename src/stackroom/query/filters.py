@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 
 import bracex
 
@@ -18,6 +19,7 @@ _extension = re.compile(r"(?<=\.)[A-Za-z\d]{1,10}$")
 _PEOPLE = ("from", "to", "cc", "bcc", "reply-to", "sender")
 
 
+@lru_cache(maxsize=4)
 def path_test(path: str) -> Callable[[str], bool]:
     """A test of sources. Braces give alternatives, but a name that has braces matches too."""
     path = composed(path)
@@ -28,23 +30,44 @@ def path_test(path: str) -> Callable[[str], bool]:
         raise RequestError(
             f"path has over {_MOST_ALTERNATIVES} alternatives; use the likes of {PATH_EXAMPLES}"
         ) from None
-    patterns = []
-    for pattern in dict.fromkeys([path, *alternatives] if "{" in path else [path]):
-        if is_glob(pattern) and "/" not in pattern:  # it matches at any depth, as in `find -name`
-            pattern = f"**/{pattern}"
-        patterns.append(pattern)
-    matches = matcher(*patterns)
-    in_any_case = [_with_lower_extension(each) for each in patterns if _extension.search(each)]
-    if not in_any_case:
-        return lambda source: matches(composed(source))
-    lower_matches = matcher(*in_any_case)
+    patterns = list(dict.fromkeys([path, *alternatives] if "{" in path else [path]))
+    with_lower = [_with_lower_extension(each) for each in patterns if _extension.search(each)]
+    matches, matches_lower = _any_of(patterns + with_lower), _any_of(with_lower)
 
+    @cache  # the next page of a list asks the same, also after an edit
     def test(source: str) -> bool:
         source = composed(source)
         if matches(source):
             return True
-        lower = _with_lower_extension(source)
-        return (lower != source or in_any_case != patterns) and lower_matches(lower)
+        has_capitals = not source.rpartition(".")[2].islower()
+        return has_capitals and matches_lower(_with_lower_extension(source))
+
+    return test
+
+
+def _any_of(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """A glob without a slash matches a name at any depth, as in `find -name`.
+
+    It is tried on single names, since that is many times as quick as on a whole source.
+    """
+    names, paths = [], []
+    for pattern in dict.fromkeys(patterns):
+        name = pattern.removeprefix("**/")
+        if is_glob(pattern) and name and "/" not in name:
+            names.append(name)
+        else:
+            paths.append(pattern)
+    matches_name, matches_path = matcher(*names), matcher(*paths)
+
+    @cache
+    def matches_folder(folder: str) -> bool:
+        return bool(folder) and (matches_path(folder) or any(map(matches_name, folder.split("/"))))
+
+    def test(source: str) -> bool:
+        folder, _, name = source.removesuffix("/").rpartition("/")
+        if matches_folder(folder) or (names and matches_name(name)):
+            return True
+        return bool(paths) and matches_path(source)
 
     return test
 

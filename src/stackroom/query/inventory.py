@@ -19,21 +19,46 @@ _by_source = attrgetter("source")
 class Inventory:
     """What is searchable. Every list in it is in the order of the sources."""
 
-    def __init__(self, catalog: Catalog, visibility: Visibility) -> None:
-        self.catalog = catalog
-        self.with_hidden = sorted(catalog.searchable(), key=_by_source)
-        self.documents = self.with_hidden
+    def __init__(
+        self, catalog: Catalog, visibility: Visibility, earlier: "Inventory | None" = None
+    ) -> None:
+        """After a few changes, it is made from the `earlier` one, which is far quicker."""
+        self.catalog: Catalog = catalog
+        self.journal_end: int = catalog.journal_end()
+        self.with_hidden: list[DocumentRecord] = []
+        self.documents: list[DocumentRecord] = []
+        self.by_id: dict[int, DocumentRecord] = {}
+        self.by_name: dict[str, list[str]] = {}  # the sources under each name, as a link spells it
+
+        changed = None
+        if earlier and earlier.catalog is catalog:
+            changed = catalog.changed_since(earlier.journal_end)
+        if earlier and changed is not None:
+            self._copy(earlier, without=set(changed))
+            self._add(catalog.searchable_among(changed), visibility)
+        else:
+            self._add(catalog.searchable(), visibility)
+
+    def _copy(self, earlier: "Inventory", without: set[int]) -> None:
+        self.with_hidden = [each for each in earlier.with_hidden if each.id not in without]
+        self.documents = [each for each in earlier.documents if each.id not in without]
+        self.by_id, self.by_name = earlier.by_id.copy(), earlier.by_name.copy()
+        for id in without & self.by_id.keys():
+            source = self.by_id.pop(id).source
+            others = [each for each in self.by_name.pop(_name_of(source)) if each != source]
+            if others:
+                self.by_name[_name_of(source)] = others
+
+    def _add(self, documents: list[DocumentRecord], visibility: Visibility) -> None:
+        visible = [each for each in documents if visibility.shows(each.source)]
+        self.with_hidden = sorted(self.with_hidden + documents, key=_by_source)
         if visibility.hides_any:
-            self.documents = [each for each in self.with_hidden if visibility.shows(each.source)]
-
-    @cached_property
-    def by_id(self) -> dict[int, DocumentRecord]:
-        return {document.id: document for document in self.documents}
-
-    @cached_property
-    def by_name(self) -> dict[str, list[str]]:
-        """The sources under each file name, as a link spells that."""
-        return sources_by_name(self.documents)
+            self.documents = sorted(self.documents + visible, key=_by_source)
+        else:
+            self.documents = self.with_hidden
+        self.by_id.update((each.id, each) for each in visible)
+        for name, sources in sources_by_name(visible).items():
+            self.by_name[name] = sorted(self.by_name.get(name, []) + sources)
 
     def sources_titled(self, name: str) -> list[str]:
         """Those with this title, or with this file name apart from its extension."""
@@ -102,6 +127,10 @@ class Skipped:
         return None
 
 
+def _name_of(source: str) -> str:
+    return comparable_link(source.rpartition("/")[2])
+
+
 def _stem_of(source: str) -> str:
     return comparable_link(source.rpartition("/")[2].rpartition(".")[0])
 
@@ -109,8 +138,7 @@ def _stem_of(source: str) -> str:
 def sources_by_name(documents: Sequence[DocumentRecord]) -> dict[str, list[str]]:
     by_name: dict[str, list[str]] = {}
     for document in documents:
-        name = comparable_link(document.source.rpartition("/")[2])
-        by_name.setdefault(name, []).append(document.source)
+        by_name.setdefault(_name_of(document.source), []).append(document.source)
     return by_name
 
 

@@ -52,14 +52,17 @@ class Selector:
         self._visibility = visibility
         self._folders = folders
         self._inventory = _Remembered[Inventory]()
+        self._latest: Inventory | None = None
         self._skipped = _Remembered[Skipped]()
         self._chosen = _Remembered[list[DocumentRecord]]()
         self._selections = _Remembered[Selection]()
 
     def inventory(self, index: Index) -> Inventory:
-        return self._inventory.get(
-            _version(index), lambda: Inventory(index.catalog, self._visibility)
-        )
+        def take_stock() -> Inventory:
+            self._latest = Inventory(index.catalog, self._visibility, self._latest)
+            return self._latest
+
+        return self._inventory.get(_version(index), take_stock)
 
     def skipped(self, index: Index) -> Skipped:
         version = index.database.id, index.catalog.totals().skips_version

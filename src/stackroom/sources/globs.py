@@ -24,6 +24,8 @@ def fixed_part(pattern: str) -> str:
 
 def matcher(*patterns: str) -> Callable[[str], bool]:
     """A test of whether a path matches any. One that matches a folder matches all within it."""
+    if not patterns:
+        return lambda path: False
     spellings = (
         each for pattern in patterns for each in _spellings(pattern.rstrip("/").split("/"))
     )

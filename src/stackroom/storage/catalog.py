@@ -81,6 +81,22 @@ class Catalog:
         rows = self.database.rows(f"{_DOCUMENTS} WHERE skip IS NULL")
         return list(map(DocumentRecord._make, rows))
 
+    def searchable_among(self, ids: Sequence[int]) -> list[DocumentRecord]:
+        sql = f"{_DOCUMENTS} WHERE documents.id IN ({{}}) AND skip IS NULL"
+        return list(map(DocumentRecord._make, self.database.rows_in(sql, ids)))
+
+    def journal_end(self) -> int:
+        """The number of the latest change to a document."""
+        return int(self.database.value("SELECT coalesce(max(number), 0) FROM journal"))
+
+    def changed_since(self, number: int) -> list[int] | None:
+        """The documents added, changed or removed; None if the journal does not go back so far."""
+        sql = "SELECT number, document FROM journal WHERE number >= ? ORDER BY number"
+        rows = self.database.rows(sql, number)
+        if not rows or rows[0][0] != number:
+            return None
+        return list({document for _, document in rows[1:]})
+
     def skipped(self, *kinds: SkipKind) -> list[DocumentRecord]:
         """What was skipped for these kinds of reason or, without any, for whatever reason."""
         numbers = ", ".join(str(kind.value) for kind in kinds or SkipKind)

@@ -85,7 +85,10 @@ def put_document(connection: Connection, source: str, file: str, names: Names) -
 
 def set_tags(connection: Connection, source: str, tags: str) -> int | None:
     """For a large note, whose tags are found as it is read. Returns its id, if it is searchable."""
-    connection.execute("UPDATE documents SET tags = ? WHERE source = ?", (tags, source))
+    connection.execute(
+        "UPDATE documents SET tags = :tags WHERE source = :source AND tags != :tags",
+        {"tags": tags, "source": source},
+    )
     sql = "SELECT id FROM documents WHERE source = ? AND skip IS NULL"
     row = connection.execute(sql, (source,)).fetchone()
     return row[0] if row else None

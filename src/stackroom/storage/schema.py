@@ -3,6 +3,8 @@
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.records import PASSAGE_BITS
 
+_JOURNAL_ROWS = 2000
+
 # A segment is never changed, and its id is never used again. So the stores that are derived from
 # the catalog only ever add and delete, and the triggers queue both in the same transaction.
 SCHEMA = f"""
@@ -84,23 +86,32 @@ CREATE TABLE totals (
 );
 INSERT INTO totals VALUES (0, 0, 0, 0, 0);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE journal (number INTEGER PRIMARY KEY, document INTEGER);
+
+CREATE TRIGGER journal_kept_short AFTER INSERT ON journal BEGIN
+    DELETE FROM journal WHERE number = new.number - {_JOURNAL_ROWS};
+END;
 
 CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
     DELETE FROM documents WHERE file = old.source;
 END;
 CREATE TRIGGER file_touched AFTER UPDATE ON files
 WHEN new.modified != old.modified OR new.digest != old.digest OR new.stamp IS NOT old.stamp BEGIN
+    INSERT INTO journal (document) SELECT id FROM documents WHERE source = new.source;
     UPDATE totals SET version = version + 1;
 END;
 
 CREATE TRIGGER document_added AFTER INSERT ON documents BEGIN
+    INSERT INTO journal (document) VALUES (new.id);
     UPDATE totals SET version = version + 1, documents = documents + (new.skip IS NULL),
         skips_version = skips_version + (new.skip IS NOT NULL);
 END;
-CREATE TRIGGER document_tagged AFTER UPDATE OF tags ON documents WHEN new.tags != old.tags BEGIN
+CREATE TRIGGER document_changed AFTER UPDATE ON documents BEGIN
+    INSERT INTO journal (document) VALUES (new.id);
     UPDATE totals SET version = version + 1;
 END;
 CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
+    INSERT INTO journal (document) VALUES (old.id);
     DELETE FROM segments WHERE document = old.id;
     UPDATE totals SET version = version + 1, documents = documents - (old.skip IS NULL),
         skips_version = skips_version + (old.skip IS NOT NULL),
