@@ -124,6 +124,8 @@ def status(pipeline: Pipeline) -> Status:
         pipeline.vectors.open(index)
     except PartError as error:
         last_notes.append(f"Only keywords are searched: {error}.")
+    if pipeline.selector.ocr_advice and pipeline.selector.scanned_pages(index):
+        last_notes.append(pipeline.selector.ocr_advice)
     health = pipeline.monitor.health(index)
     skipped = [
         entry for entry in index.catalog.skipped() if pipeline.visibility.shows(entry.source)

@@ -25,6 +25,7 @@ def run_checks(pipeline: Pipeline) -> list[Check]:
         "embedder": _embedder,
         "backend": _backend,
         "reranker": _reranker,
+        "ocr": _ocr,
         "watcher": _watcher,
         "index": _index,
     }
@@ -71,6 +72,16 @@ def _reranker(pipeline: Pipeline) -> _Finding:
     if reranking:
         reranking.logits("ready", ["ready"])
     return "ok", pipeline.settings.reranker_url or pipeline.settings.reranker
+
+
+def _ocr(pipeline: Pipeline) -> _Finding:
+    advice = pipeline.selector.ocr_advice
+    if not advice:
+        return "ok", "installed"
+    waiting = pipeline.selector.scanned_pages(pipeline.indexes.get())
+    if waiting and pipeline.settings.ocr:
+        return "warn", f"not searched: {counted(waiting, 'page')}. {advice}"
+    return "ok", f"not in use. {advice}"
 
 
 def _watcher(pipeline: Pipeline) -> _Finding:

@@ -54,6 +54,9 @@ class Document:
     aliases: Sequence[str] = ()
     properties: Sequence[tuple[str, str]] = ()  # names and values; a `date` dates the document
     links: Sequence[str] = ()  # the names or paths of other files, as in a wiki link
+    # The numbers of the pages that still wait for OCR, and of those whose text it has given.
+    scanned_pages: Sequence[int] = ()
+    recognised_pages: Sequence[int] = ()
 
     @property
     def searchable(self) -> str:

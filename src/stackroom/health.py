@@ -51,6 +51,9 @@ class Health:
     unread: Pending  # not searchable yet, or only in part
     files_in_keywords: int
     changed: Pending  # searchable, but by text that may be old
+    scanned_pages: int  # that OCR is yet to read; 0 without OCR
+    is_recognising: bool  # or will be, without being asked
+    scan_fault: str | None
     is_indexing: bool  # or will be, without being asked
     is_catching_up: bool
     is_watched: bool
@@ -88,6 +91,9 @@ class HealthMonitor:
             unread=Pending(new.files + unwritten.files - named_twice, named[:_NAMED]),
             files_in_keywords=max(selection.documents - unwritten.files, 0),
             changed=changed,
+            scanned_pages=self.selector.scanned_pages(index) if indexer.has_ocr else 0,
+            is_recognising=indexer.wants_scans,
+            scan_fault=state.problems.get(Job.RECOGNISE),
             is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(_TEXT_JOBS),
             is_catching_up=Job.CATCH_UP in state.active,
             is_watched=indexer.mode is Mode.WATCH,
@@ -107,6 +113,10 @@ class HealthMonitor:
         """How many passages have vectors, and how many there are."""
         index = self.indexer.indexes.get()
         return self.embedded(index) or 0, self.selector.select(index).passages
+
+    @retried_if_replaced
+    def count_scanned_pages(self) -> int:
+        return self.selector.scanned_pages(self.indexer.indexes.get())
 
     def embedded(self, index: Index) -> int | None:
         vectors = self.vectors.opened  # opening them here might wait for a server

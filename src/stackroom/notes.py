@@ -10,7 +10,7 @@ _MOST_FOLDERS = 3
 def health_notes(health: Health, folders: Folders) -> list[str]:
     if health.scope_fault:
         return [health.scope_fault]
-    notes = _folder_notes(health, folders) + _text_notes(health)
+    notes = _folder_notes(health, folders) + _text_notes(health) + _scan_notes(health)
     if not notes and not health.files:
         notes.append("There are no searchable files; `stackroom status` lists what was skipped.")
     return notes + _vector_notes(health)
@@ -52,6 +52,15 @@ def _text_notes(health: Health) -> list[str]:
     if health.is_catching_up:
         return ["The index may be behind: the folders are being checked for changes."]
     return []
+
+
+def _scan_notes(health: Health) -> list[str]:
+    if not health.scanned_pages:
+        return []
+    note = f"Still to be read by OCR, and so not searched: {counted(health.scanned_pages, 'page')}."
+    if health.scan_fault:
+        return [f"{note} That is held up: {health.scan_fault}."]
+    return [note if health.is_recognising else f"{note} Run vectordb_reindex or `stackroom index`."]
 
 
 def _listed(pending: Pending) -> str:

@@ -48,6 +48,7 @@ class Hit:
     has_more: bool = False  # good passages beyond all these
     dated: str = ""  # the document's own day or month, if it states one
     same_in: tuple[str, ...] = ()  # the sources of its copies, which are not hits of their own
+    recognised: bool = False  # its text comes from OCR, and may have mistakes
 
     def body(self) -> str:
         """All that is shown below the hit's line."""
@@ -58,6 +59,8 @@ class Hit:
         """What follows the source on the hit's line."""
         dated = self.dated and f"dated {self.dated}"
         facts = [self.place, _shortened(self.headings), dated, self.date.isoformat()]
+        if self.recognised:
+            facts.append("text recognised by OCR")
         if self.also:
             facts.append(f"also {', '.join(self.also)}{' and more' if self.has_more else ''}")
         if self.same_in:
@@ -113,6 +116,7 @@ class OverviewEntry:
     dates: tuple[str, str] | None = None  # the first and the last of theirs
     unsearched: int = 0  # files and folders
     reason: str = ""  # if it is itself not searched
+    subject: str = ""  # of a mail, whose name says little
 
     def describe(self, folder: str = "") -> str:
         """On one line, with its name as from that folder."""
@@ -120,7 +124,7 @@ class OverviewEntry:
         if self.reason:
             return f"{name} (not searched: {self.reason})"
         if not name.endswith("/"):
-            return name
+            return f"{name} · {one_line(self.subject, 60)}" if self.subject else name
         dates = " to ".join(dict.fromkeys(self.dates or ()))
         unsearched = f"{self.unsearched:,} not searched" if self.unsearched else ""
         facts = filter(None, [counted(self.files, "file"), dates, unsearched])

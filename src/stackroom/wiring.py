@@ -12,12 +12,15 @@ from stackroom import locations, plugins
 from stackroom.assembly import PartMaker
 from stackroom.browsing.exact import ExactSearch
 from stackroom.browsing.listing import Lists
+from stackroom.containers.kinds import Containers
 from stackroom.corrections.rules import Corrections
 from stackroom.errors import PartError, StackroomError, StorageError
 from stackroom.health import HealthMonitor
 from stackroom.indexing.indexer import Indexer, IndexerParts
+from stackroom.indexing.preparing import Preparer
 from stackroom.indexing.priority import SearchPriority
 from stackroom.indexing.reading import FileReader
+from stackroom.indexing.recognition import Recogniser
 from stackroom.indexing.scanner import Scanner, has_been_scanned
 from stackroom.indexing.scheduler import Job
 from stackroom.indexing.tally import Tally
@@ -34,6 +37,7 @@ from stackroom.query.search import Search
 from stackroom.query.selection import Selector
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import ForeignReader, Parser
+from stackroom.readers.scans import ocr_advice
 from stackroom.settings import Settings
 from stackroom.sources.folders import Folders
 from stackroom.sources.rules import IgnoreRules
@@ -48,6 +52,7 @@ from stackroom.storage.vector_index import PlacedBackend, VectorIndexOpener
 from stackroom.threads import Threads, TimeBudget
 
 _JOIN_SECONDS = 10  # a thread takes this long only if someone else's part hangs
+_FIRST_LIMITS = 6
 _SHAPING_SETTINGS = ("include", "exclude", "pdf_engine", "readers", *Limits._fields)
 
 
@@ -81,7 +86,7 @@ class Pipeline:
 
         self.folders = Folders(settings.folders)
         self.visibility = Visibility(settings, self.folders)
-        self.selector = Selector(self.visibility, self.folders)
+        self.selector = Selector(self.visibility, self.folders, ocr_advice(settings.ocr))
         self.corrections = Corrections(self.folders, self.visibility)
 
         limits = Limits(*(getattr(settings, name) for name in Limits._fields))
@@ -102,13 +107,18 @@ class Pipeline:
             self._foreign_backend = self._maker.plugin("backend")
         self.vectors = VectorIndexOpener(self._embedder, self._backend, on_disk, self.closed)
 
+        self.documents = Documents(
+            self.folders, self.visibility, self.parser, self._texts, self.selector
+        )
         self.indexer = self._make_indexer()
         self.monitor = HealthMonitor(
             self.folders, self.visibility, self.selector, self.indexer, self.vectors
         )
-        self.waiting = Waiting(self.indexer, self.monitor.count_unread, self.monitor.count_vectors)
-        self.documents = Documents(
-            self.folders, self.visibility, self.parser, self._texts, self.selector
+        self.waiting = Waiting(
+            self.indexer,
+            self.monitor.count_unread,
+            self.monitor.count_vectors,
+            self.monitor.count_scanned_pages,
         )
         freshness = Freshness(self.documents, self._passages)
         self.lists = Lists(self.selector, freshness)
@@ -164,12 +174,16 @@ class Pipeline:
         settings, pause = self.settings, self.priority.pause
         tally = Tally(self.visibility.shows)
         rules = IgnoreRules(settings.include, settings.exclude)
-        walker = Walker(self.folders, rules, self.parser.objection)
+        containers = Containers(self.parser)
+        walker = Walker(self.folders, rules, containers.objection, containers.is_named_as_one)
+        preparer = Preparer(self.parser, self._texts, self._passages)
+        has_ocr = self.selector.ocr_advice is None
         parts = IndexerParts(
             indexes=self.indexes,
             vectors=self.vectors,
-            scanner=Scanner(self.folders, walker, self.parser, tally, pause),
-            reader=FileReader(self.folders, self.parser, self._texts, self._passages, tally, pause),
+            scanner=Scanner(self.folders, walker, self.parser, containers, tally, pause),
+            reader=FileReader(self.folders, self.parser, containers, preparer, tally, pause),
+            recogniser=Recogniser(self.documents, preparer, tally, pause) if has_ocr else None,
             fetch_models=lambda: self._maker.fetch_models(with_embedder=not self._given.embedder),
             after_text=self._after_text,
             use_events=not settings.poll,
@@ -213,7 +227,11 @@ class Pipeline:
         given_readers = [type(reader).__name__ for reader in self._given.readers]
         plugin_readers = [plugins.approved("reader", name).origin for name in settings.readers]
         readers = given_readers, plugin_readers
-        reading = settings.include, settings.exclude, settings.pdf_engine, limits, readers
+        # A limit that is newer than the first release counts only where it has been changed.
+        first_limits, later_names = limits[:_FIRST_LIMITS], Limits._fields[_FIRST_LIMITS:]
+        changed = [each for each in self._shaping(chunker).items() if each[0] in later_names]
+        all_limits = *first_limits, *changed
+        reading = settings.include, settings.exclude, settings.pdf_engine, all_limits, readers
         return locations.key(sorted(settings.folders), reading, chunker.name)
 
     def _shaping(self, chunker: Chunker) -> dict[str, object]:

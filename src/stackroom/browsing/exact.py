@@ -13,7 +13,7 @@ from stackroom.browsing.literal import Literal
 from stackroom.browsing.matching_lines import MatchingLine, count_matching_lines, matching_lines
 from stackroom.browsing.paging import check_offset, newest_first, way_on
 from stackroom.document import page_name
-from stackroom.printable import counted, one_line
+from stackroom.printable import counted, one_line, some_of
 from stackroom.query.documents import Documents
 from stackroom.query.freshness import Checked
 from stackroom.query.hits import bare_hit, reply_size
@@ -29,6 +29,7 @@ from stackroom.storage.records import DocumentRecord
 
 _LARGEST_REPLY = 36_000
 _ROOM_FOR_LAST_NOTES = 350
+_ROOM_FOR_THE_PLACE = 50
 _INDENT = 4  # with the line break
 
 _Counts = dict[DocumentRecord, int]  # of the matching lines in each document that has any
@@ -40,8 +41,8 @@ class ExactSearch:
     documents: Documents
 
     def __post_init__(self) -> None:
-        # The last text that was searched for, and its counts by text key, for the next page.
-        self._counted: tuple[str, dict[bytes, int]] = ("", {})
+        # What the last search asked of which version of the catalog, and its counts.
+        self._counted: tuple[object, _Counts] = (None, {})
 
     def run(
         self, index: Index, request: SearchRequest, health_notes: list[str], is_watched: bool
@@ -60,8 +61,17 @@ class ExactSearch:
 
         if filters.date:
             chosen = newest_first(chosen, filters)
-        changed = set(index.queue.sources(Cause.CHANGED)) if is_watched else self._changed(chosen)
-        counts = self._count(index, chosen, changed, literal, checked)
+        if is_watched:
+            changed = set(index.queue.sources(Cause.CHANGED))
+        else:
+            changed = self._changed(index, chosen)
+            containers = sorted(changed - {each.source for each in chosen}) if changed else []
+            if containers:  # they may be too large to go through now
+                notes.append(
+                    f"Changed since the last indexing, so matches may be missing: "
+                    f"{some_of(containers, 3)}. Run vectordb_reindex or `stackroom index`."
+                )
+        counts = self._count_once(index, request, chosen, changed, checked)
         notes += health_notes
         room = min(reply_size(request.limit), _LARGEST_REPLY) - _ROOM_FOR_LAST_NOTES
         page = _Page(self.documents, literal, request, counts, checked, room - len("".join(notes)))
@@ -77,16 +87,36 @@ class ExactSearch:
             page.hits, notes, offset=request.offset, total=total, next_offset=page.next_offset
         )
 
-    def _changed(self, documents: Iterable[DocumentRecord]) -> set[str]:
+    def _changed(self, index: Index, documents: Iterable[DocumentRecord]) -> set[str]:
+        """The sources of the files. A container's stamp is in the catalog, not in its members."""
         changed = set()
-        for document in documents:
+        for document in {each.file: each for each in documents}.values():
+            container = index.catalog.file(document.file) if document.is_member else None
+            known = container.stamp if container else document.stamp
             try:
                 now = stamp(os.lstat(self.documents.folders.path(document.file)))
             except OSError:
-                now = ""
-            if now != document.stamp:
-                changed.add(document.source)
+                now = "gone"
+            if not f"{known} ".startswith(f"{now} "):
+                changed.add(document.file)
         return changed
+
+    def _count_once(
+        self,
+        index: Index,
+        request: SearchRequest,
+        chosen: Sequence[DocumentRecord],
+        changed: set[str],
+        checked: Checked,
+    ) -> _Counts:
+        """While nothing changes, the next page of a search takes the counts of the last."""
+        asked = index.database.id, index.catalog.totals().version, request.query, request.filters
+        last_asked, counts = self._counted
+        if changed or asked != last_asked:
+            counts = self._count(index, chosen, changed, Literal(request.query), checked)
+            is_lasting = not changed and not checked.left_out
+            self._counted = asked if is_lasting else None, counts
+        return counts.copy()
 
     def _count(
         self,
@@ -101,7 +131,7 @@ class ExactSearch:
         keys = [
             each.text_key for each in candidates if each.text_key and each.source not in changed
         ]
-        by_key = self._count_in_cache(keys, literal)
+        by_key = {key: literal.count_lines(text) for key, text in self.documents.texts.utf8(keys)}
         counts = {}
         for document in candidates:
             count = None if document.source in changed else by_key.get(document.text_key or b"")
@@ -110,14 +140,6 @@ class ExactSearch:
                     count = count_matching_lines(self.documents, document, literal)
             if count:
                 counts[document] = count
-        return counts
-
-    def _count_in_cache(self, keys: list[bytes], literal: Literal) -> dict[bytes, int]:
-        last_text, last_counts = self._counted
-        counts = dict(last_counts) if last_text == literal.text else {}
-        for key, text in self.documents.texts.utf8([key for key in keys if key not in counts]):
-            counts[key] = literal.count_lines(text)
-        self._counted = literal.text, counts
         return counts
 
 
@@ -179,7 +201,7 @@ class _Page:
     def _hit(self, document: DocumentRecord, skipped: int) -> tuple[Hit | None, int, bool]:
         """The hit, how many matches it shows, and whether those are all that are left."""
         bare = bare_hit(document)
-        room = self._room - len(str(Results([bare]))) - len(" lines 100000-100000 ·")
+        room = self._room - len(str(Results([bare]))) - _ROOM_FOR_THE_PLACE
         lines: list[MatchingLine] = []
         shown: list[str] = []
         is_whole = True
@@ -202,7 +224,8 @@ class _Page:
         hit = replace(
             bare, place=str(place), snippet=text, text=text, line=first.first_line, page=first.page
         )
-        return hit, len(lines), is_whole
+        is_recognised = any(document.is_recognised(line.place.page) for line in lines)
+        return replace(hit, recognised=is_recognised), len(lines), is_whole
 
 
 def _laid_out(line: MatchingLine, previous: MatchingLine | None) -> Iterator[str]:

@@ -5,6 +5,7 @@ from typing import BinaryIO, NamedTuple
 
 from stackroom.browsing.literal import Literal
 from stackroom.document import Document, Passage, Place
+from stackroom.errors import UnreadableError
 from stackroom.query.documents import Documents
 from stackroom.readers.formats import is_table
 from stackroom.readers.segments import Cursor, read_segments, read_texts
@@ -23,7 +24,7 @@ def matching_lines(
 ) -> Iterator[MatchingLine]:
     """Raises `OSError` or `UnreadableError`."""
     with open_source(documents.folders, document.file) as (stream, status):
-        if documents.parser.is_streamed(document.source, status.st_size):
+        if documents.is_streamed(document, status.st_size):
             yield from _in_large_file(document.source, stream, status.st_size, literal)
         else:
             yield from _in_document(documents.current(document, stream, status), literal)
@@ -32,10 +33,13 @@ def matching_lines(
 def count_matching_lines(documents: Documents, document: DocumentRecord, literal: Literal) -> int:
     """Raises `OSError` or `UnreadableError`."""
     with open_source(documents.folders, document.file) as (stream, status):
-        if documents.parser.is_streamed(document.source, status.st_size):
-            texts = (text for _, text in _whole_lines(stream, status.st_size))
+        if documents.is_streamed(document, status.st_size):
+            texts = (text for _, text in _whole_lines(stream, document.source, status.st_size))
         else:
-            texts = (text for text in [documents.current(document, stream, status).text])
+            parsed = documents.current(document, stream, status)
+            if document.recognised_pages and not parsed.recognised_pages:
+                raise UnreadableError("its recognised text is no longer cached")
+            texts = (text for text in [parsed.text])
         return sum(literal.count_lines(text.encode(errors="replace")) for text in texts)
 
 
@@ -57,7 +61,7 @@ def _in_large_file(
     header = ""
     if is_table(source):
         header = next(read_segments(stream, source, Cursor(), size)).document.blocks[0].header
-    for lines_before, text in _whole_lines(stream, size):
+    for lines_before, text in _whole_lines(stream, source, size):
         lines = text.split("\n")
         for number in literal.line_numbers(text):
             line = lines[number - 1]
@@ -65,11 +69,11 @@ def _in_large_file(
             yield MatchingLine(place, literal.shown(line), "" if line == header else header)
 
 
-def _whole_lines(stream: BinaryIO, size: int) -> Iterator[tuple[int, str]]:
+def _whole_lines(stream: BinaryIO, source: str, size: int) -> Iterator[tuple[int, str]]:
     """The text in pieces that end with a line, each with the number of lines before it."""
     lines_before = 0
     unfinished: list[str] = []
-    for text in read_texts(stream, size):
+    for text in read_texts(stream, source, size):
         whole, line_break, rest = text.rpartition("\n")
         if line_break:
             yield lines_before, "".join([*unfinished, whole])

@@ -8,6 +8,7 @@ from itertools import chain
 from stackroom.query.filters import composed
 from stackroom.query.inventory import Inventory, Skipped, below, end_of
 from stackroom.query.unsearched import short_reason
+from stackroom.readers.formats import is_mail
 from stackroom.results import Overview, OverviewEntry
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.records import DocumentRecord
@@ -35,6 +36,9 @@ def _holds_any(inventory: Inventory, skipped: Skipped, folder: str) -> bool:
 def overview_of(inventory: Inventory, skipped: Skipped, folder: str, notes: list[str]) -> Overview:
     documents = below(inventory.documents, folder)
     others = [each for each in below(skipped.entries, folder) if each.source not in (folder, "/")]
+    container = skipped.by_source.get(folder.removesuffix("/"))
+    if container:
+        notes = [f"{container.source} is {container.reason}.", *notes]
     dates = [document.date for document in documents]
     tags = (set(document.tags.casefold().splitlines()) for document in documents if document.tags)
     properties = filter(None, (inventory.properties.get(document.id) for document in documents))
@@ -82,7 +86,9 @@ def _entries(
         )
     yield from sorted(subfolders, key=lambda entry: -entry.files)
     for document in files:
-        yield OverviewEntry(source=document.source, files=1, dates=_span([document.date]))
+        subject = document.title if document.title and is_mail(document.source) else ""
+        dated = _span([document.date])
+        yield OverviewEntry(source=document.source, files=1, dates=dated, subject=subject)
     for entry in sorted(skipped, key=lambda entry: entry.skip is SkipKind.IGNORED):
         yield OverviewEntry(source=entry.source, unsearched=1, reason=short_reason(entry))
 

@@ -3,6 +3,8 @@
     CATCH_UP, SCAN ─┬→ READ ──────┬→ WRITE_KEYWORDS → EMBED → MAINTAIN
     READ_EDITS ─────┴→ READ_SLOW ─┘          FETCH_MODELS ↗
 
+WRITE_KEYWORDS also wakes RECOGNISE, which wakes it in turn.
+
 Nothing runs until `follow` or `waiting.py` wakes a job.
 """
 
@@ -20,6 +22,7 @@ from stackroom.indexing import maintenance
 from stackroom.indexing.embedding import EmbeddingJob
 from stackroom.indexing.keywords import KeywordJob
 from stackroom.indexing.reading import FileReader
+from stackroom.indexing.recognition import Recogniser
 from stackroom.indexing.scanner import Scanner, has_been_scanned
 from stackroom.indexing.scheduler import Job, Outcome, Scheduler
 from stackroom.indexing.slow_lane import SlowReader
@@ -72,6 +75,7 @@ class IndexerParts:
     vectors: VectorIndexOpener
     scanner: Scanner
     reader: FileReader
+    recogniser: Recogniser | None  # None without OCR
     fetch_models: Callable[[], None]
     after_text: Callable[[Index], None]  # called whenever the keywords have caught up
     use_events: bool
@@ -80,6 +84,8 @@ class IndexerParts:
 class Indexer:
     def __init__(self, parts: IndexerParts, threads: Threads, closed: threading.Event) -> None:
         self.mode = Mode.MANUAL
+        self.has_ocr = parts.recogniser is not None
+        self.wants_scans = False  # a search from the command line does not begin hours of OCR
         self.indexes = parts.indexes
         self.tally = parts.reader.tally
         self.last_hint = -math.inf  # when the watcher last saw a change
@@ -92,7 +98,9 @@ class Indexer:
         )
         self._read_lease = lease_on(parent, "read")
         self._slow_lease = lease_on(parent, "read-slow")
-        self._slow_reader = SlowReader(parts.reader)
+        self._slow_reader = SlowReader(parts.reader, parts.scanner.walker)
+        self._scans_lease = lease_on(parent, "recognise")
+        self._all_workers = parts.reader.parser.workers, parts.reader.parser.ocr_workers
         self._keywords = KeywordJob(parts.reader.pause)
         self._embedding = EmbeddingJob(threads, parts.reader.pause, closed)
 
@@ -107,7 +115,8 @@ class Indexer:
         self._models_are_ready = False
         self._vector_waiters: set[object] = set()
 
-        parts.reader.parser.workers.on_idle = self._on_idle_worker
+        for workers in self._all_workers:
+            workers.on_idle = self._on_idle_worker
         self.scheduler = Scheduler(
             {
                 Job.WATCH: self._watch,
@@ -117,6 +126,7 @@ class Indexer:
                 Job.SCAN: self._scan,
                 Job.READ: self._read,
                 Job.READ_SLOW: self._read_slow,
+                Job.RECOGNISE: self._recognise,
                 Job.WRITE_KEYWORDS: self._write_keywords,
                 Job.FETCH_MODELS: self._fetch_models,
                 Job.EMBED: self._embed,
@@ -132,6 +142,7 @@ class Indexer:
         """
         if self.mode is not Mode.WATCH:
             self.mode = mode
+        self.wants_scans = True
         self._scan_requests.add(_Request.END_RESTS)
         scanned = self.scheduler.wake(Job.CATCH_UP)
         self.scheduler.wake(Job.FETCH_MODELS)
@@ -158,12 +169,14 @@ class Indexer:
         """Ends the steps under way as soon as they can end. Call `release` when they have."""
         self.scheduler.stop()
         self._keywords.stop_helper()
-        self._parts.reader.parser.workers.close()
+        for workers in self._all_workers:
+            workers.close()
 
     def release(self) -> None:
         self.watcher.stop()
         self._read_lease.release()
         self._slow_lease.release()
+        self._scans_lease.release()
         self._keywords.close_writer()
 
     # The edits lane.
@@ -226,7 +239,8 @@ class Indexer:
         self.scheduler.postpone(Job.END_WORKERS, _IDLE_WORKER_SECONDS)
 
     def _end_workers(self) -> Outcome:
-        self._parts.reader.parser.workers.end_idle()
+        for workers in self._all_workers:
+            workers.end_idle()
         return Outcome.DONE
 
     # The text lane, and the slow lane.
@@ -304,6 +318,19 @@ class Indexer:
             self._after_reading(index, self._slow_reader.step(index, files[0]))
         return Outcome.MORE
 
+    def _recognise(self) -> Outcome:
+        index = self.indexes.get()
+        document = index.catalog.next_scan()
+        if not document or not self._parts.recogniser:
+            self._scans_lease.release()
+            return Outcome.DONE
+        with _released_on_failure(self._scans_lease):
+            if not self._scans_lease.take():
+                return Outcome.BLOCKED
+            self._parts.recogniser.step(index, document)
+        self.scheduler.wake(Job.WRITE_KEYWORDS)
+        return Outcome.MORE
+
     def _read_batch(self, index: Index, files: list[Queued]) -> None:
         self._after_reading(index, self._parts.reader.read_batch(index, files))
 
@@ -327,6 +354,8 @@ class Indexer:
             if self._keywords.is_lingering():
                 self.scheduler.wake(Job.WRITE_KEYWORDS, after=_LINGER_SECONDS)
             self._after_keywords(index)
+            if self.has_ocr and self.wants_scans and index.catalog.next_scan():
+                self.scheduler.wake(Job.RECOGNISE)
         return outcome
 
     def _after_keywords(self, index: Index) -> None:

@@ -9,41 +9,29 @@ from dataclasses import dataclass, field
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from stackroom.document import Document
-from stackroom.errors import PartError, UnreadableError
+from stackroom.containers.kinds import Containers
+from stackroom.errors import PartError
+from stackroom.indexing.preparing import Parsing, Preparer, TooSlowError
 from stackroom.indexing.resting import rest_until
 from stackroom.indexing.tally import Tally
-from stackroom.readers.parser import Parsed, Parser, Refusal
-from stackroom.sources.contents import Content, open_source, read_content
+from stackroom.readers.parser import Parsed, Parser
+from stackroom.sources.contents import open_source, read_content
 from stackroom.sources.folders import Folders
 from stackroom.sources.skips import Skip, SkipKind
+from stackroom.sources.stamps import stamp
 from stackroom.storage import changes, queue
-from stackroom.storage.changes import NewSegment
-from stackroom.storage.details import Details
+from stackroom.storage.changes import Text, Work
 from stackroom.storage.index import Index
-from stackroom.storage.parsed import ParsedTexts
-from stackroom.storage.passages import PassageMaker
 from stackroom.storage.queue import Queued
-from stackroom.storage.records import FileRecord, Names, PassageRecord
-from stackroom.storage.signatures import signature_of
+from stackroom.storage.records import FileRecord
 
-EMPTY = Skip(SkipKind.EMPTY, "empty")
 _BATCH_SECONDS = 0.5
-_QUICK_PARSE_SECONDS = 5.0  # what takes longer is begun again in the slow lane
-_PASSAGES_IN_A_SEGMENT = 1024
-
-
-class _Text(NamedTuple):
-    names: Names
-    passages: list[PassageRecord]
-    details: Details
-    signature: bytes
 
 
 class _Read(NamedTuple):
     queued: Queued
     file: FileRecord
-    result: _Text | Skip | None  # None if the content is as it was
+    result: Text | Skip | None  # None if the content is as it was
 
 
 @dataclass
@@ -63,16 +51,12 @@ class _Batch:
         self.read.append(_Read(queued, file, Skip(SkipKind.UNREADABLE, reason)))
 
 
-class _TooSlowError(Exception):
-    """The file belongs in the slow lane."""
-
-
 @dataclass
 class FileReader:
     folders: Folders
     parser: Parser
-    texts: ParsedTexts
-    passages: PassageMaker
+    containers: Containers
+    preparer: Preparer
     tally: Tally
     pause: Callable[[], None]
 
@@ -105,7 +89,7 @@ class FileReader:
             file, result = self._read(queued, earlier, batch)
         except OSError as error:
             batch.add_fault(queued, error)
-        except _TooSlowError:
+        except TooSlowError:
             batch.too_slow.append(queued)
         except PartError:  # no fault of the file's; it must not keep the files behind it waiting
             if queued.is_slow:
@@ -117,51 +101,23 @@ class FileReader:
 
     def _read(
         self, queued: Queued, earlier: FileRecord | None, batch: _Batch
-    ) -> tuple[FileRecord, _Text | Skip | None]:
+    ) -> tuple[FileRecord, Text | Skip | None]:
         source = queued.source
         with open_source(self.folders, source) as (stream, status):
-            if self.parser.is_streamed(source, status.st_size):  # it has grown since the scan
-                raise _TooSlowError
+            size = status.st_size
+            too_large = self.parser.objection(source, size) if queued.is_slow else None
+            if too_large:  # the scanner lets through what may be a mailbox
+                return FileRecord(source, stamp(status), status.st_mtime), too_large
+            if self.parser.is_streamed(source, size) or self.containers.kind_of(source, stream):
+                raise TooSlowError  # the scanner could not tell
             content = read_content(stream, status, self.parser.limits.max_file_mb)
-        key = self.texts.key(source, content.digest)
+        key = self.preparer.texts.key(source, content.digest)
         size = len(content.data)
         file = FileRecord(source, content.stamp, content.modified, size, content.digest, key)
         if earlier and earlier.text_key == key and not queued.is_forced:
             return file, None
-        if not content.data:
-            return file, EMPTY
-        parsed = self._parse(queued, content, key, batch)
-        if isinstance(parsed, Refusal):
-            return file, Skip(SkipKind.UNREADABLE, parsed.reason)
-        return file, self._cut(source, parsed)
-
-    def _parse(self, queued: Queued, content: Content, key: bytes, batch: _Batch) -> Parsed:
-        known = batch.newly_parsed.get(key)
-        if known is None and not queued.is_forced:
-            known = self.texts.get(key)
-        if known is not None:
-            return known
-        is_hurried = (
-            not queued.is_slow and self.parser.limits.max_file_seconds > _QUICK_PARSE_SECONDS
-        )
-        seconds = _QUICK_PARSE_SECONDS if is_hurried else None
-        parsed = self.parser.parse(queued.source, content.data, seconds)
-        exceeded_limit = parsed.exceeded_limit if isinstance(parsed, Refusal) else None
-        if is_hurried and exceeded_limit == "max_file_seconds":
-            raise _TooSlowError
-        if exceeded_limit != "max_parser_mb":  # that is any crash, which a copy need not inherit
-            batch.newly_parsed[key] = parsed
-        return parsed
-
-    def _cut(self, source: str, document: Document) -> _Text | Skip:
-        try:
-            passages = self.passages.of_document(source, document)
-        except UnreadableError as error:
-            return Skip(SkipKind.UNREADABLE, str(error))
-        if not passages:
-            return EMPTY
-        names = Names.of(source, document)
-        return _Text(names, passages, Details.of(document), signature_of(document.text))
+        parsing = Parsing(queued.is_forced, not queued.is_slow, batch.newly_parsed)
+        return file, self.preparer.prepare(source, content.data, key, parsing)
 
     def _store(self, index: Index, batch: _Batch) -> None:
         updated: list[str] = []
@@ -181,12 +137,12 @@ class FileReader:
                 _store_file(connection, read)
                 stored_texts.add(read.file.text_key)
                 replaced += filter(None, [earlier])
-                if isinstance(read.result, _Text):
+                if isinstance(read.result, Text):
                     updated.append(read.file.source)
             outdated = _outdated_texts(connection, replaced)
         # Only these are cached: a file that was forgotten during its parse must leave no text.
         parsed = {key: text for key, text in batch.newly_parsed.items() if key in stored_texts}
-        self.texts.update(parsed, removed=outdated)
+        self.preparer.texts.update(parsed, removed=outdated)
         self.tally.add(updated=updated)
 
 
@@ -197,18 +153,9 @@ def _store_file(connection: Connection, read: _Read) -> None:
         changes.put_skipped(connection, file, result)
         return
     changes.put_file(connection, file)
-    if result is None:
-        return
-    document = changes.put_document(connection, file.source, file.source, result.names)
-    modified = min(file.modified, time.time())
-    starts = range(0, len(result.passages), _PASSAGES_IN_A_SEGMENT)
-    for number, start in enumerate(starts):
-        passages = result.passages[start : start + _PASSAGES_IN_A_SEGMENT]
-        segment = NewSegment(number, passages, queued.tier, modified)
-        if number == 0:
-            segment = segment._replace(details=result.details, signature=result.signature)
-        changes.put_segment(connection, document, segment, queued.is_forced)
-    changes.remove_segments_from(connection, document, len(starts))
+    if result is not None:
+        work = Work(queued.tier, file.modified, queued.is_forced)
+        changes.put_result(connection, file.source, file.source, result, work)
 
 
 def _outdated_texts(connection: Connection, replaced: Sequence[FileRecord]) -> list[bytes]:

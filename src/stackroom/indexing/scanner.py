@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from sqlite3 import Connection
 from typing import NamedTuple, TypeVar
 
+from stackroom.containers.kinds import Containers
 from stackroom.indexing import mounts
+from stackroom.indexing.preparing import WAITING_PICTURE
 from stackroom.indexing.resting import end_of_rest
 from stackroom.indexing.tally import Tally
 from stackroom.readers.parser import Parser
@@ -53,6 +55,7 @@ class Scanner:
     folders: Folders
     walker: Walker
     parser: Parser
+    containers: Containers
     tally: Tally
     pause: Callable[[], None]
 
@@ -122,14 +125,19 @@ class Scanner:
         self, connection: Connection, entry: Entry, tier: Tier, forced: bool
     ) -> list[Queued]:
         """Records what is skipped. A file to read is queued, and returned."""
-        if entry.skip:
+        indexed = changes.stored_file(connection, entry.source)
+        # Opening every photo would hold up the text, so a picture is left to OCR unopened.
+        was_opened = bool(indexed and indexed.digest and indexed.stamp == entry.stamp)
+        is_for_ocr = self.parser.is_picture(entry.source) and not was_opened
+        skip = entry.skip or (WAITING_PICTURE if is_for_ocr else None)
+        if skip:
             file = FileRecord(entry.source, entry.stamp, entry.modified)
-            changes.put_skipped(connection, file, entry.skip)
+            changes.put_skipped(connection, file, skip)
             queue.remove(connection, entry.source)
             return []
-        indexed = changes.stored_file(connection, entry.source)
         growth = entry.size - indexed.size if indexed else 0
         is_large = entry.size > _LARGEST_ORDINARY_FILE
+        is_container = self.containers.is_named_as_one(entry.source)
         queued = Queued(
             source=entry.source,
             stamp=entry.stamp,
@@ -137,7 +145,7 @@ class Scanner:
             bytes_to_read=growth if growth > 0 else entry.size,
             cause=_cause(entry, indexed),
             is_forced=forced,
-            is_slow=is_large or self.parser.is_streamed(entry.source, entry.size),
+            is_slow=is_large or is_container or self.parser.is_streamed(entry.source, entry.size),
             tier=tier,
             not_before=end_of_rest(indexed) if indexed else 0,
         )

@@ -24,13 +24,18 @@ class Lane(Enum):
     EDITS = auto()
     TEXT = auto()
     SLOW = auto()
+    SCANS = auto()  # apart from the slow lane, so that new mail does not wait for a page of OCR
     KEYWORDS = auto()
     MODELS = auto()
     VECTORS = auto()
 
 
 # A lane begins no step while one of the lanes that it gives way to has work.
-_GIVES_WAY_TO = {Lane.SLOW: {Lane.TEXT}, Lane.VECTORS: {Lane.TEXT, Lane.KEYWORDS}}
+_GIVES_WAY_TO = {
+    Lane.SLOW: {Lane.TEXT},
+    Lane.SCANS: {Lane.TEXT, Lane.SLOW},
+    Lane.VECTORS: {Lane.TEXT, Lane.KEYWORDS},
+}
 
 
 class Job(Enum):
@@ -41,6 +46,7 @@ class Job(Enum):
     SCAN = auto()  # scan everything, on request or from time to time
     READ = auto()  # read the ordinary files in the queue
     READ_SLOW = auto()  # read the files that are large or slow to parse
+    RECOGNISE = auto()  # run OCR on scans and pictures
     WRITE_KEYWORDS = auto()
     FETCH_MODELS = auto()
     EMBED = auto()
@@ -55,6 +61,7 @@ _LANES = {
     Job.SCAN: Lane.TEXT,
     Job.READ: Lane.TEXT,
     Job.READ_SLOW: Lane.SLOW,
+    Job.RECOGNISE: Lane.SCANS,
     Job.WRITE_KEYWORDS: Lane.KEYWORDS,
     Job.FETCH_MODELS: Lane.MODELS,
     Job.EMBED: Lane.VECTORS,

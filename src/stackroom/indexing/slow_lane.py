@@ -1,12 +1,17 @@
-"""Reads the files that are large or slow to parse, one step of one file at a time."""
+"""Reads the files that are large, slow to parse or containers, one step of one file at a time."""
 
+import os
 import time
+from typing import BinaryIO
 
 from stackroom.errors import PartError
+from stackroom.indexing.passes import Pass
 from stackroom.indexing.reading import FileReader
 from stackroom.indexing.streaming import StreamedRead
+from stackroom.indexing.unpacking import ContainerRead
 from stackroom.sources.contents import open_source
 from stackroom.sources.stamps import settled_stamp
+from stackroom.sources.walk import Walker
 from stackroom.storage import queue
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Cause, Queued
@@ -20,9 +25,10 @@ _MOST_SECONDS_PUT_OFF = 60
 
 
 class SlowReader:
-    def __init__(self, reader: FileReader) -> None:
+    def __init__(self, reader: FileReader, walker: Walker) -> None:
         self._reader = reader
-        self._under_way: dict[str, StreamedRead] = {}  # a shorter file may interrupt a longer one
+        self._walker = walker
+        self._under_way: dict[str, Pass] = {}  # a shorter file may interrupt a longer one
         self._comparisons_due: dict[str, float] = {}  # further appends do not move these
 
     def step(self, index: Index, queued: Queued) -> list[str]:
@@ -49,18 +55,31 @@ class SlowReader:
         """
         read = self._under_way.pop(queued.source, None)
         with open_source(self._reader.folders, queued.source) as (stream, status):
-            size = status.st_size
-            if not self._reader.parser.is_streamed(queued.source, size):
-                return False
             if read is None or _must_begin_again(read, index, queued):
-                file = FileRecord(queued.source, settled_stamp(status), status.st_mtime, size)
-                due = self._comparisons_due.setdefault(queued.source, _comparison_time(size))
-                read = StreamedRead(index, self._reader, queued, file, stream, compare_by=due)
+                read = self._begin(index, queued, stream, status)
+            if read is None:
+                return False
             if not read.step(stream):
                 self._under_way[queued.source] = read
             elif not read.has_put_off_comparison:
                 del self._comparisons_due[queued.source]
         return True
+
+    def _begin(
+        self, index: Index, queued: Queued, stream: BinaryIO, status: os.stat_result
+    ) -> Pass | None:
+        source, size, reader = queued.source, status.st_size, self._reader
+        kind = reader.containers.kind_of(source, stream)
+        if not kind and (
+            not reader.parser.is_streamed(source, size) or reader.parser.objection(source, size)
+        ):
+            return None
+        file = FileRecord(source, settled_stamp(status), status.st_mtime, size)
+        due = self._comparisons_due.setdefault(source, _comparison_time(size))
+        if kind:
+            rules = self._walker.member_rules(source)
+            return ContainerRead(index, reader, queued, file, stream, due, kind, rules)
+        return StreamedRead(index, reader, queued, file, stream, due)
 
 
 def _comparison_time(size: int) -> float:
@@ -68,7 +87,7 @@ def _comparison_time(size: int) -> float:
     return time.time() + min(seconds, _MOST_SECONDS_PUT_OFF)
 
 
-def _must_begin_again(read: StreamedRead, index: Index, queued: Queued) -> bool:
+def _must_begin_again(read: Pass, index: Index, queued: Queued) -> bool:
     """A mere change does not begin a pass again, or a busy file would never be read to its end."""
     is_outdated_recheck = read.queued.cause == Cause.RECHECK and queued.cause != Cause.RECHECK
     is_newly_forced = queued.is_forced and not read.queued.is_forced

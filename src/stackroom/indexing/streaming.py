@@ -8,12 +8,12 @@ the file by their digests, and it is read again from the first that differs.
 
 import time
 from enum import Enum, auto
-from sqlite3 import Connection
 from typing import BinaryIO
 
 from stackroom.errors import UnreadableError
-from stackroom.indexing.reading import EMPTY, FileReader
-from stackroom.indexing.resting import rest_until
+from stackroom.indexing.passes import Pass
+from stackroom.indexing.preparing import EMPTY
+from stackroom.indexing.reading import FileReader
 from stackroom.printable import one_line
 from stackroom.readers.segments import Cursor, Extent, read_segments
 from stackroom.sources.contents import Digest
@@ -22,12 +22,11 @@ from stackroom.storage import changes, queue
 from stackroom.storage.changes import NewSegment
 from stackroom.storage.details import Details
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Cause, Queued
-from stackroom.storage.records import FileRecord, Names, Tier
+from stackroom.storage.queue import Queued
+from stackroom.storage.records import FileRecord, Names
 
 _STEP_SECONDS = 0.3
 _SMALL_SEGMENT_BYTES = 8192  # one this small is read again with what follows it
-_LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywords and vectors
 
 
 class _Phase(Enum):
@@ -37,9 +36,7 @@ class _Phase(Enum):
     FINISHED = auto()
 
 
-class StreamedRead:
-    """One pass over one file. A kill loses one step: the next pass compares, and goes on."""
-
+class StreamedRead(Pass):
     def __init__(
         self,
         index: Index,
@@ -49,19 +46,8 @@ class StreamedRead:
         stream: BinaryIO,
         compare_by: float,
     ) -> None:
-        """`file` has the stamp and size of this moment. Later growth is for the next pass.
-
-        A file that is seen growing will likely grow again, so after an append the comparison is
-        put off until the time `compare_by`.
-        """
-        self.has_put_off_comparison = False
-        self._compare_by = compare_by
-        self.index = index
-        self.queued = queued
+        super().__init__(index, queued, file, compare_by)
         self._reader = reader
-        self._file = file
-        self._earlier = index.catalog.file(file.source)
-        self._seconds_of_work = 0.0
         self._has_read_text = False
         self._begin_comparing()
         if queued.is_forced:
@@ -70,7 +56,6 @@ class StreamedRead:
             self._begin_appending()
 
     def step(self, stream: BinaryIO) -> bool:
-        """Works for a moment, and says whether the pass has ended."""
         started = time.monotonic()
         try:
             if self._phase is _Phase.COMPARING:
@@ -92,8 +77,7 @@ class StreamedRead:
         self._digest = Digest()
 
     def _begin_reading(self, phase: _Phase) -> None:
-        is_long = self._file.size - self._cursor.offset > _LARGEST_ORDINARY_READ
-        self._tier = Tier.BULK if is_long else Tier.ORDINARY
+        self._tier = self._tier_from(self._cursor.offset)
         self._phase = phase
 
     def _has_only_grown(self, stream: BinaryIO) -> bool:
@@ -134,7 +118,7 @@ class StreamedRead:
             self._reader.pause()
             if self._number == 0:
                 first_names = Names.of(source, segment.document)
-            passages = self._reader.passages.of_segment(source, segment)
+            passages = self._reader.preparer.passages.of_segment(source, segment)
             modified = min(self._file.modified, time.time())
             details = Details.of(segment.document)
             segments.append(
@@ -177,8 +161,7 @@ class StreamedRead:
 
     def _end_phase(self) -> None:
         is_append = self._phase is _Phase.APPENDING
-        may_put_off = self.queued.tier is Tier.FRESH and time.time() < self._compare_by
-        if is_append and not may_put_off:
+        if is_append and not self._may_put_off_comparison():
             self._begin_comparing()
             return
         document = self.index.catalog.document(self._file.source)
@@ -189,26 +172,10 @@ class StreamedRead:
             self._finish_as_skipped(EMPTY)
 
     def _finish_as_read(self) -> None:
-        file = self._file._replace(rest_until=rest_until(self._earlier, self._seconds_of_work))
-        with self.index.database.writing() as connection:
-            is_still_wanted = queue.stamp_of(connection, file.source) is not None
-            if is_still_wanted:
-                queue.finish(connection, self.queued, file.rest_until)
-                if self.has_put_off_comparison:
-                    changes.put_file(connection, file._replace(stamp=None))
-                    self._queue_comparison(connection)
-                else:
-                    changes.put_file(connection, file._replace(digest=self._digest.value()))
+        self._leave_queue(self._digest.value())
         if self._has_read_text:
-            self._reader.tally.add(updated=[file.source])
+            self._reader.tally.add(updated=[self._file.source])
         self._phase = _Phase.FINISHED
-
-    def _queue_comparison(self, connection: Connection) -> None:
-        has_changed_again = queue.stamp_of(connection, self._file.source) is not None
-        if not has_changed_again:
-            stamp = self._file.stamp or self.queued.stamp
-            recheck = self.queued._replace(stamp=stamp, cause=Cause.RECHECK)
-            queue.add(connection, recheck._replace(not_before=self._compare_by))
 
     def _finish_as_skipped(self, skip: Skip) -> None:
         with self.index.database.writing() as connection:

@@ -29,11 +29,13 @@ class Waiting:
         indexer: Indexer,
         count_unread: Callable[[], int],
         count_vectors: Callable[[], tuple[int, int]],
+        count_scanned_pages: Callable[[], int],
     ) -> None:
-        """The two functions give the figures for progress, which cover visible files only."""
+        """The functions give the figures for progress, which cover visible files only."""
         self._indexer = indexer
         self._count_unread = count_unread
         self._count_vectors = count_vectors
+        self._count_scanned_pages = count_scanned_pages
         self._first_scan: Future[None] | None = None
         self._start_up_ends = 0.0
 
@@ -42,12 +44,15 @@ class Waiting:
         self._start_up_ends = time.monotonic() + _START_UP_SECONDS
 
     def reindex(self, full: bool, seconds: float, progress: Progress) -> bool:
-        """Waits this long for text and vectors. Says whether work goes on in the background."""
+        """Waits this long for text, vectors and OCR. Says whether the work goes on after it."""
         deadline = time.monotonic() + seconds
+        self._indexer.wants_scans = True
         try:
             with self._indexer.waiting_for_vectors():
                 self._for_text(deadline, progress, full, fetches_models=True)
                 self._for_vectors(lambda: deadline, progress)
+                if self._indexer.has_ocr:
+                    self._for_scans(deadline, progress)
         except TimeoutError:
             return True
         with suppress(TimeoutError, StorageError):
@@ -107,6 +112,18 @@ class Waiting:
                 _wait(scheduler.wake(job), lambda: deadline, report)
             if self._indexer.indexes.get() is index:  # else it was damaged or stalled
                 return
+
+    def _for_scans(self, deadline: float, progress: Progress) -> None:
+        """Each page counts as a file."""
+        most_left = self._count_scanned_pages()
+
+        def report() -> None:
+            if most_left:
+                progress("files", max(most_left - self._count_scanned_pages(), 0), most_left)
+
+        for job in (Job.RECOGNISE, Job.WRITE_KEYWORDS):
+            _wait(self._indexer.scheduler.wake(job), lambda: deadline, report)
+        self._for_vectors(lambda: deadline, progress)
 
     def _for_vectors(self, deadline: Callable[[], float], progress: Progress) -> None:
         def report() -> None:

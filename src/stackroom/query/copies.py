@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from stackroom.query.candidates import Candidate, is_nearly_as_good
-from stackroom.query.passage_choice import Finding
+from stackroom.query.question import Question
+from stackroom.readers.formats import is_mail
+from stackroom.readers.mail_history import QUOTED_HISTORY, thread_of
 from stackroom.storage.catalog import Catalog
 from stackroom.storage.records import DocumentRecord, name_words
 
@@ -31,11 +33,22 @@ def is_repeat(catalog: Catalog, later: Candidate, earlier: Candidate) -> bool:
     return len(one & other) > max(len(one), len(other)) / 2
 
 
-def adds_nothing(later: Finding, earlier: Finding) -> bool:
+def is_quoted_history(candidate: Candidate) -> bool:
+    return candidate.passage.trail.endswith(QUOTED_HISTORY) and is_mail(candidate.document.source)
+
+
+def only_quotes(later: Candidate, earlier: Candidate, question: Question) -> bool:
+    """Whether the later is a reply that matches only by quoting what its thread has shown."""
+    if not is_quoted_history(later) or later.pinned:
+        return False
+    if thread_of(later.document.title) != thread_of(earlier.document.title):
+        return False
+    return question.matched(later.passage.text) <= question.matched(earlier.passage.with_trail())
+
+
+def adds_nothing(later: Sequence[Candidate], earlier: Sequence[Candidate]) -> bool:
     """Whether all the good passages of the later hit are good passages of the earlier one too."""
-    return _words(later.passages[0]) == _words(earlier.passages[0]) and (
-        _good_ones(later.passages) <= set(map(_words, earlier.passages))
-    )
+    return _words(later[0]) == _words(earlier[0]) and _good_ones(later) <= set(map(_words, earlier))
 
 
 def _good_ones(passages: Sequence[Candidate]) -> set[str]:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from stackroom import audit_log
+from stackroom.containers.lookup import WantedMember, member_content
 from stackroom.document import Document
 from stackroom.errors import NotIndexedError, RequestError, UnreadableError
 from stackroom.printable import counted, one_line, some_of
 from stackroom.query.selection import Selector
 from stackroom.query.suggestions import nearest_sources
 from stackroom.readers.parser import Parser, Refusal
-from stackroom.sources.contents import Content, read_content
+from stackroom.sources.contents import Content, digest_of, read_content
 from stackroom.sources.folders import Folders
 from stackroom.sources.stamps import stamp
 from stackroom.sources.visibility import Visibility
@@ -81,8 +82,26 @@ class Documents:
         """What its open file says now. Raises `OSError` or `UnreadableError`."""
         is_unchanged = stamp(status) == document.stamp
         cached = self.cached(document.source, document.digest) if is_unchanged else None
-        largest = self.parser.limits.max_file_mb
-        return cached or self.parse(document.source, read_content(stream, status, largest))
+        return cached or self.parse(document.source, self.content(document, stream, status))
+
+    def is_streamed(self, document: DocumentRecord, size: int) -> bool:
+        """`size` is that of its file now."""
+        return not document.is_member and self.parser.is_streamed(document.source, size)
+
+    def content(
+        self,
+        document: DocumentRecord,
+        stream: BinaryIO,
+        status: os.stat_result,
+        is_hurried: bool = False,
+    ) -> Content:
+        """Its bytes, from its open file. Raises `OSError` or `UnreadableError`."""
+        limits = self.parser.limits
+        if not document.is_member:
+            return read_content(stream, status, limits.max_file_mb)
+        wanted = WantedMember(document.file, document.source, document.byte_range)
+        data = member_content(stream, status.st_size, wanted, limits, is_hurried)
+        return Content(data, digest_of(data), None, document.modified)
 
     def cached(self, source: str, digest: bytes) -> Document | None:
         known = self.texts.get(self.texts.key(source, digest))

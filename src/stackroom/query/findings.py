@@ -50,9 +50,13 @@ class Findings:
         """A copy, or a version with nothing else to show, is named by the hit that it repeats."""
         findings: list[Finding] = []
         named: set[str] = set()
+        question = self.found.question
         for group in by_document(self.found.candidates):
             is_full = len(findings) == count
             if is_full and not any(copies.is_same_text(group[0], each.ranked) for each in findings):
+                continue
+            if any(copies.only_quotes(group[0], each.ranked, question) for each in findings):
+                self.checked.outdated.add(group[0].document.id)  # so that others take its place
                 continue
             fresh = [] if group[0].document.source in named else self._fresh(group)
             if not fresh:
@@ -88,7 +92,9 @@ class Findings:
 
     def _repeats(self, later: Finding, earlier: Finding) -> bool:
         return copies.is_repeat(self.index.catalog, later.ranked, earlier.ranked) and (
-            copies.adds_nothing(self._looked_into(later), self._looked_into(earlier))
+            copies.adds_nothing(
+                self._looked_into(later).passages, self._looked_into(earlier).passages
+            )
         )
 
     def _looked_into(self, finding: Finding) -> Finding:

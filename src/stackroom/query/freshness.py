@@ -11,7 +11,7 @@ from stackroom.query.candidates import Candidate
 from stackroom.query.documents import Documents
 from stackroom.query.question import Question
 from stackroom.readers.segments import LARGEST_WHOLE_FILE
-from stackroom.sources.contents import Content, digest_of, open_source, read_content
+from stackroom.sources.contents import Content, open_source
 from stackroom.sources.stamps import stamp
 from stackroom.storage.index import Index
 from stackroom.storage.passages import PassageMaker
@@ -70,13 +70,14 @@ class Freshness:
     def is_unchanged(self, document: DocumentRecord) -> bool:
         """Whether its file still has the content that was indexed."""
         with (
-            suppress(OSError),
+            suppress(OSError, UnreadableError),
             open_source(self.documents.folders, document.file) as (stream, status),
         ):
             if stamp(status) == document.stamp:
                 return True
-            if status.st_size <= LARGEST_WHOLE_FILE:
-                return digest_of(stream.read()) == document.digest
+            if document.is_member or status.st_size <= LARGEST_WHOLE_FILE:
+                content = self.documents.content(document, stream, status, is_hurried=True)
+                return content.digest == document.digest
         return False
 
     def check(self, index: Index, group: list[Candidate], question: Question) -> list[Candidate]:
@@ -86,15 +87,14 @@ class Freshness:
         cannot be opened, and `UnreadableError` if it has changed and is too slow to read again.
         """
         document = group[0].document
-        parser = self.documents.parser
         with open_source(self.documents.folders, document.file) as (stream, status):
             if stamp(status) == document.stamp:
                 return group
-            now = document._replace(modified=status.st_mtime)
+            now = document if document.is_member else document._replace(modified=status.st_mtime)
             group = [replace(candidate, document=now) for candidate in group]
-            if parser.is_streamed(document.source, status.st_size):
+            if self.documents.is_streamed(document, status.st_size):
                 return _in_unchanged_segments(index, group, stream)
-            content = read_content(stream, status, parser.limits.max_file_mb)
+            content = self.documents.content(document, stream, status, is_hurried=True)
         if content.digest == document.digest:
             return group
         if len(content.data) > LARGEST_WHOLE_FILE:

@@ -11,6 +11,7 @@ from stackroom.query.passage_choice import Finding
 from stackroom.query.ranking import evidence
 from stackroom.query.retrieval import Retrieved
 from stackroom.query.spending import Showing
+from stackroom.readers.formats import is_mail
 from stackroom.results import Hit, HitPassage, Results
 from stackroom.storage.records import DocumentRecord, day_of
 
@@ -52,13 +53,13 @@ def reply_size(hits: int) -> int:
 
 
 def bare_hit(document: DocumentRecord) -> Hit:
-    """Just its name and dates."""
+    """Just its name and dates and, since a mail's name says little, its subject."""
     changed = datetime.date.fromisoformat(day_of(document.modified))
     return Hit(
         source=document.source,
         score=1.0,
         place="",
-        headings="",
+        headings=document.title if is_mail(document.source) else "",
         date=changed,
         dated=document.dated,
         snippet="",
@@ -97,6 +98,7 @@ def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
     for candidate in (best, *(each.candidate for each in further)):
         unshown.pop(str(candidate.passage.place), None)
     own = _passage(best)
+    pages = [own.page, *(each.candidate.passage.place.page for each in further)]
     return Hit(
         source=best.document.source,
         score=round(score, 3),
@@ -105,6 +107,7 @@ def _hit(finding: Finding, score: float, showings: Sequence[Showing]) -> Hit:
         date=datetime.date.fromisoformat(day_of(best.document.modified)),
         dated=best.document.dated,
         same_in=finding.same_in,
+        recognised=any(map(best.document.is_recognised, pages)),
         snippet=showings[0].text,
         text=own.text,
         line=own.line,

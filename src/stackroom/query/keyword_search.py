@@ -11,6 +11,7 @@ from stackroom.parts import FileFilter
 from stackroom.query import source_code
 from stackroom.query.asked_dates import date_bonus
 from stackroom.query.candidates import Candidate, Match
+from stackroom.query.copies import is_quoted_history
 from stackroom.query.question import Question
 from stackroom.storage.index import Index
 from stackroom.storage.keywords import (
@@ -29,6 +30,7 @@ _IDENTIFIER_BONUS = 2.0  # for holding the identifier that is the whole query
 _NAME_BONUS = 2.0  # for having the whole query as title, alias or file name
 _DEFINITION_BONUS = 0.6
 _TEST_PENALTY = 0.25
+_QUOTATION_PENALTY = 0.25  # so that a mail goes before the replies that quote it
 _MOST_NAMED = 10
 _LONGEST_NAME = 200
 _LENGTHS_OF_A_MISSPELT_NAME = range(5, 100)
@@ -101,6 +103,8 @@ class KeywordSearch:
                 match.bonus += _DEFINITION_BONUS
             if source_code.is_unasked_test(candidate.document.source, question.text):
                 match.bonus -= _TEST_PENALTY
+            if is_quoted_history(candidate):
+                match.bonus -= _QUOTATION_PENALTY
             candidate.matches.append(match)
 
     @cached_property

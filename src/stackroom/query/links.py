@@ -2,7 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from stackroom.query.inventory import Inventory, Skipped
 from stackroom.readers.markdown_links import wiki_target
@@ -16,6 +16,10 @@ class Links:
     inventory: Inventory
     skipped: Skipped  # a link may lead to a picture, say
     folders: Folders
+
+    def __post_init__(self) -> None:
+        # By the last name of a link, and then by where it leads: the documents that have it.
+        self._linking_by_name: dict[str, dict[str | None, dict[int, DocumentRecord]]] = {}
 
     def sources_named(self, given: str) -> list[str]:
         """The files that a source, a file's name, an alias or a `[[wiki link]]` may stand for."""
@@ -45,7 +49,7 @@ class Links:
 
     def resolve(self, link: str, origin: str) -> str | None:
         """The source that a link in the note `origin` leads to."""
-        named = {comparable_link(source): source for source in self._with_name_of(link)}
+        named = _by_path(tuple(self._with_name_of(link)))
         if not named:
             return next(iter(self._by_alias.get(link, [])), None)
         folder = posixpath.dirname(comparable_link(origin))
@@ -66,13 +70,14 @@ class Links:
 
     def _linking(self, name: str, target: str | None) -> list[DocumentRecord]:
         """The documents with a link that ends in this name, and that leads to the target."""
-        linking = []
-        for id, lines in self.inventory.catalog.links_ending_in(name):
-            origin = self.inventory.by_id.get(id)
-            links = (link for link in lines.splitlines() if f"/{link}".endswith(f"/{name}"))
-            if origin and any(self.resolve(link, origin.source) == target for link in links):
-                linking.append(origin)
-        return linking
+        if name not in self._linking_by_name:
+            by_target = self._linking_by_name[name] = {}
+            for id, lines in self.inventory.catalog.links_ending_in(name):
+                origin = self.inventory.by_id.get(id)
+                for link in lines.splitlines():
+                    if origin and f"/{link}".endswith(f"/{name}"):
+                        by_target.setdefault(self.resolve(link, origin.source), {})[id] = origin
+        return list(self._linking_by_name[name].get(target, {}).values())
 
     def _with_name_of(self, link: str) -> list[str]:
         name = link.rpartition("/")[2]
@@ -86,6 +91,12 @@ class Links:
             for alias in document.aliases.splitlines():
                 by_alias.setdefault(comparable_link(alias), []).append(document.source)
         return by_alias
+
+
+@lru_cache(maxsize=16)
+def _by_path(sources: tuple[str, ...]) -> dict[str, str]:
+    """Remembered, since hundreds of files may have one name, and each have links to it."""
+    return {comparable_link(source): source for source in sources}
 
 
 def link_in(given: str) -> str:

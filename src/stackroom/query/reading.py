@@ -45,7 +45,7 @@ def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: 
     source = document.source
     with open_source(documents.folders, document.file) as (stream, status):
         size = status.st_size
-        if size > _LARGEST_PARSED_WHOLE and documents.parser.is_streamed(source, size):
+        if size > _LARGEST_PARSED_WHOLE and documents.is_streamed(document, size):
             extents = [each.extent for each in index.catalog.segments(document.id) if each.extent]
             wanted = wanted.without_pages()
             return excerpts.reply(

@@ -1,6 +1,7 @@
 """Narrows a request to some documents, before anything is ranked or counted."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
@@ -12,10 +13,14 @@ from stackroom.request import Filters
 from stackroom.sources.folders import Folders
 from stackroom.sources.visibility import Visibility
 from stackroom.storage.index import Index
+from stackroom.storage.queue import Cause
 from stackroom.storage.records import DocumentRecord
+from stackroom.text.names import NameFinder
 
 _NO_FILTERS = Filters()
 _REMEMBERED_SELECTIONS = 16
+_LONG_QUEUE = 500
+_LONG_QUEUE_SECONDS = 5
 _Value = TypeVar("_Value")
 DocumentTest = Callable[[DocumentRecord], bool]
 
@@ -48,12 +53,15 @@ class _Remembered(Generic[_Value]):
 class Selector:
     """Whatever is searched, listed or counted comes through here, so a hidden file is in none."""
 
-    def __init__(self, visibility: Visibility, folders: Folders) -> None:
+    def __init__(self, visibility: Visibility, folders: Folders, ocr_advice: str | None) -> None:
+        self.ocr_advice = ocr_advice  # how to get OCR; None if it is there
         self._visibility = visibility
         self._folders = folders
         self._inventory = _Remembered[Inventory]()
         self._latest: Inventory | None = None
         self._skipped = _Remembered[Skipped]()
+        self._scanned_pages = _Remembered[int]()
+        self._queued_names = _Remembered[NameFinder]()
         self._chosen = _Remembered[list[DocumentRecord]]()
         self._selections = _Remembered[Selection]()
 
@@ -105,8 +113,30 @@ class Selector:
     def unread(self, index: Index, filters: Filters = _NO_FILTERS) -> list[DocumentRecord]:
         return self.in_range(index, filters, self.skipped(index).unread)
 
-    def visible(self, sources: list[str]) -> list[str]:
-        return list(filter(self._visibility.shows, sources))
+    def scanned_pages(self, index: Index) -> int:
+        """How many wait for OCR."""
+
+        def count() -> int:
+            if not self._visibility.hides_any:
+                return index.catalog.count_scanned_pages()
+            by_source = index.catalog.scanned_pages().items()
+            return sum(pages for source, pages in by_source if self._visibility.shows(source))
+
+        return self._scanned_pages.get(_version(index), count)
+
+    def queued_names(self, index: Index) -> NameFinder:
+        """Of the files that are yet to be read, or to be written to the keywords.
+
+        A long queue is listed only every few seconds, or each search would hold up its reading.
+        """
+
+        def find() -> NameFinder:
+            sources = index.queue.sources(Cause.NEW) + index.keyword_backlog.incomplete_sources()
+            return NameFinder(list(filter(self._visibility.shows, sources)))
+
+        if len(index.queue.sources(Cause.NEW, _LONG_QUEUE)) < _LONG_QUEUE:
+            return find()
+        return self._queued_names.get(time.monotonic() // _LONG_QUEUE_SECONDS, find)
 
     def names_one_document(self, index: Index, filters: Filters) -> bool:
         chosen = self.chosen(index, filters) if filters.path else []

@@ -1,6 +1,6 @@
 """The notes that keep "not searched" from passing for "not there"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,10 +12,9 @@ from stackroom.request import Filters
 from stackroom.sources.globs import fixed_part
 from stackroom.sources.skips import OUTSIDE_LINK, SkipKind
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Cause
 from stackroom.storage.records import DocumentRecord
 from stackroom.text.language import DEFAULT
-from stackroom.text.names import NameFinder, NameMatch
+from stackroom.text.names import NameMatch
 
 _NAMED = 3
 _STILL_QUEUED = "still to be indexed"
@@ -50,6 +49,9 @@ class Unsearched:
     def __post_init__(self) -> None:
         self._skipped = self.selector.skipped(self.index)
         self._named: set[str] = set()
+        path = self.filters.path
+        self._is_in_path = self.selector.path_test(self.index, path) if path else bool
+        self._has_advised = False
 
     def with_a_fitting_name(self, wordings: Sequence[str], language: str = DEFAULT) -> list[str]:
         """Names what was not read but is called as the query asks, whatever the hits are."""
@@ -65,7 +67,8 @@ class Unsearched:
             return []
         others = " and others" if len(named) > _NAMED else ""
         listed = "; ".join(list(named.values())[:_NAMED])
-        return [f"Not read, though its name matches: {listed}{others}."]
+        entries = filter(None, map(self._skipped.by_source.get, list(named)[:_NAMED]))
+        return [f"Not read, though its name matches: {listed}{others}.", *self._advice(entries)]
 
     def that_may_answer(self) -> list[str]:
         """For a search that finds nothing good: the documents and linked folders in its range."""
@@ -76,6 +79,13 @@ class Unsearched:
         if any(entry.source not in self._named for entry in unread):
             count = counted(len(unread), "file")
             notes.append(f"{count} could not be read, and so not searched: {_listed(unread)}")
+        has_scans = self.selector.scanned_pages(self.index) > 0
+        chosen = self.selector.chosen(self.index, self.filters) if has_scans else []
+        in_part = [each for each in chosen if each.scanned_pages]
+        if in_part:
+            sources = some_of([each.source for each in in_part], _NAMED)
+            notes.append(f"Scanned pages are not searched until OCR has read them: {sources}.")
+        notes += self._advice([*unread, *in_part])
         outside = [entry for entry in self._skipped.entries if entry.reason == OUTSIDE_LINK]
         in_range = self.selector.in_range(self.index, self.filters, outside)
         links = [entry.source for entry in in_range if entry.source not in self._named]
@@ -102,11 +112,23 @@ class Unsearched:
         if others:
             others.sort(key=lambda entry: entry.skip is SkipKind.IGNORED)
             notes.append(f"Not searched ({len(others):,}): {_listed(others)}")
-        return notes
+        return notes + self._advice(others[:_NAMED])
+
+    def _advice(self, named: Iterable[DocumentRecord]) -> list[str]:
+        """How to get OCR, once, if that would read any of these."""
+        advice = self.selector.ocr_advice
+        if not advice or self._has_advised or not any(each.scanned_pages for each in named):
+            return []
+        self._has_advised = True
+        return [advice]
 
     def _skipped_namesakes(self, wordings: Sequence[str], language: str) -> list[_Namesake]:
         skipped = self._skipped
-        matches = [match for text in wordings for match in skipped.finder.matches(text, language)]
+        matches = [
+            match
+            for text in wordings
+            for match in skipped.finder.matches(text, language, self._is_in_path)
+        ]
         entries = [skipped.by_source[match.source] for match in matches]
         in_range = {
             each.source for each in self.selector.in_range(self.index, self.filters, entries)
@@ -118,18 +140,11 @@ class Unsearched:
         ]
 
     def _queued_namesakes(self, wordings: Sequence[str], language: str) -> list[_Namesake]:
-        """Those that have been read, but are not in the keywords yet, are among them."""
-        queued = self.index.queue.sources(Cause.NEW)
-        queued += self.index.keyword_backlog.incomplete_sources()
-        if not queued:
-            return []
-        finder = NameFinder(self.selector.visible(queued))
-        is_in_path = self.selector.path_test(self.index, self.filters.path or "**")
+        finder = self.selector.queued_names(self.index)
         return [
             _Namesake(match, _STILL_QUEUED, SkipKind.UNREADABLE)
             for text in wordings
-            for match in finder.matches(text, language)
-            if is_in_path(match.source)
+            for match in finder.matches(text, language, self._is_in_path)
         ]
 
 

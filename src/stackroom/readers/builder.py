@@ -98,6 +98,13 @@ class DocumentBuilder:
                 self._headings.append(Heading(top + table.start, 2, ""))
             self._blocks.append(Block(top + table.header, top + table.end - 1, lines[table.header]))
 
+    def add_below_sheet(self, texts: Sequence[str]) -> None:
+        """Adds lines that belong to a sheet but to none of its rows, as a section of their own."""
+        if texts and self._pages[-1].line < self._next_line:
+            self._lines.append("")
+            self._headings.append(Heading(self._next_line, 2, ""))
+        self._lines += texts
+
     def _add_table_lines(self, lines: list[str], header_index: int) -> None:
         """Adds the lines, and marks those from the header down as a block."""
         header_line = self._next_line + header_index

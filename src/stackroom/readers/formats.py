@@ -11,26 +11,36 @@ from stackroom.readers.grammars import CODE_SUFFIXES
 from stackroom.readers.limits import Limits
 
 _PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib
-    adoc asciidoc srt vtt ics vcf py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy
+    adoc asciidoc py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy
     gradle c h cc cpp cxx hh hpp cu cs fs go rs rb php swift m mm r jl lua pl pm sh bash zsh fish
     ps1 bat sql css scss less dart ex exs erl hs ml clj el lisp zig nim f90 asm vb proto graphql tf
     nix cmake mk diff patch"""
+_PICTURE_READER = "pictures.read_picture"
 # Native code, or formats that unpack to more than their size: these are read in the worker.
 _ISOLATED = {
     "pdf.read_pdf": "pdf",
     "word.read_docx": "docx docm dotx",
     "slides.read_pptx": "pptx pptm ppsx",
-    "opendocument.read_odt": "odt",
     "spreadsheet.read_xlsx": "xlsx xlsm",
+    "opendocument.read_odt": "odt",
+    "opendocument.read_ods": "ods",
+    "opendocument.read_odp": "odp",
+    "old_office.read_old_office": "doc ppt pps rtf",
+    "old_spreadsheet.read_binary_workbook": "xls xlsb",
     "web.read_html": "html htm xhtml",
     "web.read_epub": "epub",
-    "mail.read_mail": "eml",
+    "mail.read_mail": "eml mht mhtml",
+    "outlook.read_msg": "msg",
+    "cards.read_cards": "ics vcf",
+    "subtitles.read_subtitles": "srt vtt",
+    _PICTURE_READER: "png jpg jpeg tif tiff webp",
 }
 _IN_PROCESS = {
     "text.read_text": _PLAIN,
     "text.read_csv": "csv tsv",
     "markdown.read_markdown": "md markdown mdx mdown qmd rmd",
     "notebook.read_notebook": "ipynb",
+    "canvas.read_canvas": "canvas",
 }
 READERS = {
     f".{ending}": reader
@@ -39,16 +49,21 @@ READERS = {
 }
 READERS[""] = "text.read_text"
 _PROSE = ("", ".txt", ".text", ".rst", ".org", ".tex", ".adoc", ".asciidoc")
-# Documents that people would expect to find, unlike pictures and programs.
-_CONVERTIBLE = "doc xls ppt rtf ods odp pages numbers msg mbox mobi one gdoc gsheet gslides"
+# Documents that people would expect to find, unlike films and programs.
+_CONVERTIBLE = "pages numbers mobi one gdoc gsheet gslides pst ost rar 7z"
 CONVERTIBLE = {f".{ending}" for ending in _CONVERTIBLE.split()}
+# A Maildir names a message by the time, a number, the host and, once it has been seen, its flags.
+_in_a_maildir = re.compile(r"(^|/)(cur|new)/(\d{9,}[._][^/.]+\.[^/]+|[^/]+[:;!]2,[A-Za-z]*)$")
 # What follows the last dot in `Mr. Smith`, `notes.2024` or `README.v2`.
 _no_file_type = re.compile(r"\.(v?\d*|.* .*)")
 
 
 def suffix_of(name: str) -> str:
-    """The file type in lower case, with its dot. Empty if the name shows none."""
+    """The file type in lower case, with its dot. Empty if the name, or source, shows none."""
     suffix = os.path.splitext(name)[1].lower()
+    may_be_mail = ("cur/" in name or "new/" in name) and READERS.get(suffix) not in _ISOLATED
+    if may_be_mail and _in_a_maildir.search(name):
+        return ".eml"
     return "" if _no_file_type.fullmatch(suffix) else suffix
 
 
@@ -58,6 +73,14 @@ def is_markdown(name: str) -> bool:
 
 def is_table(name: str) -> bool:
     return READERS.get(suffix_of(name)) == "text.read_csv"
+
+
+def is_mail(name: str) -> bool:
+    return suffix_of(name) in (".eml", ".msg")
+
+
+def is_picture(name: str) -> bool:
+    return READERS.get(suffix_of(name)) == _PICTURE_READER
 
 
 def is_line_based(name: str) -> bool:
@@ -83,6 +106,16 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
     return document
 
 
+def read_inner(name: str, data: bytes, limits: Limits) -> str:
+    """The text of a file within another, such as an attachment. Raises `UnreadableError`."""
+    suffix = os.path.splitext(name)[1].lower()
+    if is_picture(name):
+        raise UnreadableError("a picture")
+    if suffix not in READERS:
+        raise UnreadableError("unsupported file type")
+    return read(suffix, data, limits).text
+
+
 def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> Document:
     """As `read`, for the worker, where source code is given its structure too."""
     if suffix not in CODE_SUFFIXES:
@@ -91,6 +124,16 @@ def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> 
 
     try:
         return read_code(data, suffix)
+    except Exception as error:
+        raise refusal(error, limits) from error
+
+
+def recognise(suffix: str, data: bytes, page: int, limits: Limits) -> Document:
+    """The text that OCR finds on one page. Raises `ImportError` without the extra."""
+    from stackroom.readers import ocr, pictures
+
+    try:
+        return Document("\n".join(ocr.recognise(pictures.pixels_of(suffix, data, page, limits))))
     except Exception as error:
         raise refusal(error, limits) from error
 

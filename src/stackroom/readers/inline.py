@@ -1,6 +1,11 @@
 """Small changes to a run of text, which several readers make."""
 
+import re
+
+NOT_READ = "[Not read: "
 _MINUS_SIGNS = ("-", "−")
+_WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
+_BETWEEN_STRUCK = re.compile(r"(?<=[^\s~])~~( *)~~(?=[^\s~])")
 
 
 def collapse_spaces(text: str) -> str:
@@ -18,3 +23,22 @@ def as_superscript(text: str) -> str:
     Raised letters, as in "1st", need no sign.
     """
     return f"^{text}" if starts_like_a_number(text) else text
+
+
+def struck_out(text: str) -> str:
+    """Marks crossed-out text as Markdown does, so that it does not read as if it still applied."""
+    return _WORDS_OF_A_LINE.sub(r"~~\g<0>~~", text)
+
+
+def join_struck(text: str) -> str:
+    """Makes one of the marks that `struck_out` has put on neighbouring pieces."""
+    return _BETWEEN_STRUCK.sub(r"\1", text) if "~~" in text else text
+
+
+def tick(is_ticked: bool) -> str:
+    return "☒" if is_ticked else "☐"
+
+
+def not_read(what: object) -> str:
+    """Stands in the place of a part that a person would see, but that gives no text."""
+    return f"{NOT_READ}{what}]"

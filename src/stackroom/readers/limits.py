@@ -11,6 +11,11 @@ _FAULTS = {
     "max_nesting": "nested too deeply: over {:g} levels",
     "max_file_seconds": "too slow to read: over {:g} s",
     "max_parser_mb": "needs too much memory to read: over {:g} MB",
+    "max_members": "too many members: over {:g}",
+    "max_member_mb": "too large for a member of an archive or mailbox: over {:g} MB",
+    "max_container_depth": "within too many archives: over {:g} levels",
+    "max_megapixels": "too many pixels: over {:g} million",
+    "max_ocr_seconds": "too slow to recognise: over {:g} s for a page",
 }
 
 
@@ -31,6 +36,11 @@ class Limits(NamedTuple):
     max_nesting: int
     max_file_seconds: float
     max_parser_mb: int
+    max_members: int
+    max_member_mb: float
+    max_container_depth: int
+    max_megapixels: float
+    max_ocr_seconds: float
 
     def check(self, name: str, amount: float) -> None:
         if amount > getattr(self, name):

@@ -2,121 +2,150 @@
 
 import codecs
 import email
-import email.policy
-import email.utils
-import os
+import mimetypes
 import re
-from contextlib import suppress
 from dataclasses import replace
-from email.message import EmailMessage
+from email.message import Message
 from typing import cast
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.cards import add_cards
 from stackroom.readers.decoding import decode
-from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.inline import not_read
 from stackroom.readers.limits import Limits
+from stackroom.readers.mail_headers import (
+    Headers,
+    header_text,
+    headers_of,
+    properties_of,
+    shown_headers,
+)
+from stackroom.readers.mail_history import is_reply, with_history_marked
 from stackroom.readers.web_content import add_html
 
-_SHOWN_HEADERS = ("Subject", "From", "To", "Cc", "Date")
-_is_property = re.compile(
-    "subject|from|to|cc|bcc|sender|reply-to|list-id|message-id|in-reply-to|keywords|importance"
+_ENCRYPTED = not_read("the message is encrypted")
+_SEALED_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
+_ARMOURED_MESSAGE = re.compile(
+    r"-----BEGIN PGP MESSAGE-----.*?(-----END PGP MESSAGE-----|\Z)", re.S
 )
+_CARD_TYPES = ("text/calendar", "text/vcard", "text/x-vcard")
 
 
 def read_mail(data: bytes, limits: Limits) -> Document:
     # A byte order mark, which an editor may have added, would hide the first header.
-    data = data.removeprefix(codecs.BOM_UTF8)
-    message = email.message_from_bytes(data, policy=email.policy.default)
+    message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8))
+    headers = headers_of(message)
     builder = DocumentBuilder(limits)
+    builder.add_paragraph(shown_headers(headers))
     _add_part(builder, message, depth=0)
-    document = builder.build(title=_header(message, "Subject"))
-    return replace(document, properties=_properties(message))
+    return finish_mail(builder, headers)
 
 
-def _properties(message: EmailMessage) -> list[tuple[str, str]]:
-    """Its headers, but for those of its transport. The date is the day where it was sent."""
-    names = dict.fromkeys(name.lower() for name in message)
-    properties = [(name, _header(message, name)) for name in names if _is_property.fullmatch(name)]
-    people = [(name, person) for name, value in properties for person in _people(name, value)]
-    with suppress(ValueError, OverflowError):
-        day = email.utils.parsedate_to_datetime(_header(message, "Date")).date()
-        properties.append(("date", day.isoformat()))
-    return properties + people
+def finish_mail(builder: DocumentBuilder, headers: Headers) -> Document:
+    subject = headers.get("subject", "")
+    document = replace(builder.build(title=subject), properties=properties_of(headers))
+    return with_history_marked(document) if is_reply(subject) else document
 
 
-def _people(header: str, value: str) -> list[str]:
-    """Each alone, since a long list of them is cut short when it is stored."""
-    pairs = email.utils.getaddresses([value]) if header in ("to", "cc", "bcc") else []
-    return [f"{name} <{address}>" for name, address in pairs] if len(pairs) > 1 else []
-
-
-def _header(message: EmailMessage, name: str) -> str:
-    """All the values of a header, on one line."""
+def add_attachment(builder: DocumentBuilder, name: str, content: bytes) -> None:
+    """One that cannot be read is marked, and does not cost the rest of the mail."""
+    builder.add_heading(2, f"Attachment: {name}")
     try:
-        values = message.get_all(name, [])
-    except (ValueError, LookupError, AttributeError):
-        # The parser gives up on some addresses, but they are still text.
-        values = [value for key, value in message.raw_items() if key.lower() == name.lower()]
-    return collapse_spaces(", ".join(values))
+        builder.add_paragraph(formats.read_inner(name, content, builder.limits))
+    except UnreadableError as error:
+        builder.add_paragraph(not_read(error))
 
 
-def _add_part(builder: DocumentBuilder, part: EmailMessage, depth: int) -> None:
+def _add_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
     """Adds the whole message, at depth 0, or one of the parts that it is made of."""
     builder.limits.check("max_nesting", depth)
-    _add_headers(builder, part)
-    if part.is_multipart():
-        for inner_part in _parts_to_read(part):
+    if depth:
+        builder.add_paragraph(shown_headers(headers_of(part)))
+    kind = part.get_content_type()
+    if kind == "multipart/encrypted":
+        builder.add_paragraph(_ENCRYPTED)
+    elif kind in _SEALED_TYPES:
+        is_only_signed = "signed" in str(part.get_param("smime-type"))
+        builder.add_paragraph(not_read("an S/MIME signed body") if is_only_signed else _ENCRYPTED)
+    elif part.is_multipart():
+        for inner_part in _parts_to_read(part, builder.limits):
             _add_part(builder, inner_part, depth + 1)
-        return
-    try:
-        _add_content(builder, part)
-    except UnreadableError as error:
-        if depth == 0:
-            raise
-        # One bad attachment must not cost the rest of the mail.
-        builder.add_paragraph(f"[Not read: {error}]")
+    elif not kind.endswith("-signature"):
+        try:
+            _add_content(builder, part, kind)
+        except UnreadableError as error:
+            if depth == 0 and builder.is_empty:  # it is no mail at all
+                raise
+            builder.add_paragraph(not_read(error))
 
 
-def _add_headers(builder: DocumentBuilder, part: EmailMessage) -> None:
-    lines = []
-    for name in _SHOWN_HEADERS:
-        value = _header(part, name)
-        if value:
-            lines.append(f"{name}: {value}")
-    builder.add_paragraph("\n".join(lines))
+def _parts_to_read(container: Message, limits: Limits) -> list[Message]:
+    """The parts within a part. Of versions of the same text, the last one that has any.
 
-
-def _parts_to_read(container: EmailMessage) -> list[EmailMessage]:
-    """The parts within a part, or just one if they are versions of the same text.
-
-    The last version is the fullest; the first may only say that there is another. A calendar
-    entry is no version of the text, though invitations send it as one.
+    The last is the fullest; the first may only say that there is another. An invitation is no
+    version of the text, though it is sent as one.
     """
-    parts = cast(list[EmailMessage], container.get_payload())
+    parts = cast(list[Message], container.get_payload())
     if container.get_content_subtype() != "alternative":
         return parts
-    versions = [part for part in parts if part.get_content_type() != "text/calendar"]
-    return [versions[-1]] if versions else parts
+    kinds = ("text/plain", "text/html")
+    versions = [part for part in parts if part.is_multipart() or part.get_content_type() in kinds]
+    fullest = next((part for part in reversed(versions) if _has_text(part, limits)), None)
+    return [part for part in parts if part is fullest or part not in versions]
 
 
-def _add_content(builder: DocumentBuilder, part: EmailMessage) -> None:
-    content = cast(bytes, part.get_payload(decode=True) or b"")
-    file_name = part.get_filename()
-    if file_name:
-        _add_attachment(builder, file_name, content)
-    elif part.get_content_type() == "text/html":
-        add_html(builder, decode(content, part.get_content_charset()))
-    elif part.get_content_maintype() == "text":
-        builder.add_paragraph(decode(content, part.get_content_charset()))
+def _has_text(version: Message, limits: Limits) -> bool:
+    for part in version.walk():
+        content = _content_of(part)
+        if part.get_content_type() == "text/html":
+            trial = DocumentBuilder(limits)
+            add_html(trial, content.decode(errors="ignore"))
+            if not trial.is_empty:
+                return True
+        elif content.strip() and part.get_content_maintype() != "image":
+            return True
+    return False
 
 
-def _add_attachment(builder: DocumentBuilder, file_name: str, content: bytes) -> None:
-    builder.add_heading(2, f"Attachment: {file_name}")
-    suffix = os.path.splitext(file_name)[1].lower()
-    if suffix not in formats.READERS:
-        raise UnreadableError("unsupported file type")
-    attachment = formats.read(suffix, content, builder.limits)
-    builder.add_paragraph(attachment.text)
+def _content_of(part: Message) -> bytes:
+    return cast(bytes, part.get_payload(decode=True) or b"")
+
+
+def _add_content(builder: DocumentBuilder, part: Message, kind: str) -> None:
+    content, name = _content_of(part), part.get_filename()
+    if name:
+        add_attachment(builder, header_text(name), content)
+    elif not kind.startswith(("text/", "multipart/")):  # the latter has lost its boundaries
+        add_attachment(builder, f"unnamed{mimetypes.guess_extension(kind) or '.bin'}", content)
+    else:
+        _add_text(builder, part, kind, decode(content, part.get_content_charset()))
+
+
+def _add_text(builder: DocumentBuilder, part: Message, kind: str, text: str) -> None:
+    if kind == "text/html":
+        add_html(builder, text, marks_quotations=True)
+    elif kind in _CARD_TYPES:
+        add_cards(builder, text)
+    else:
+        if str(part.get_param("format")).lower() == "flowed":
+            text = _unflowed(text, drops_space=str(part.get_param("delsp")).lower() == "yes")
+        builder.add_paragraph(_ARMOURED_MESSAGE.sub(_ENCRYPTED, text))
+
+
+def _unflowed(text: str, drops_space: bool) -> str:
+    """In flowed text, a line that ends in a space goes on in the next of the same quoting depth."""
+    paragraphs: list[list[str]] = []
+    open_depth = None
+    for line in text.split("\n"):
+        words = line.lstrip(">")
+        depth = len(line) - len(words)
+        words = words.removeprefix(" ")
+        if depth != open_depth:
+            paragraphs.append([f"{'>' * depth} " if depth else ""])
+        goes_on = words.endswith(" ") and words != "-- "
+        paragraphs[-1].append(words[:-1] if goes_on and drops_space else words)
+        open_depth = depth if goes_on else None
+    return "\n".join(map("".join, paragraphs))

@@ -13,6 +13,7 @@ import pyromark
 
 from stackroom.document import Block, Document, Heading
 from stackroom.readers.decoding import decode
+from stackroom.readers.encoded_data import without_encoded_data
 from stackroom.readers.front_matter import FrontMatter, find_front_matter
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
@@ -67,6 +68,7 @@ def read_markdown(data: bytes, limits: Limits) -> Document:
 
 
 def parse_markdown(text: str) -> Document:
+    text = without_encoded_data(text)
     front_matter = find_front_matter(text)
     if front_matter is None:
         fields = {}

@@ -10,8 +10,6 @@ from stackroom.readers.decoding import decode, with_line_feeds, without_colours
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown import parse_markdown
 
-# A picture pasted into a cell, which is stored there as a long run of letters.
-_EMBEDDED_PICTURE = re.compile(r"data:[\w/+-]+;base64,[\w+/=]+")
 # A run of backticks that could close a block of code.
 _FENCE = re.compile("`{3,}")
 
@@ -56,9 +54,8 @@ def _output_text(output: _Json) -> str:
 
 
 def _clean_text(stored: str | list[str] | None) -> str:
-    """Text without colour codes and pictures. A notebook stores it whole or as a list of lines."""
+    """Text without colour codes. A notebook stores it whole or as a list of lines."""
     text = without_colours("".join(stored or ()))
-    text = _EMBEDDED_PICTURE.sub("", text)
     return with_line_feeds(text).strip("\n")
 
 

@@ -55,6 +55,11 @@ def _format_number(number: int, number_format: str) -> str:
     return text.upper() if number_format.startswith("upper") else text
 
 
+def numeral(number: int, first: str) -> str:
+    """A number in the series that starts with "1", "a", "A", "i" or "I"."""
+    return _format_number(number, _OPENDOCUMENT_FORMATS.get(first, ""))
+
+
 def _in_letters(number: int) -> str:
     """Counts a to z, then aa, bb and so on."""
     rounds, index = divmod(number - 1, len(_ALPHABET))
@@ -63,9 +68,9 @@ def _in_letters(number: int) -> str:
 
 def _in_roman(number: int) -> str:
     text = ""
-    for numeral, worth in _ROMAN_NUMERALS.items():
+    for letters, worth in _ROMAN_NUMERALS.items():
         times, number = divmod(number, worth)
-        text += numeral * times
+        text += letters * times
     return text
 
 

@@ -1,104 +1,104 @@
-"""Reads OpenDocument text. Notes and comments stand where they are cited, in square brackets.
+"""Reads OpenDocument texts, spreadsheets and presentations.
 
-In this format `p` is a paragraph, `h` a heading and `span` a run of text in one style.
+Notes and comments stand where they are cited, in square brackets.
 """
 
-import re
-from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.inline import as_superscript, collapse_spaces
+from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
-from stackroom.readers.numbering import OpenDocumentNumbering, OpenDocumentStyles
-from stackroom.readers.office import CHARACTER_TAGS, SKIPPED_TAGS, find_outermost
+from stackroom.readers.numbering import OpenDocumentNumbering
+from stackroom.readers.office import find_outermost
+from stackroom.readers.opendocument_text import OpenDocumentText
 from stackroom.readers.package import NEEDS_PASSWORD, Package
+from stackroom.readers.sheets import Cell, Sheet
 
 _MANIFEST = "META-INF/manifest.xml"
 _DEEPEST_HEADING = 9
-# Elements that end a line: a paragraph, a heading, and the description of a picture.
-_LINE_TAGS = ("p", "h", "desc")
-# The start of a position above the line: the word, or a percentage above zero.
-_RAISED_POSITION = re.compile("super|[1-9]")
+
+
+class _Opened:
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        package = Package(data, limits)
+        if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
+            raise UnreadableError(NEEDS_PASSWORD)
+        self.content = package.xml("content.xml")
+        self.style_part = package.xml("styles.xml") if "styles.xml" in package else self.content
+        self.text = OpenDocumentText([self.content, self.style_part])
+        self.builder = DocumentBuilder(limits)
+        OpenDocumentNumbering(self.text.styles).insert_labels(self.content)
+
+    def add_block(self, block: Element) -> None:
+        """Adds a table, a heading or a paragraph."""
+        if block.tag == "table":
+            self.builder.add_table(self.rows(block))
+        elif block.tag == "h":
+            level = min(_count(block, "outline-level"), _DEEPEST_HEADING)
+            self.builder.add_heading(level, self.text.of(block))
+        else:
+            self.builder.add_paragraph(self.text.of(block).strip())
+
+    def rows(self, table: Element) -> list[list[str]]:
+        """A row or a cell that is repeated is stored once, with a count."""
+        sheet, merged = Sheet(self.builder.limits), []
+        top = 0
+        for row in find_outermost(table, "table-row"):
+            height, left = _count(row, "number-rows-repeated"), 0
+            # The cells that a merged one covers count too, so that the columns stay in line.
+            for cell in find_outermost(row, "table-cell", "covered-table-cell"):
+                width = _count(cell, "number-columns-repeated")
+                text = self.text.of(cell).strip() if cell.tag == "table-cell" else ""
+                for copy in range(height * width if text else 0):
+                    sheet.put(Cell(top + copy // width, left + copy % width), text)
+                if "number-rows-spanned" in cell.attrib:
+                    merged.append((Cell(top, left), top + _count(cell, "number-rows-spanned") - 1))
+                left += width
+            top += height
+        for first_cell, last_row in merged:
+            sheet.merge(first_cell, last_row)
+        return sheet.rows
 
 
 def read_odt(data: bytes, limits: Limits) -> Document:
-    package = Package(data, limits)
-    if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
-        raise UnreadableError(NEEDS_PASSWORD)
-    content = package.xml("content.xml")
-    style_part = package.xml("styles.xml") if "styles.xml" in package else content
-    styles = _styles_by_name([content, style_part])
-    OpenDocumentNumbering(styles).insert_labels(content)
-    _mark_superscripts(content, styles)
-
-    builder = DocumentBuilder(limits)
-    for block in find_outermost(content, "h", "p", "table"):
-        if block.tag == "table":
-            builder.add_table(_table_rows(block))
-        elif block.tag == "h":
-            builder.add_heading(_heading_level(block), _text(block))
-        else:
-            builder.add_paragraph(_text(block).strip())
-    for master_page in style_part.iter("master-page"):
-        text = collapse_spaces(_text(master_page))
+    file = _Opened(data, limits)
+    for block in find_outermost(file.content, "h", "p", "table"):
+        file.add_block(block)
+    for master_page in file.style_part.iter("master-page"):
+        text = collapse_spaces(file.text.of(master_page))
         if text:
-            builder.add_paragraph(f"[Header or footer: {text}]")
-    return builder.build()
+            file.builder.add_paragraph(f"[Header or footer: {text}]")
+    return file.builder.build()
 
 
-def _styles_by_name(parts: Sequence[Element]) -> OpenDocumentStyles:
-    styles = {}
-    for part in parts:
-        for style in [*part.iter("style"), *part.iter("list-style")]:
-            styles[style.get("name")] = style
-    return styles
+def read_ods(data: bytes, limits: Limits) -> Document:
+    """Each cell holds its text as it was last shown, so no number needs formatting."""
+    file = _Opened(data, limits)
+    for table in find_outermost(file.content, "table"):
+        file.builder.add_sheet(table.get("name", ""), file.rows(table))
+        texts = (collapse_spaces(file.text.of(shape)) for shape in table.iterfind("shapes/*"))
+        file.builder.add_below_sheet([f"[Text box: {text}]" for text in texts if text])
+    return file.builder.build(page_kind="sheet")
 
 
-def _mark_superscripts(content: Element, styles: OpenDocumentStyles) -> None:
-    for span in content.iter("span"):
-        style = styles.get(span.get("style-name"))
-        properties = None if style is None else style.find("text-properties")
-        if properties is not None and _RAISED_POSITION.match(properties.get("text-position", "")):
-            span.text = as_superscript(span.text or "")
+def read_odp(data: bytes, limits: Limits) -> Document:
+    file = _Opened(data, limits)
+    for slide in file.content.iterfind("body/presentation/page"):
+        file.builder.start_page()
+        for shape in sorted(slide, key=lambda shape: shape.get("class") != "title"):
+            text = collapse_spaces(file.text.of(shape))
+            if shape.get("class") == "title":
+                file.builder.add_heading(1, text)
+            elif shape.tag == "notes":
+                file.builder.add_paragraph(text and f"[Speaker notes: {text}]")
+            elif shape.find("table") is not None:
+                file.builder.add_table(file.rows(shape))
+            elif shape.get("class") != "page-number":
+                file.builder.add_paragraph(file.text.of(shape).strip())
+    return file.builder.build(page_kind="slide")
 
 
-def _heading_level(heading: Element) -> int:
-    level = int(heading.get("outline-level", "1"))
-    return max(1, min(level, _DEEPEST_HEADING))
-
-
-def _table_rows(table: Element) -> list[list[str]]:
-    rows = []
-    for row in find_outermost(table, "table-row"):
-        # The cells that a merged one covers count too, so that the columns stay in line.
-        cells = find_outermost(row, "table-cell", "covered-table-cell")
-        rows.append([_text(cell) for cell in cells])
-    return rows
-
-
-def _text(element: Element) -> str:
-    """All the text within an element."""
-    tag = element.tag
-    if tag in SKIPPED_TAGS or tag == "binary-data":
-        return ""
-
-    children = list(element)
-    if tag == "annotation":  # a comment, of which the author and the date are left out
-        children = [child for child in children if child.tag in ("p", "list")]
-    pieces = [element.text or ""]
-    for child in children:
-        pieces.append(_text(child))
-        pieces.append(child.tail or "")
-    text = "".join(pieces)
-
-    if tag == "annotation":
-        return f" [Comment: {collapse_spaces(text)}] "
-    if tag == "note":
-        kind = element.get("note-class") or "note"
-        return f" [{kind.title()}: {collapse_spaces(text)}] "
-    if tag in _LINE_TAGS:
-        return f" {text}\n"
-    return CHARACTER_TAGS.get(tag, text)
+def _count(element: Element, attribute: str) -> int:
+    return max(int(element.get(attribute, "1")), 1)

@@ -3,6 +3,7 @@
 import io
 import posixpath
 import zipfile
+from collections.abc import Iterator
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, iterparse
 
@@ -65,17 +66,28 @@ class Package:
 
     def xml(self, name: str) -> Element:
         """Parses a part and drops its namespaces, which differ between versions of each format."""
+        (root,) = self._ended_elements(name, tags=())
+        return root
+
+    def elements(self, name: str, *tags: str) -> Iterator[Element]:
+        """As `xml`, for a large part: its elements of these tags, each emptied after its turn."""
+        for element in self._ended_elements(name, tags):
+            yield element
+            element.clear()
+
+    def _ended_elements(self, name: str, tags: tuple[str, ...]) -> Iterator[Element]:
+        """Those with these tags or, without any, just the root."""
         depth = 0
-        element: Element
         for event, element in iterparse(io.BytesIO(self.read(name)), ("start", "end")):
             if event == "start":
                 depth += 1
                 self._limits.check("max_nesting", depth)
-            else:
-                depth -= 1
-                element.tag = _without_namespace(element.tag)
-                element.attrib = {_attribute_name(key): value for key, value in element.items()}
-        return element  # the last to end is the root
+                continue
+            depth -= 1
+            element.tag = _without_namespace(element.tag)
+            element.attrib = {_attribute_name(key): value for key, value in element.items()}
+            if element.tag in tags or not (tags or depth):
+                yield element
 
     def links(self, name: str, kind: str | None = None) -> dict[str, str]:
         """The names of the parts that an Office part refers to, by the id of the link.

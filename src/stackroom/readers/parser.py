@@ -16,7 +16,7 @@ from stackroom.readers.worker import Workers
 from stackroom.sources.skips import Skip, SkipKind
 
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
-READERS_VERSION = 4
+READERS_VERSION = 5
 _CODE_SECONDS = 3
 
 
@@ -58,6 +58,7 @@ class Parser:
         """`readers` go before the built-in ones, and a later one before an earlier."""
         self.limits = limits
         self.workers = Workers()
+        self.ocr_workers = Workers(is_low_priority=True)
         self._foreign = {suffix: reader for reader in readers for suffix in reader.suffixes}
         self._pdf_engine = pdf_engine
 
@@ -69,9 +70,16 @@ class Parser:
                 return Skip(SkipKind.UNREADABLE, str(self.limits.refusal("max_file_mb")))
             return None
         if suffix in formats.CONVERTIBLE:
-            advice = "save it as DOCX, XLSX, PPTX, EML or PDF"
+            advice = "save it as DOCX, XLSX, PPTX, PDF, mbox or zip"
             return Skip(SkipKind.UNREADABLE, f"unsupported file type; {advice}")
         return Skip(SkipKind.UNSUPPORTED, "unsupported file type")
+
+    def is_foreign(self, source: str) -> bool:
+        return formats.suffix_of(source) in self._foreign
+
+    def is_picture(self, source: str) -> bool:
+        """Whether only OCR can read it."""
+        return formats.is_picture(source) and not self.is_foreign(source)
 
     def is_text(self, source: str) -> bool:
         """Whether it is sure to be read quickly, in a time that follows from its size."""
@@ -95,6 +103,8 @@ class Parser:
 
     def parse(self, source: str, data: bytes, seconds: float | None = None) -> Parsed:
         """`seconds` shortens the time limit. Raises `PartError` if no worker can be started."""
+        if self.is_picture(source):
+            return Refusal("a picture, not yet read by OCR")
         suffix = formats.suffix_of(source)
         limits = self.limits
         if seconds is not None and seconds < limits.max_file_seconds:
@@ -114,6 +124,23 @@ class Parser:
             raise
         except Exception as error:
             return refusal_for(formats.refusal(error, limits))
+
+    def parse_for_ocr(self, source: str, data: bytes) -> Parsed:
+        """As `parse`, but a picture is opened too, to count its pages."""
+        if not self.is_picture(source):
+            return self.parse(source, data)
+        try:
+            return self.ocr_workers.read(formats.suffix_of(source), data, self.limits, "")
+        except UnreadableError as error:
+            return refusal_for(error)
+
+    def recognise(self, source: str, data: bytes, page: int) -> list[str] | Refusal:
+        """The lines on one page. Raises `PartError` if OCR does not work at all."""
+        suffix = formats.suffix_of(source)
+        try:
+            return self.ocr_workers.read(suffix, data, self.limits, "", page).text.splitlines()
+        except UnreadableError as error:
+            return refusal_for(error)
 
 
 def refusal_for(error: UnreadableError) -> Refusal:

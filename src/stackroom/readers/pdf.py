@@ -19,6 +19,8 @@ from stackroom.readers.pdf_text import Annotation, Bookmark, RawPage, assemble
 
 # PDFium ends a string with a zero character, which takes two bytes in UTF-16.
 _TERMINATOR_BYTES = 2
+# A scan may have this much text of its own, such as a stamp or a page number.
+_LONGEST_STAMP = 200
 
 
 def read_pdf(data: bytes, limits: Limits) -> Document:
@@ -36,11 +38,26 @@ def read_pdf(data: bytes, limits: Limits) -> Document:
 
 
 def _pdfium_page(pdf: Any, index: int) -> RawPage:
+    from stackroom.readers.pdf_geometry import PageText
+
     page = pdf[index]
     annotations = _pdfium_annotations(page, pdf.formenv)
-    text = page.get_textpage().get_text_range()
+    text = PageText(page.get_textpage()).mended()
+    is_scan = len(text) < _LONGEST_STAMP and _is_a_picture(page, has_text=bool(text))
     page.close()
-    return RawPage(text, pdf.get_page_label(index), annotations)
+    return RawPage(text, pdf.get_page_label(index), annotations, is_scan)
+
+
+def _is_a_picture(page: Any, has_text: bool) -> bool:
+    """Without any text, whatever is drawn may be writing. With some, a picture must fill it."""
+    from pypdfium2 import raw
+
+    if not has_text:
+        return bool(raw.FPDFPage_CountObjects(page))
+    pictures = page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])
+    bounds = (picture.get_bounds() for picture in pictures)
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return bool(area > page.get_width() * page.get_height() / 2)
 
 
 def _pdfium_annotations(page: Any, form: Any) -> list[Annotation]:
@@ -87,7 +104,9 @@ def read_with_pypdf(data: bytes, limits: Limits) -> Document:
         pdf = pypdf.PdfReader(io.BytesIO(data))
         limits.check("max_pages", len(pdf.pages))
         for page, label in zip(pdf.pages, pdf.page_labels, strict=True):
-            raw_pages.append(RawPage(page.extract_text(), label, _pypdf_annotations(page)))
+            text = page.extract_text()
+            is_scan = not text.strip() and "/XObject" in page.get("/Resources", ())
+            raw_pages.append(RawPage(text, label, _pypdf_annotations(page), is_scan))
     except pypdf.errors.FileNotDecryptedError:
         raise UnreadableError(NEEDS_PASSWORD) from None
 

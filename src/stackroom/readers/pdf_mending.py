@@ -9,7 +9,30 @@ _LIGATURES = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
 # Older TeX sets an accent as a character of its own, before its vowel. At the start of a word only
 # an umlaut is taken for one, since the others also serve as quotation marks and signs.
 _LOOSE_ACCENT = re.compile(r"(?<=\w)[¨´ˆ˜][aeiou]|¨[AOUaou]")
-_COMBINING_ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303"}
+COMBINING_ACCENTS = dict(
+    zip(
+        "¨´`ˆ˜ˇ˘˙˚¸˝¯˛",
+        "\u0308\u0301\u0300\u0302\u0303\u030c\u0306\u0307\u030a\u0327\u030b\u0304\u0328",
+        strict=True,
+    )
+)
+# What fonts that do not name their ligatures give for them: TeX's, Apple's, and Calibri.
+_UNNAMED_LIGATURES = {
+    "\x1b": "ff",
+    "\x1c": "fi",
+    "\x1d": "fl",
+    "\x1e": "ffi",
+    "\x1f": "ffl",
+    "\uf001": "fi",
+    "\uf002": "fl",
+    "Ɵ": "ti",
+    "ƫ": "tti",
+    "ƞ": "tf",
+    "Ʃ": "tt",
+}
+_UNNAMED_LIGATURE = re.compile("[{0}](?=[a-z])|(?<=[a-z])[{0}]".format("".join(_UNNAMED_LIGATURES)))
+# Hardly a word ends in one of these, but some fonts leave a gap after them.
+_GAP_AFTER_LIGATURE = re.compile("(?<=[\ufb01-\ufb04]) (?=[a-z])")
 
 _SOFT_HYPHEN = "\xad"
 # A hyphen at the end of a line: one of PDFium's two marks for it, a soft hyphen, or a plain one.
@@ -32,7 +55,9 @@ def mend_pages(texts: Sequence[str]) -> list[str]:
 
 
 def _mend_letters(text: str) -> str:
-    text = "\n".join(text.splitlines())
+    if any(character in text for character in _UNNAMED_LIGATURES):  # far quicker than the pattern
+        text = _UNNAMED_LIGATURE.sub(lambda found: _UNNAMED_LIGATURES[found[0]], text)
+    text = _GAP_AFTER_LIGATURE.sub("", "\n".join(text.splitlines()))
     text = _LIGATURES.sub(_separate_letters, text)
     text = _LOOSE_ACCENT.sub(_attach_accent, text)
     return unicodedata.normalize("NFC", text)
@@ -45,7 +70,7 @@ def _separate_letters(ligatures: re.Match[str]) -> str:
 def _attach_accent(pair: re.Match[str]) -> str:
     accent = pair[0][0]
     vowel = pair[0][1]
-    return vowel + _COMBINING_ACCENTS[accent]
+    return vowel + COMBINING_ACCENTS[accent]
 
 
 def _join_broken_words(text: str, spellings: set[str]) -> str:

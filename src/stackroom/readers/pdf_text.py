@@ -8,8 +8,9 @@ from stackroom.errors import UnreadableError
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.pdf_margins import LinePosition, find_running_lines
 from stackroom.readers.pdf_mending import mend_pages
+from stackroom.readers.scans import UNRECOGNISED
 
-_NO_TEXT = "[No text on this page: it is blank, or a picture or scan.]"
+_NO_TEXT = "[No text on this page: it is blank.]"
 # The values of a field that is not filled in, and of a box that is not ticked.
 _UNSET_VALUES = ("", "Off")
 
@@ -25,6 +26,7 @@ class RawPage(NamedTuple):
     text: str
     label: str  # the number printed on it, such as "iv"
     annotations: list[Annotation]
+    is_scan: bool = False
 
 
 class Bookmark(NamedTuple):
@@ -40,21 +42,22 @@ def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Docum
     running_lines = find_running_lines(page_lines)
     for lines, raw_page in zip(page_lines, raw_pages, strict=True):
         lines.extend(_annotation_lines(raw_page.annotations))
-    if not any(_has_words(lines) for lines in page_lines):
-        raise UnreadableError("a scan or pictures only; run OCR on it to add text")
+    scanned_pages = [number for number, page in enumerate(raw_pages, 1) if page.is_scan]
+    if not scanned_pages and not any(map(_has_words, page_lines)):
+        raise UnreadableError("blank, or a scan in a form that cannot be drawn")
 
     shown: list[str] = []
     searched: list[str] = []
     pages = []
     for page_index, lines in enumerate(page_lines):
         pages.append(Page(len(shown) + 1, raw_pages[page_index].label))
-        if not lines:
-            shown.append(_NO_TEXT)
-            searched.append("")
         for line_index, line in enumerate(lines):
             is_running = LinePosition(page_index, line_index) in running_lines
             shown.append(line)
             searched.append("" if is_running else line)
+        if raw_pages[page_index].is_scan or not lines:
+            shown.append(UNRECOGNISED if raw_pages[page_index].is_scan else _NO_TEXT)
+            searched.append("")
 
     headings = []
     for bookmark in outline:
@@ -64,7 +67,13 @@ def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Docum
             line_index = _find_title(title, page, page_lines[page], running_lines)
             headings.append(Heading(pages[page].line + line_index, bookmark.level, title))
     headings.sort(key=lambda heading: heading.line)
-    return Document("\n".join(shown), "\n".join(searched), headings=headings, pages=pages)
+    return Document(
+        "\n".join(shown),
+        "\n".join(searched),
+        headings=headings,
+        pages=pages,
+        scanned_pages=scanned_pages,
+    )
 
 
 def _split_lines(text: str) -> list[str]:

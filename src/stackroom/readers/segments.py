@@ -15,6 +15,7 @@ from stackroom.document import Block, Document, Passage
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.decoding import decode, with_line_feeds
+from stackroom.readers.encoded_data import without_encoded_data
 from stackroom.readers.markdown import parse_markdown
 from stackroom.readers.text import parse_csv
 from stackroom.sources.contents import digest_of
@@ -115,9 +116,9 @@ def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> It
         start = end
 
 
-def read_texts(stream: BinaryIO, size: int) -> Iterator[str]:
+def read_texts(stream: BinaryIO, source: str, size: int) -> Iterator[str]:
     """The whole text, a piece at a time and unparsed."""
-    return (text for _, text in _pieces(stream, 0, size, is_markdown=False))
+    return (text for _, text in _pieces(stream, 0, size, formats.is_markdown(source)))
 
 
 def _pieces(
@@ -133,7 +134,8 @@ def _pieces(
         if not data:  # the file has been cut short meanwhile
             return
         data = data[: _length(data, encoding, offset + len(data) == size, is_markdown)]
-        yield data, decode(data) if offset == 0 else _decode_later_part(mark + data)
+        text = decode(data) if offset == 0 else _decode_later_part(mark + data)
+        yield data, without_encoded_data(text) if is_markdown else text
         offset += len(data)
 
 

@@ -12,10 +12,9 @@ _CLUTTER_TAGS = {
     "template",
     "nav",
     "svg",
-    "select",
-    "iframe",
     "noscript",
     "rt",  # a hint at pronunciation, which would split the word that it stands over
+    "rp",  # the brackets around that
     "-comment",  # the parser's name for <!-- -->
 }
 _CLUTTER_ROLES = {"navigation", "menu", "menubar", "search"}

@@ -1,13 +1,22 @@
 """Takes the headings, text, lists and tables out of HTML, for pages, books and mail."""
 
 import re
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.inline import collapse_spaces, starts_like_a_number
+from stackroom.readers.inline import (
+    collapse_spaces,
+    join_struck,
+    not_read,
+    starts_like_a_number,
+    struck_out,
+)
+from stackroom.readers.symbol_fonts import as_shown
 from stackroom.readers.tables import MAX_COLUMN_SPAN
 from stackroom.readers.web_clutter import HEADING_LEVELS, is_clutter, remove_site_footers
+from stackroom.readers.web_forms import FIELD_TAGS, field_text
 
 # Elements whose text does not run on into the text around them.
 _BLOCK_TAGS = {
@@ -17,18 +26,45 @@ _BLOCK_TAGS = {
 }
 # An element that closes itself in the way of XHTML, such as <title/>, other than <br/>.
 _SELF_CLOSED = re.compile(r"<(?!br\b)(\w+)([^<>]*)/>")
+_STRUCK_TAGS = ("del", "s", "strike")
+_FONT_FAMILY = re.compile(r"(?<![\w-])font-family:([^;,]*)", re.IGNORECASE)
 # A number in an attribute is ignored if it has more digits than this.
 _MAX_ATTRIBUTE_DIGITS = 9
 
 
-def add_html(builder: DocumentBuilder, html: str) -> str:
-    """Adds the content of a page to the builder, and returns the page's title."""
+class _Look(NamedTuple):
+    """What the elements around some text do to it."""
+
+    is_struck: bool = False
+    font: str = ""
+    is_quoted: bool = False
+
+    def within(self, node: LexborNode) -> "_Look":
+        attributes = node.attributes
+        style = attributes.get("style") or ""
+        font = _FONT_FAMILY.search(style)
+        return _Look(
+            self.is_struck or node.tag in _STRUCK_TAGS or "line-through" in style,
+            font[1] if font else attributes.get("face") or self.font,
+            self.is_quoted or node.tag == "blockquote",
+        )
+
+    def show(self, text: str) -> str:
+        text = as_shown(text, self.font)
+        return struck_out(text) if self.is_struck else text
+
+
+def add_html(builder: DocumentBuilder, html: str, marks_quotations: bool = False) -> str:
+    """Adds the content of a page to the builder, and returns the page's title.
+
+    With `marks_quotations`, each quoted line starts with `>`, as in a plain mail.
+    """
     # To an HTML parser <title/> is only an opening tag, which would swallow the rest of the page.
     html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
     page = LexborHTMLParser(html)
     remove_site_footers(page)
     if page.body is not None:
-        walker = _PageWalker(builder)
+        walker = _PageWalker(builder, marks_quotations)
         walker.visit(page.body, depth=0, inline=False)
         walker.end_paragraph()
     title = page.css_first("head title")
@@ -38,8 +74,10 @@ def add_html(builder: DocumentBuilder, html: str) -> str:
 class _PageWalker:
     """Goes through a page's elements in order, gathering their text into paragraphs."""
 
-    def __init__(self, builder: DocumentBuilder) -> None:
+    def __init__(self, builder: DocumentBuilder, marks_quotations: bool) -> None:
         self._builder = builder
+        self._marks_quotations = marks_quotations
+        self._look = _Look()
         self._pieces: list[str] = []  # of the paragraph so far
         self._list_label: str | None = None  # such as "3. ", until its item's text turns up
 
@@ -52,13 +90,17 @@ class _PageWalker:
         tag = node.tag
         if tag == "-text":
             text = node.text_content or ""
-            self._pieces.append(text.replace("\n", " "))
+            self._pieces.append(self._look.show(text.replace("\n", " ")))
         elif tag == "br":
             self._pieces.append("\n")
         elif tag == "img":
             self._add_picture(node)
         elif depth > 0 and is_clutter(node):  # the body is content, whatever its class
             return
+        elif tag in FIELD_TAGS:
+            self._pieces.append(f" {field_text(node)} ")
+        elif tag == "iframe":
+            self._add_frame(node, depth, inline)
         elif inline:
             self._add_container(node, depth, inline)
         elif tag in HEADING_LEVELS:
@@ -80,10 +122,12 @@ class _PageWalker:
         if self._list_label is not None:
             text = self._list_label + text
             self._list_label = None
+        if self._marks_quotations and self._look.is_quoted:
+            text = "> " + text.replace("\n", "\n> ")
         self._builder.add_paragraph(text)
 
     def _take_text(self) -> str:
-        text = "".join(self._pieces)
+        text = join_struck("".join(self._pieces))
         self._pieces = []
         return text
 
@@ -96,6 +140,15 @@ class _PageWalker:
         description = collapse_spaces(image.attributes.get("alt") or "")
         if description:
             self._pieces.append(f" [Picture: {description}] ")
+
+    def _add_frame(self, frame: LexborNode, depth: int, inline: bool) -> None:
+        """A frame shows another page, which it either holds or only names."""
+        attributes = frame.attributes
+        inner = LexborHTMLParser(attributes.get("srcdoc") or "").body
+        if inner is not None and inner.child is not None:
+            self.visit(inner, depth + 1, inline)
+        elif attributes.get("src") and attributes.get("height") not in ("0", "1"):
+            self._pieces.append(f" {not_read('an embedded page')} ")
 
     def _add_code(self, node: LexborNode) -> None:
         self.end_paragraph()
@@ -111,6 +164,7 @@ class _PageWalker:
         if tag == "sup" and starts_like_a_number(node.text()):
             self._pieces.append("^")  # or ten to the sixth would read as 106
 
+        look_around_it, self._look = self._look, self._look.within(node)
         next_number = _number_attribute(node, "start", default=1)
         for child in node.iter(include_text=True):
             if child.tag == "li" and not inline:
@@ -122,6 +176,7 @@ class _PageWalker:
 
         if tag in _BLOCK_TAGS:
             self._separate(inline)
+        self._look = look_around_it
         if tag == "li":
             self._list_label = None  # an empty item must not pass its label on
 
@@ -139,26 +194,26 @@ class _PageWalker:
         self._builder.add_table(self._table_rows(table, depth))
 
     def _table_rows(self, table: LexborNode, depth: int) -> list[list[str]]:
-        """The text of each cell.
-
-        The places that a merged cell covers stay empty, so every value is under its own header.
-        """
-        rows = []
+        """The text of each cell, under its own header. A merged one is on each row it spans."""
+        rows: list[list[str]] = []
         free_from_row: dict[int, int] = {}  # for each column, the first row that is not covered
-        for row_index, row in enumerate(table.css("tr")):
+        look_around_it = self._look
+        for row in table.css("tr"):
+            self._look = look_around_it.within(row)
             cells: list[str] = []
-            for cell in row.iter():
-                if cell.tag not in ("td", "th"):
-                    continue
-                while free_from_row.get(len(cells), 0) > row_index:
-                    cells.append("")
+            for cell in [*(each for each in row.iter() if each.tag in ("td", "th")), None]:
+                while free_from_row.get(len(cells), 0) > len(rows):
+                    cells.append("".join(rows[-1][len(cells) : len(cells) + 1]))
+                if cell is None:  # the end of the row
+                    break
                 width = min(_number_attribute(cell, "colspan", default=1), MAX_COLUMN_SPAN)
                 height = _number_attribute(cell, "rowspan", default=1)
                 for column in range(len(cells), len(cells) + width):
-                    free_from_row[column] = row_index + height
+                    free_from_row[column] = len(rows) + height
                 cells.append(self._inline_text(cell, depth))
                 cells += [""] * (width - 1)
             rows.append(cells)
+        self._look = look_around_it
         return rows
 
 

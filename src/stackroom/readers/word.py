@@ -1,12 +1,14 @@
 """Reads a Word document. Notes and comments stand where they are cited, in square brackets."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from stackroom.document import Document
+from stackroom.errors import UnreadableError
+from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.inline import collapse_spaces, not_read
 from stackroom.readers.limits import Limits
 from stackroom.readers.numbering import WordNumbering
 from stackroom.readers.office import (
@@ -19,11 +21,8 @@ from stackroom.readers.office import (
     table_rows,
 )
 from stackroom.readers.package import Package
+from stackroom.readers.word_runs import Styles, prepare_runs, style_chain
 
-_Styles = Mapping[str | None, Element]  # by id
-
-# A chain of styles is followed no further than this, since it may be a circle.
-_MAX_STYLE_CHAIN = 10
 # Text of this many characters is a paragraph, even in the style of a heading.
 _TOO_LONG_FOR_A_HEADING = 200
 # Outline levels 0 to 8 are those of headings, and this one is body text.
@@ -38,12 +37,15 @@ def read_docx(data: bytes, limits: Limits) -> Document:
     notes = _read_notes(package, main_part)
     styles = _read_styles(package, main_part)
     numbering = WordNumbering(package.linked_xml(main_part, "numbering"))
+    prepare_runs(body, styles)
     _insert_list_labels(body, styles, numbering)
 
     builder = DocumentBuilder(limits)
-    for block in find_outermost(body, "p", "tbl"):
+    for block in find_outermost(body, "p", "tbl", "altChunk"):
         if block.tag == "tbl":
             builder.add_table(table_rows(block, notes))
+        elif block.tag == "altChunk":
+            builder.add_paragraph(_inserted_text(package, main_part, block, limits))
         else:
             _add_paragraph(builder, block, styles, notes)
     _add_headers_and_footers(builder, package, main_part)
@@ -61,7 +63,7 @@ def _read_notes(package: Package, main_part: str) -> Notes:
     return notes
 
 
-def _read_styles(package: Package, main_part: str) -> _Styles:
+def _read_styles(package: Package, main_part: str) -> Styles:
     styles = {}
     for part in package.linked_xml(main_part, "styles"):
         for style in part.iter("style"):
@@ -69,11 +71,11 @@ def _read_styles(package: Package, main_part: str) -> _Styles:
     return styles
 
 
-def _insert_list_labels(body: Element, styles: _Styles, numbering: WordNumbering) -> None:
+def _insert_list_labels(body: Element, styles: Styles, numbering: WordNumbering) -> None:
     """Puts its number or bullet before the text of each list item, also within tables."""
     for paragraph in find_outermost(body, "p"):
         # An empty item uses up its number, though it is not shown.
-        label = numbering.next_label(_style_chain(paragraph, styles))
+        label = numbering.next_label(style_chain(paragraph, styles))
         if label and office_text(paragraph).strip():
             label_element = Element("t")
             label_element.text = label
@@ -81,9 +83,9 @@ def _insert_list_labels(body: Element, styles: _Styles, numbering: WordNumbering
 
 
 def _add_paragraph(
-    builder: DocumentBuilder, paragraph: Element, styles: _Styles, notes: Notes
+    builder: DocumentBuilder, paragraph: Element, styles: Styles, notes: Notes
 ) -> None:
-    level = _heading_level(_style_chain(paragraph, styles))
+    level = _heading_level(style_chain(paragraph, styles))
     if level is not None:
         heading = collapse_spaces(office_text(paragraph))
         if len(heading) < _TOO_LONG_FOR_A_HEADING:
@@ -95,23 +97,20 @@ def _add_paragraph(
     builder.add_paragraph(office_text(paragraph, notes).strip())
 
 
-def _style_chain(paragraph: Element, styles: _Styles) -> list[Element]:
-    """The paragraph, its style, the style on which that is based, and so on.
-
-    The first of them to set a property decides it.
-    """
-    chain = [paragraph]
-    style_id = property_value(paragraph, "pPr/pStyle")
-    while style_id in styles and len(chain) < _MAX_STYLE_CHAIN:
-        style = styles[style_id]
-        chain.append(style)
-        style_id = property_value(style, "basedOn")
-    return chain
+def _inserted_text(package: Package, main_part: str, insertion: Element, limits: Limits) -> str:
+    """Of a whole document, in any format, that Word shows in this place."""
+    part = package.links(main_part).get(insertion.get("r:id", ""))
+    try:
+        if not part:
+            raise UnreadableError("it is missing")
+        return formats.read_inner(part, package.read(part), limits)
+    except UnreadableError as error:
+        return not_read(f"an inserted document; {error}")
 
 
-def _heading_level(style_chain: Sequence[Element]) -> int | None:
+def _heading_level(chain: Sequence[Element]) -> int | None:
     """A paragraph's level as a heading, from 1, or None if it is body text."""
-    for element in style_chain:
+    for element in chain:
         outline_level = property_value(element, "pPr/outlineLvl")
         if outline_level.isdecimal():
             level = int(outline_level)

@@ -21,6 +21,7 @@ from typing import IO
 from stackroom import children
 from stackroom.document import Document, from_bytes, to_bytes
 from stackroom.errors import ClosedError, PartError, UnreadableError
+from stackroom.printable import one_line
 from stackroom.readers import formats
 from stackroom.readers.limits import LimitError, Limits
 from stackroom.seal import hook, landlock, seccomp
@@ -29,28 +30,40 @@ _Process = subprocess.Popen[bytes]
 _TICK_SECONDS = 0.25
 _DOCUMENT = b"D"
 _REFUSAL = b"R"
+_BROKEN_LIBRARY = b"B"
+_LOW_PRIORITY = 10  # below searches and text, but above embedding
 
 
 class Workers:
     """Each parse borrows an idle worker or starts one, so none waits behind a file that hangs."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_low_priority: bool = False) -> None:
+        self._niceness = _LOW_PRIORITY if is_low_priority else 0
         self.on_idle: Callable[[], None] = lambda: None
         self._idle: list[_Process] = []
         self._busy: set[_Process] = set()
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def read(self, suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> Document:
+    def read(
+        self, suffix: str, data: bytes, limits: Limits, pdf_engine: str, ocr_page: int = 0
+    ) -> Document:
+        """With `ocr_page`, the document holds just the text that is recognised on that page."""
+        limit_on_time = "max_ocr_seconds" if ocr_page else "max_file_seconds"
+        seconds = getattr(limits, limit_on_time)
         process = self._take(limits)
-        with _TimeLimit(process, limits.max_file_seconds) as time_limit:
-            reply = _exchange(process, (suffix, data, limits, pdf_engine), limits.max_parser_mb)
+        with _TimeLimit(process, seconds) as time_limit:
+            request = suffix, data, limits, pdf_engine, ocr_page, seconds
+            reply = _exchange(process, request, limits.max_parser_mb)
         is_sound = False
         try:
             if self._is_closed:
                 raise ClosedError
             if time_limit.was_reached:
-                raise limits.refusal("max_file_seconds")
+                raise limits.refusal(limit_on_time)
+            if reply.startswith(_BROKEN_LIBRARY):
+                cause = one_line(reply[1:].decode(errors="replace"))
+                raise PartError(f"a library that reads files does not load ({cause}); reinstall it")
             if reply.startswith(_DOCUMENT):
                 is_sound = True
                 return from_bytes(reply[1:])
@@ -85,7 +98,7 @@ class Workers:
                     self._busy.add(process)
                     return process
                 _end(process)
-            process = _start(limits)
+            process = _start(limits, self._niceness)
             self._busy.add(process)
         if process.stdout and process.stdout.readline():  # it says when it is ready
             return process
@@ -133,10 +146,14 @@ class _TimeLimit:
         self._process.kill()
 
 
-def _start(limits: Limits) -> _Process:
+def _start(limits: Limits, niceness: int) -> _Process:
     try:
         return children.start(
-            __name__, limits.max_parser_mb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            __name__,
+            limits.max_parser_mb,
+            niceness,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
     except OSError as error:
         raise _does_not_start() from error
@@ -177,11 +194,12 @@ def _end(process: _Process) -> None:
 # What follows runs in the worker.
 
 
-def _confine(megabytes: int) -> None:
+def _confine(megabytes: int, niceness: int) -> None:
     hook.apply()
     if sys.platform != "win32":
         import resource
 
+        os.nice(niceness)
         with suppress(ValueError, OSError):  # macOS has no cap on address space
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
@@ -196,11 +214,17 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     while True:
         replies.write(b"%d\n" % len(reply) + reply)
         replies.flush()
-        suffix, data, limits, pdf_engine = pickle.load(requests)
+        suffix, data, limits, pdf_engine, ocr_page, seconds = pickle.load(requests)
         sys.setrecursionlimit(1000 + 4 * limits.max_nesting)
-        _set_alarm(int(limits.max_file_seconds) + 5)  # for a hang that outlasts the parent
+        _set_alarm(int(seconds) + 5)  # for a hang that outlasts the parent
         try:
-            reply = _DOCUMENT + to_bytes(formats.read_isolated(suffix, data, limits, pdf_engine))
+            if ocr_page:
+                document = formats.recognise(suffix, data, ocr_page, limits)
+            else:
+                document = formats.read_isolated(suffix, data, limits, pdf_engine)
+            reply = _DOCUMENT + to_bytes(document)
+        except ImportError as error:
+            reply = _BROKEN_LIBRARY + str(error).encode(errors="replace")
         except (UnreadableError, MemoryError) as error:
             refusal = formats.refusal(error, limits)
             limit = refusal.limit if isinstance(refusal, LimitError) else None
@@ -222,7 +246,7 @@ def _end_with_parent(parent: int) -> None:
 if __name__ == "__main__":
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a parser prints must not pass for an answer
-    _confine(int(sys.argv[1]))
+    _confine(int(sys.argv[1]), int(sys.argv[2]))
     threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     with suppress(EOFError, OSError):
         _serve(sys.stdin.buffer, answers)

@@ -52,6 +52,12 @@ class Settings(BaseModel):
     max_nesting: int = Field(2000, ge=1, le=100_000)
     max_file_seconds: float = Field(120.0, gt=0, le=86_400)
     max_parser_mb: int = Field(4096, ge=256, le=1_000_000)
+    max_members: int = Field(50_000, ge=1)
+    max_member_mb: float = Field(50.0, gt=0, le=1e6)
+    max_container_depth: int = Field(3, ge=1, le=20)
+    max_megapixels: float = Field(110.0, gt=0, le=1e6)
+    max_ocr_seconds: float = Field(120.0, gt=0, le=86_400)
+    ocr: bool = True
 
     # Cutting them into passages.
     chunker: str = "structure"

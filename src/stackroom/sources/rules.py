@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 from stackroom.errors import SettingsError
+from stackroom.sources.ignore_files import IgnoreFile
 
 IGNORE_FILES = (".gitignore", ".stackroomignore")
 VIRTUAL_ENVIRONMENT_FILE = "pyvenv.cfg"
@@ -23,17 +23,6 @@ _key_file = re.compile(
 )
 _generated_file = re.compile(r"package-lock\.json|pnpm-lock\.yaml|.*\.min\.(js|css)", re.S)
 _temporary_file = re.compile(r"~\$.*|.*~|#.*#|.*\.(swp|tmp|crdownload|part)", re.I | re.S)
-
-
-class IgnoreFile(NamedTuple):
-    name: str
-    depth: int  # of the folder that holds it
-    spec: GitIgnoreSpec
-
-    @classmethod
-    def parse(cls, name: str, depth: int, text: str) -> "IgnoreFile":
-        """A line that is no pattern is passed over, as git does."""
-        return cls(name, depth, GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines())))
 
 
 def is_key_file(name: str) -> bool:
@@ -62,7 +51,11 @@ class IgnoreRules:
         self._include_parts = [pattern.rstrip("/").split("/") for pattern in include]
 
     def reason(
-        self, names: Sequence[str], is_folder: bool, ignore_files: Sequence[IgnoreFile]
+        self,
+        names: Sequence[str],
+        is_folder: bool,
+        ignore_files: Sequence[IgnoreFile],
+        is_never_hidden: bool = False,
     ) -> str | None:
         """Why to leave this out, given that the folder above it was entered.
 
@@ -75,7 +68,7 @@ class IgnoreRules:
             return "key file"
         if not is_folder and _temporary_file.fullmatch(name):
             return "temporary file"
-        if name.startswith(".") and not self._is_spelt_out(name):
+        if name.startswith(".") and not is_never_hidden and not self._is_spelt_out(name):
             return "hidden"
         if is_folder and name in _DEPENDENCY_FOLDERS and not self._is_spelt_out(name):
             return "dependency folder"
@@ -84,7 +77,7 @@ class IgnoreRules:
         if not is_folder and _generated_file.fullmatch(name):
             return "generated file"
         for file in reversed(ignore_files):  # the nearest one that has an opinion decides
-            is_ignored = file.spec.check_file(_as_path(names[file.depth :], is_folder)).include
+            is_ignored = file.ignores(names, is_folder)
             if is_ignored is not None:
                 return f"ignored by {file.name}" if is_ignored else None
         return None

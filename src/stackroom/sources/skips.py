@@ -19,3 +19,4 @@ class SkipKind(IntEnum):
 class Skip(NamedTuple):
     kind: SkipKind
     reason: str  # for people to read
+    scanned_pages: int = 0  # that OCR may yet make searchable

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import NamedTuple
 from stackroom import locations
 from stackroom.seal.opening import list_folder, open_file, status_of
 from stackroom.sources.folders import Folders, Root
-from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE, IgnoreFile, IgnoreRules
+from stackroom.sources.ignore_files import IgnoreFile
+from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE, IgnoreRules
 from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
 from stackroom.sources.stamps import stamp
 
@@ -21,6 +23,8 @@ _JUNCTION = 0xA0000003  # Windows: a link to a folder
 _LARGEST_IGNORE_FILE = 1_000_000
 
 PathNames = tuple[str, ...]  # those that lead from a root to a file or folder
+# Why to leave out a member of a container, given the names that lead to it and if it is a folder.
+MemberRules = Callable[[PathNames, bool], Skip | None]
 
 
 class Entry(NamedTuple):
@@ -66,9 +70,15 @@ def unavailable(source: str, cause: str) -> Entry:
 
 class Walker:
     def __init__(
-        self, folders: Folders, rules: IgnoreRules, objection: Callable[[str, int], Skip | None]
+        self,
+        folders: Folders,
+        rules: IgnoreRules,
+        objection: Callable[[str, int], Skip | None],
+        has_members: Callable[[str], bool],
     ) -> None:
-        """`objection` says why a file of some name and size cannot be read."""
+        """`objection` says why a file of some path and size cannot be read."""
+        self._folders = folders
+        self._has_members = has_members
         self._rules = rules
         self._objection = objection
         self._roots = {str(root.path) for root in folders.roots}
@@ -83,6 +93,20 @@ class Walker:
         while folders:
             pause()
             folders += self._visit(root, folders.pop(), below, listing)
+
+    def member_rules(self, container: str) -> MemberRules:
+        """The rules treat a container as a folder in its place."""
+        root, above = self._folders.locate(container)
+        folders = (tuple(above[:depth]) for depth in range(len(above)))
+        ignore_files = [file for folder in folders for file in _ignore_files(root, folder)]
+
+        def objection(names: PathNames, is_folder: bool) -> Skip | None:
+            reason = self._rules.reason((*above, *names), is_folder, ignore_files)
+            if reason:
+                return Skip(SkipKind.IGNORED, reason)
+            return None if is_folder else self._objection("/".join(names), 0)
+
+        return objection
 
     def _visit(
         self, root: Root, folder: _Folder, below: PathNames, listing: Listing
@@ -110,6 +134,10 @@ class Walker:
             if skip or not stat.S_ISDIR(status.st_mode):
                 if len(names) >= len(below):
                     entry = _entry(root, names, status, skip)
+                    if ignore_files and not skip and self._has_members(name):
+                        # When the ignore files change, its members must be looked at again.
+                        checksum = zlib.crc32(repr(ignore_files).encode())
+                        entry = entry._replace(stamp=f"{entry.stamp} {checksum}")
                     listing.entries[entry.source] = entry
             elif os.path.join(root.path, *names) not in self._roots:  # else it is walked as itself
                 subfolders.append(_Folder(names, status.st_dev, ignore_files))
@@ -125,7 +153,8 @@ class Walker:
         ignore_files: Sequence[IgnoreFile],
     ) -> Skip | None:
         is_folder = stat.S_ISDIR(status.st_mode)
-        reason = self._rules.reason(names, is_folder, ignore_files)
+        is_mail_folder = is_folder and _is_folder_of_a_maildir(root, names)
+        reason = self._rules.reason(names, is_folder, ignore_files, is_mail_folder)
         if reason and names[-1].endswith(".icloud"):  # the hidden stub that stands for such a file
             return _IN_THE_CLOUD
         reason = reason or self._reason_by_type(root, names, status)
@@ -133,7 +162,7 @@ class Walker:
             return Skip(SkipKind.IGNORED, reason)
         if is_folder:
             return _IN_THE_CLOUD if getattr(status, "st_flags", 0) & _DATALESS else None
-        objection = self._objection(names[-1], status.st_size)
+        objection = self._objection("/".join(names), status.st_size)
         return _IN_THE_CLOUD if not objection and is_placeholder(status) else objection
 
     def _reason_by_type(self, root: Root, names: PathNames, status: os.stat_result) -> str | None:
@@ -167,6 +196,14 @@ def _children(root: Root, folder: PathNames, below: PathNames) -> list[tuple[str
     return children
 
 
+def _is_folder_of_a_maildir(root: Root, names: PathNames) -> bool:
+    """Such as `.Sent`. Its dot does not mean that it is hidden."""
+    if not names[-1].startswith("."):
+        return False
+    folder = root.path.joinpath(*names)
+    return all(os.path.isdir(folder / name) for name in ("cur", "new"))
+
+
 def _entry(root: Root, names: PathNames, status: os.stat_result, skip: Skip | None) -> Entry:
     if not skip:
         return Entry(root.source(names), stamp(status), status.st_mtime, status.st_size)
@@ -191,4 +228,4 @@ def _ignore_files(root: Root, folder: PathNames) -> Iterator[IgnoreFile]:
                 text = stream.read(_LARGEST_IGNORE_FILE).decode("utf-8-sig", "replace")
         except OSError:
             continue
-        yield IgnoreFile.parse(name, len(folder), text)
+        yield IgnoreFile(name, len(folder), text)

@@ -18,9 +18,13 @@ from stackroom.storage.records import (
 )
 
 _DOCUMENT_COLUMNS = """documents.id, documents.source, title, aliases, tags, documents.passages,
-    skip, reason, file, stamp, files.modified, digest, text_key, dated"""
+    skip, reason, file,
+    coalesce(documents.stamp, files.stamp), coalesce(documents.modified, files.modified),
+    coalesce(documents.digest, files.digest), coalesce(documents.text_key, files.text_key),
+    dated, scanned_pages, recognised_pages, byte_offset, byte_size"""
 _WITH_FILES = "documents JOIN files ON files.source = documents.file"
 _DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
+DOCUMENT_BY_ID = f"{_DOCUMENTS} WHERE documents.id = ?"
 _PASSAGES = """SELECT id, first_line, last_line, first_column, page, page_kind, label,
     trail, text, key FROM passages"""
 PASSAGE_RANGE = f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?"
@@ -103,7 +107,36 @@ class Catalog:
         return sorted(self._documents(f"skip IN ({numbers})"), key=lambda found: found.source)
 
     def with_digest(self, digest: bytes) -> list[DocumentRecord]:
-        return self._documents("digest = ? AND skip IS NULL", digest)
+        files = self._documents("files.digest = ? AND skip IS NULL", digest)
+        return files + self._documents("documents.digest = ? AND skip IS NULL", digest)
+
+    def last_message(self, mailbox: str) -> DocumentRecord | None:
+        found = self._documents("file = ? ORDER BY byte_offset DESC LIMIT 1", mailbox)
+        return found[0] if found else None
+
+    def members_from(self, container: str, offset: int) -> list[str]:
+        """The sources of all its documents or, past the offset 0, of a mailbox's later ones."""
+        sql = "SELECT source FROM documents WHERE file = ?"
+        if offset:
+            sql += f" AND byte_offset >= {offset:d}"
+        return [source for (source,) in self.database.rows(sql, container)]
+
+    def next_scan(self) -> DocumentRecord | None:
+        """One that waits for OCR. Pictures, of which there may be very many, come last."""
+        for skip in (SkipKind.UNREADABLE, None, SkipKind.UNSUPPORTED):
+            found = self._documents("scanned_pages > 0 AND skip IS ? LIMIT 1", skip)
+            if found:
+                return found[0]
+        return None
+
+    def scanned_pages(self) -> dict[str, int]:
+        """How many wait for OCR, by source."""
+        sql = "SELECT source, scanned_pages FROM documents WHERE scanned_pages > 0"
+        return dict(self.database.rows(sql))
+
+    def count_scanned_pages(self) -> int:
+        sql = "SELECT total(scanned_pages) FROM documents WHERE scanned_pages > 0"
+        return int(self.database.value(sql))
 
     def _documents(self, condition: str, *values: object) -> list[DocumentRecord]:
         rows = self.database.rows(f"{_DOCUMENTS} WHERE {condition}", *values)

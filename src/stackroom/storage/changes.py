@@ -1,16 +1,54 @@
 """Writes the catalog. Every function here runs inside a transaction that its caller has begun."""
 
+import time
 from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from stackroom.containers.members import ByteRange
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import Skip
 from stackroom.storage import backlog, queue
-from stackroom.storage.catalog import FILE_BY_SOURCE, PASSAGE_RANGE, passages_from
+from stackroom.storage.catalog import DOCUMENT_BY_ID, FILE_BY_SOURCE, PASSAGE_RANGE, passages_from
 from stackroom.storage.details import Details
-from stackroom.storage.records import FileRecord, Names, PassageRecord, Tier, first_passage_of
+from stackroom.storage.records import (
+    DocumentRecord,
+    FileRecord,
+    Names,
+    PassageRecord,
+    Tier,
+    first_passage_of,
+)
 from stackroom.text.own_date import own_date
+
+_PASSAGES_IN_A_SEGMENT = 1024
+
+
+class Text(NamedTuple):
+    """All that is stored of a document that was read whole."""
+
+    names: Names
+    passages: list[PassageRecord]
+    details: Details
+    signature: bytes
+    scanned_pages: int
+    recognised_pages: str
+
+
+class Work(NamedTuple):
+    """How a document's passages are queued for keywords and vectors."""
+
+    tier: Tier
+    modified: float
+    is_forced: bool = False
+
+
+class MemberFacts(NamedTuple):
+    stamp: str  # of its container, when the member was last seen there
+    modified: float
+    digest: bytes
+    text_key: bytes | None
+    byte_range: ByteRange | None
 
 
 class NewSegment(NamedTuple):
@@ -47,23 +85,86 @@ def remove_file(connection: Connection, source: str) -> bool:
     return was_searchable
 
 
+def remove_document(connection: Connection, source: str) -> bool:
+    """Says whether it was searchable."""
+    sql = "SELECT 1 FROM documents WHERE source = ? AND skip IS NULL"
+    was_searchable = connection.execute(sql, (source,)).fetchone() is not None
+    connection.execute("DELETE FROM documents WHERE source = ?", (source,))
+    return was_searchable
+
+
+def remove_members(connection: Connection, file: str) -> None:
+    """For a file that is not a container, in case it was one."""
+    connection.execute("DELETE FROM documents WHERE file = ? AND source != file", (file,))
+
+
+def is_still_stored(connection: Connection, document: DocumentRecord) -> bool:
+    return bool(connection.execute(DOCUMENT_BY_ID, (document.id,)).fetchone() == document)
+
+
+def have_read_again(connection: Connection, document: DocumentRecord) -> None:
+    """Takes it off the list for OCR, until the next scan has its file read anew."""
+    sql = "UPDATE documents SET scanned_pages = 0, text_key = NULL WHERE id = ?"
+    connection.execute(sql, (document.id,))
+    sql = "UPDATE files SET stamp = NULL, text_key = NULL WHERE source = ?"
+    connection.execute(sql, (document.file,))
+
+
 def is_text_needed(connection: Connection, file: FileRecord) -> bool:
-    """Whether some file of this index still has the parsed text that this one had."""
-    sql = "SELECT 1 FROM files WHERE digest = ? AND text_key = ?"
-    return connection.execute(sql, (file.digest, file.text_key)).fetchone() is not None
+    """Whether some document of this index still has the parsed text that this file had."""
+    sql = """SELECT 1 FROM files WHERE digest = :digest AND text_key = :text_key
+        UNION ALL SELECT 1 FROM documents WHERE digest = :digest AND text_key = :text_key"""
+    return connection.execute(sql, file._asdict()).fetchone() is not None
 
 
 def put_skipped(connection: Connection, file: FileRecord, skip: Skip) -> None:
     earlier = stored_file(connection, file.source)
     put_file(connection, file)
-    sql = "SELECT skip, reason FROM documents WHERE file = ?"
-    is_as_before = connection.execute(sql, (file.source,)).fetchall() == [skip]
-    if is_as_before and earlier and earlier.modified == file.modified:
+    remove_members(connection, file.source)
+    if not earlier or earlier.modified != file.modified:  # so that lists of skips see the change
+        remove_document(connection, file.source)
+    _put_skipped_document(connection, file.source, file.source, skip)
+
+
+def _put_skipped_document(connection: Connection, source: str, file: str, skip: Skip) -> None:
+    sql = "SELECT skip, reason, scanned_pages FROM documents WHERE source = ?"
+    if connection.execute(sql, (source,)).fetchone() != skip:
+        connection.execute("DELETE FROM documents WHERE source = ?", (source,))
+        connection.execute(
+            """INSERT INTO documents (source, file, dated, skip, reason, scanned_pages)
+            VALUES (?, ?, ?, ?, ?, ?)""",
+            (source, file, own_date(source), *skip),
+        )
+
+
+def put_result(
+    connection: Connection, source: str, file: str, result: Text | Skip, work: Work
+) -> None:
+    """Stores a document that was read whole, or why it could not be."""
+    if isinstance(result, Skip):
+        _put_skipped_document(connection, source, file, result)
         return
-    connection.execute("DELETE FROM documents WHERE file = ?", (file.source,))
+    document = put_document(connection, source, file, result.names)
     connection.execute(
-        "INSERT INTO documents (source, file, dated, skip, reason) VALUES (?, ?, ?, ?, ?)",
-        (file.source, file.source, own_date(file.source), *skip),
+        """UPDATE documents SET scanned_pages = :scanned, recognised_pages = :recognised
+        WHERE id = :id AND (scanned_pages, recognised_pages) != (:scanned, :recognised)""",
+        {"scanned": result.scanned_pages, "recognised": result.recognised_pages, "id": document},
+    )
+    starts = range(0, len(result.passages), _PASSAGES_IN_A_SEGMENT)
+    for number, start in enumerate(starts):
+        passages = result.passages[start : start + _PASSAGES_IN_A_SEGMENT]
+        segment = NewSegment(number, passages, work.tier, min(work.modified, time.time()))
+        if number == 0:
+            segment = segment._replace(details=result.details, signature=result.signature)
+        put_segment(connection, document, segment, work.is_forced)
+    remove_segments_from(connection, document, len(starts))
+
+
+def set_member_facts(connection: Connection, source: str, facts: MemberFacts) -> None:
+    connection.execute(
+        """UPDATE documents SET stamp = ?, modified = ?, digest = ?, text_key = ?,
+            byte_offset = ?, byte_size = ? WHERE source = ?""",
+        (*facts[:-1], *(facts.byte_range or (None, None)), source),
     )
 
 
@@ -74,6 +175,8 @@ def put_document(connection: Connection, source: str, file: str, names: Names) -
     if stored and stored[1:] == (*names, None):
         return int(stored[0])
     connection.execute("DELETE FROM documents WHERE source = ?", (source,))
+    if source == file:
+        remove_members(connection, file)
     added = connection.execute(
         """INSERT INTO documents (source, file, title, aliases, tags, dated)
         VALUES (?, ?, ?, ?, ?, ?)""",

@@ -118,7 +118,8 @@ def drop_unused(grace: float, closed: threading.Event) -> Dropped:
     for catalog in databases_in(indexes_folder(), closed):
         with suppress(StorageError):  # what a damaged index needs is covered by the grace
             vector_keys.update(key for (key,) in catalog.rows("SELECT key FROM passages"))
-            text_keys.update(key for (key,) in catalog.rows("SELECT text_key FROM files"))
+            for table in ("files", "documents"):
+                text_keys.update(key for (key,) in catalog.rows(f"SELECT text_key FROM {table}"))
     dropped_vectors = dropped_texts = 0
     for store in databases_in(vectors.stores_folder(), closed):
         dropped_vectors += _drop_unused_rows(store, "vectors", vector_keys, grace)

@@ -86,8 +86,8 @@ def _delete_rows(generation: Path, sources: list[str]) -> int:
         (before,) = connection.execute(count_searchable).fetchone()
         for source in sources:
             condition, values = at_or_below(source)
-            connection.execute(f"DELETE FROM files WHERE {condition}", values)
-            connection.execute(f"DELETE FROM queue WHERE {condition}", values)
+            for table in ("files", "documents", "queue"):
+                connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
         forget_backends(connection)
         (after,) = connection.execute(count_searchable).fetchone()
         connection.commit()

@@ -13,6 +13,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from stackroom.containers.members import ByteRange
 from stackroom.document import Document, Passage, Place
 from stackroom.printable import one_line, unescape_name, visible
 from stackroom.readers.segments import Extent
@@ -82,6 +83,25 @@ class DocumentRecord(NamedTuple):
     digest: bytes
     text_key: bytes | None
     dated: str  # its own day or month, if it states one
+    scanned_pages: int  # how many still wait for OCR
+    recognised_pages: str  # the numbers of those that it has read, with spaces between
+    byte_offset: int | None
+    byte_size: int | None
+
+    @property
+    def is_member(self) -> bool:
+        """Whether it lies within an archive or a mailbox."""
+        return self.source != self.file
+
+    @property
+    def byte_range(self) -> ByteRange | None:
+        return (
+            None if self.byte_offset is None else ByteRange(self.byte_offset, self.byte_size or 0)
+        )
+
+    def is_recognised(self, page: int | None) -> bool:
+        """Whether the text of this page, or of a document without pages, comes from OCR."""
+        return str(page or 1) in self.recognised_pages.split()
 
     @property
     def date(self) -> str:

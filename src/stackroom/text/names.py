@@ -3,8 +3,10 @@
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from heapq import nsmallest
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from stackroom.text.language import DEFAULT, stem
@@ -12,7 +14,7 @@ from stackroom.text.stop_words import FRAMING_WORDS, stop_word_in
 from stackroom.text.terms import Role, fold, split
 
 _MOST_WORDS = 12  # a longer query is not after a name
-_MOST_LOOKED_AT = 200  # for each word
+_MOST_LOOKED_AT = 20  # for each word
 
 
 class NameMatch(NamedTuple):
@@ -30,12 +32,14 @@ class NameFinder:
         lengths = (len(name) + 1 for name in self._names.split("\n"))
         self._starts = list(accumulate(lengths, initial=0))
 
-    def matches(self, query: str, language: str) -> Iterator[NameMatch]:
+    def matches(
+        self, query: str, language: str, is_in_range: Callable[[str], bool]
+    ) -> Iterator[NameMatch]:
         """The sources with some word of the query in their own name."""
         asked = _telling_stems(query, language) if self._sources else set()
         if len(asked) > _MOST_WORDS:
             return
-        for source in self._holders(asked):
+        for source in self._holders(asked, is_in_range):
             name = _name_of(source)
             in_name = asked & _stems(name, language)
             if in_name:
@@ -43,18 +47,21 @@ class NameFinder:
                 words = len(in_name | (asked & _stems(source, language)))
                 yield NameMatch(source, words, words / len(asked), len(in_name & own) / len(own))
 
-    def _holders(self, stems: set[str]) -> list[str]:
+    def _holders(self, stems: set[str], is_in_range: Callable[[str], bool]) -> list[str]:
         """For each stem, some of the sources whose names hold it: those with the most stems."""
         holders = []
         for each in stems:
             start = each[:-1] if len(each) > 3 else each  # a stemmer may change the last letter
             places = (found.start() for found in re.finditer(re.escape(start), self._names))
-            holders.append({bisect_right(self._starts, place) - 1 for place in places})
+            numbers = {bisect_right(self._starts, place) - 1 for place in places}
+            holders.append([at for at in numbers if is_in_range(self._sources[at])])
+
+        counts = Counter(chain.from_iterable(holders))
 
         def rank(number: int) -> tuple[int, int]:
-            return -sum(number in others for others in holders), len(self._sources[number])
+            return -counts[number], len(self._sources[number])
 
-        chosen = {at for each in holders for at in sorted(each, key=rank)[:_MOST_LOOKED_AT]}
+        chosen = {at for each in holders for at in nsmallest(_MOST_LOOKED_AT, each, key=rank)}
         return [self._sources[number] for number in sorted(chosen)]
 
 

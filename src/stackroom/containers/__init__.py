@@ -1,0 +1,1 @@
+"""Archives and mailboxes: files that hold several documents, which are called their members."""

@@ -1,0 +1,114 @@
+"""Lists what a zip or tar archive holds. Nothing is ever unpacked to disk."""
+
+import bz2
+import datetime
+import gzip
+import lzma
+import re
+import stat
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import IO, Any, cast
+
+from stackroom.containers.members import Member
+from stackroom.errors import UnreadableError
+from stackroom.readers.decoding import decode
+from stackroom.readers.limits import Limits
+from stackroom.readers.package import NEEDS_PASSWORD
+
+_ENCRYPTED_FLAG = 0x1
+_UTF8_FLAG = 0x800
+# zipfile unpacks its other methods with no bound on the memory that one read takes.
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_BYTES_FOR_EACH_ENTRY = 300  # allowed in a zip's directory, which is read in one piece
+_LARGEST_TAR_HEADER = 1_000_000
+_LONGEST_NAME = 200
+_MOST_NAMES = 40
+_LINK = "a link, which is not followed"
+
+
+def zip_members(stream: IO[bytes], limits: Limits) -> Iterator[Member]:
+    largest = max(_BYTES_FOR_EACH_ENTRY * limits.max_members, _LARGEST_TAR_HEADER)
+    guarded = _Guarded(stream, largest, limits.refusal("max_members"))
+    with zipfile.ZipFile(cast(IO[bytes], guarded)) as archive:
+        for entry in archive.infolist():
+            if not entry.filename.endswith(("/", "\\")):
+                opener = partial(_open_in_zip, archive, entry)
+                yield Member(_names(_zip_name(entry)), entry.file_size, _zip_time(entry), opener)
+
+
+def _open_in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    if entry.flag_bits & _ENCRYPTED_FLAG:
+        raise UnreadableError(NEEDS_PASSWORD)
+    if stat.S_ISLNK(entry.external_attr >> 16):
+        raise UnreadableError(_LINK)
+    if entry.compress_type not in _BOUNDED_METHODS:
+        raise UnreadableError("packed by an unusual method; unpack it, or pack it as a plain zip")
+    return archive.open(entry)
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """Many programs do not say which encoding a name is in."""
+    if not entry.flag_bits & _UTF8_FLAG:
+        with suppress(UnreadableError, UnicodeError):
+            return decode(entry.filename.encode("cp437"), declared="cp437")
+    return entry.filename
+
+
+def _zip_time(entry: zipfile.ZipInfo) -> float | None:
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.datetime(*entry.date_time).timestamp()
+    return None
+
+
+def tar_members(stream: IO[bytes], on_unpacked: Callable[[int], None]) -> Iterator[Member]:
+    """Even what is passed over must be unpacked, so each size is announced to `on_unpacked`."""
+    opening = stream.read(6)
+    stream.seek(0)
+    for signature, decompressor in _DECOMPRESSORS.items():
+        if opening.startswith(signature):
+            stream = decompressor(stream)
+    guarded = _Guarded(stream, _LARGEST_TAR_HEADER, UnreadableError("damaged: a header is huge"))
+    with tarfile.open(fileobj=cast(IO[bytes], guarded), mode="r:", errors="replace") as archive:
+        for entry in iter(archive.next, None):
+            if not entry.isdir():
+                opener = partial(_open_in_tar, archive, entry)
+                yield Member(_names(entry.name), entry.size, entry.mtime or None, opener)
+            on_unpacked(entry.offset_data - entry.offset + entry.size)
+
+
+def _open_in_tar(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> IO[bytes]:
+    content = archive.extractfile(entry) if entry.isfile() else None
+    if content is None:
+        raise UnreadableError(_LINK)
+    return content
+
+
+def _names(path: str) -> tuple[str, ...]:
+    """No name can lead out of the container: `..` is kept, but as a name like any other."""
+    names = (name for name in re.split(r"[/\\]", path) if name not in ("", "."))
+    safe = ["__" if name == ".." else name[-_LONGEST_NAME:] for name in names]
+    return tuple(safe[-_MOST_NAMES:]) or ("unnamed",)
+
+
+class _Guarded:
+    """A stream that refuses a read of a size that only a forged header would ask for."""
+
+    def __init__(self, stream: IO[bytes], largest: int, refusal: UnreadableError) -> None:
+        self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
+        self._stream = stream
+        self._largest = largest
+        self._refusal = refusal
+
+    def read(self, size: int = -1) -> bytes:
+        if size > self._largest:
+            raise self._refusal
+        return self._stream.read(size if size >= 0 else self._largest)

@@ -1,0 +1,59 @@
+"""Tells which files are containers."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import IO
+
+from stackroom.containers.mailboxes import starts_a_mailbox
+from stackroom.readers.formats import suffix_of
+from stackroom.readers.parser import Parser
+from stackroom.sources.skips import Skip
+
+_OPENING_BYTES = 500
+
+
+class Kind(Enum):
+    ZIP = auto()
+    TAR = auto()
+    MAILBOX = auto()
+
+
+_ENDINGS = {
+    Kind.ZIP: (".zip",),
+    Kind.TAR: (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz"),
+    Kind.MAILBOX: (".mbox", ".mbx"),
+}
+
+
+def kind_by_name(name: str) -> Kind | None:
+    name = name.lower()
+    return next((kind for kind, endings in _ENDINGS.items() if name.endswith(endings)), None)
+
+
+def kind_of(name: str, stream: IO[bytes]) -> Kind | None:
+    """Thunderbird's mailboxes have no extension, so such a file is told by how it starts."""
+    if suffix_of(name):
+        return kind_by_name(name)
+    opening = stream.read(_OPENING_BYTES)
+    stream.seek(0)
+    return Kind.MAILBOX if starts_a_mailbox(opening) else None
+
+
+@dataclass
+class Containers:
+    """The same, for one library. A reader of the user's own for `.zip`, say, goes first."""
+
+    parser: Parser
+
+    def is_named_as_one(self, source: str) -> bool:
+        return kind_by_name(source) is not None and not self.parser.is_foreign(source)
+
+    def kind_of(self, source: str, stream: IO[bytes]) -> Kind | None:
+        return None if self.parser.is_foreign(source) else kind_of(source, stream)
+
+    def objection(self, source: str, size: int) -> Skip | None:
+        """Why a file is not even opened. No file that may be a container is too large."""
+        may_be_a_mailbox = not suffix_of(source) and not self.parser.is_foreign(source)
+        if may_be_a_mailbox or self.is_named_as_one(source):
+            return None
+        return self.parser.objection(source, size)

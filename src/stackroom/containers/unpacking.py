@@ -1,0 +1,146 @@
+"""Goes through a container and those within it, under the ignore rules and the limits."""
+
+import io
+import posixpath
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, NamedTuple
+
+from stackroom.containers import archives, mailboxes
+from stackroom.containers.kinds import Kind, kind_of
+from stackroom.containers.members import ByteRange, Member
+from stackroom.errors import ClosedError
+from stackroom.printable import escape_name, one_line
+from stackroom.readers import formats
+from stackroom.readers.limits import Limits
+from stackroom.sources.skips import Skip, SkipKind
+
+_Names = tuple[str, ...]
+_PIECE_BYTES = 256 * 1024
+_BYTES_PER_MB = 1e6
+
+
+class Found(NamedTuple):
+    """A member with its content or, with `skip`, a member, a folder or a rest that is not read."""
+
+    source: str
+    modified: float | None = None
+    data: bytes = b""
+    skip: Skip | None = None
+    byte_range: ByteRange | None = None  # if it lies right in the file
+
+
+@dataclass
+class Unpacking:
+    """One pass through one file. Only a fault of the disk is raised."""
+
+    source: str
+    size: int
+    limits: Limits
+    # Why to leave out a member or a folder, given the names that lead to it and if it is a folder.
+    objection: Callable[[_Names, bool], Skip | None]
+
+    def __post_init__(self) -> None:
+        self._unpacked = 0
+        self._members = 0  # of archives; a mailbox cannot hold more than its size allows
+        self._skipped_folders: set[_Names] = set()
+
+    def run(self, kind: Kind, stream: IO[bytes], start: int = 0) -> Iterator[Found]:
+        """A mailbox may be read from the offset `start`."""
+        stream.seek(start)
+        return self._within((), kind, stream, depth=1, start=start)
+
+    def _within(
+        self, above: _Names, kind: Kind, stream: IO[bytes], depth: int, start: int = 0
+    ) -> Iterator[Found]:
+        """If the container itself fails, that is found under its own name, after what it gave."""
+        times_seen: Counter[_Names] = Counter()
+        try:
+            for member in self._members_of(kind, stream, start):
+                if kind is not Kind.MAILBOX:
+                    self._members += 1
+                    self.limits.check("max_members", self._members)
+                    times_seen[member.names] += 1
+                names = (*above, *_numbered(member.names, times_seen[member.names]))
+                if depth > 1:
+                    member = member._replace(byte_range=None)
+                yield from self._of_member(names, member, kind, depth)
+        except Exception as error:
+            yield Found(self._source_of(above), skip=self._skip_for(error))
+
+    def _members_of(self, kind: Kind, stream: IO[bytes], start: int) -> Iterator[Member]:
+        if kind is Kind.ZIP:
+            return archives.zip_members(stream, self.limits)
+        if kind is Kind.TAR:
+            return archives.tar_members(stream, self._count_unpacked)
+        return mailboxes.messages(stream, start, int(self.limits.max_member_mb * _BYTES_PER_MB))
+
+    def _of_member(self, names: _Names, member: Member, kind: Kind, depth: int) -> Iterator[Found]:
+        for end in range(len(names) - len(member.names) + 1, len(names)):
+            if names[:end] in self._skipped_folders:
+                return
+            skip = self.objection(names[:end], True)
+            if skip:
+                self._skipped_folders.add(names[:end])
+                yield Found(f"{self._source_of(names[:end])}/", skip=skip)
+                return
+
+        found = Found(self._source_of(names), member.modified, byte_range=member.byte_range)
+        skip = self.objection(names, False)
+        try:
+            if skip:
+                yield found._replace(skip=skip)
+            else:
+                yield from self._opened(found, names, member, kind, depth)
+        except Exception as error:
+            yield found._replace(skip=self._skip_for(error))
+
+    def _opened(
+        self, found: Found, names: _Names, member: Member, kind: Kind, depth: int
+    ) -> Iterator[Found]:
+        with member.open() as stream:
+            inner = kind_of(found.source, stream)
+            if inner in (None, Kind.ZIP):  # these are held in memory; the others pass through
+                self.limits.check("max_member_mb", member.size / _BYTES_PER_MB)
+                self.limits.check("max_file_mb", member.size / _BYTES_PER_MB)
+            if inner:
+                self.limits.check("max_container_depth", depth + 1)
+            self._require_room(member.size)
+            if kind is Kind.ZIP:
+                self._unpacked += member.size
+            if inner is None:
+                yield found._replace(data=_whole(stream))
+            else:
+                content = io.BytesIO(_whole(stream)) if inner is Kind.ZIP else stream
+                yield from self._within(names, inner, content, depth + 1)
+
+    def _count_unpacked(self, size: int) -> None:
+        self._require_room(size)
+        self._unpacked += size
+
+    def _require_room(self, size: int) -> None:
+        """Only what it grows by counts, so that a large archive of photos or PDFs is no bomb."""
+        self.limits.check("max_unpacked_mb", (self._unpacked + size - self.size) / _BYTES_PER_MB)
+
+    def _source_of(self, names: _Names) -> str:
+        return "/".join([self.source, *map(escape_name, names)])
+
+    def _skip_for(self, error: Exception) -> Skip:
+        is_of_the_disk = isinstance(error, OSError) and error.errno is not None
+        if is_of_the_disk or isinstance(error, ClosedError):
+            raise error
+        return Skip(SkipKind.UNREADABLE, one_line(str(formats.refusal(error, self.limits))))
+
+
+def _whole(stream: IO[bytes]) -> bytes:
+    """In pieces, since a zip may unpack to more than it declares before it is cut to that."""
+    return b"".join(iter(lambda: stream.read(_PIECE_BYTES), b""))
+
+
+def _numbered(names: _Names, time_seen: int) -> _Names:
+    """An archive may hold one name several times."""
+    if time_seen < 2:
+        return names
+    stem, extension = posixpath.splitext(names[-1])
+    return (*names[:-1], f"{stem} ({time_seen}){extension}")

@@ -1,0 +1,61 @@
+"""What is common to the two kinds of file that the slow lane reads in steps."""
+
+import time
+from abc import ABC, abstractmethod
+from sqlite3 import Connection
+from typing import BinaryIO
+
+from stackroom.indexing.resting import rest_until
+from stackroom.storage import changes, queue
+from stackroom.storage.index import Index
+from stackroom.storage.queue import Cause, Queued
+from stackroom.storage.records import FileRecord, Tier
+
+_LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywords and vectors
+
+
+class Pass(ABC):
+    """One pass over one file. A kill loses one step: the next pass compares, and goes on."""
+
+    def __init__(self, index: Index, queued: Queued, file: FileRecord, compare_by: float) -> None:
+        """`file` has the stamp and size of this moment. Later growth is for the next pass.
+
+        A file that is seen growing will likely grow again, so after an append the comparison of
+        the rest is put off until the time `compare_by`.
+        """
+        self.index = index
+        self.queued = queued
+        self.has_put_off_comparison = False
+        self._file = file
+        self._compare_by = compare_by
+        self._earlier = index.catalog.file(file.source)
+        self._seconds_of_work = 0.0
+
+    @abstractmethod
+    def step(self, stream: BinaryIO) -> bool:
+        """Works for a moment, and says whether the pass has ended."""
+
+    def _tier_from(self, offset: int) -> Tier:
+        return Tier.BULK if self._file.size - offset > _LARGEST_ORDINARY_READ else Tier.ORDINARY
+
+    def _may_put_off_comparison(self) -> bool:
+        return self.queued.tier is Tier.FRESH and time.time() < self._compare_by
+
+    def _leave_queue(self, digest: bytes = b"") -> None:
+        file = self._file._replace(rest_until=rest_until(self._earlier, self._seconds_of_work))
+        with self.index.database.writing() as connection:
+            is_still_wanted = queue.stamp_of(connection, file.source) is not None
+            if is_still_wanted:
+                queue.finish(connection, self.queued, file.rest_until)
+                if self.has_put_off_comparison:
+                    changes.put_file(connection, file._replace(stamp=None))
+                    self._queue_comparison(connection)
+                else:
+                    changes.put_file(connection, file._replace(digest=digest))
+
+    def _queue_comparison(self, connection: Connection) -> None:
+        has_changed_again = queue.stamp_of(connection, self._file.source) is not None
+        if not has_changed_again:
+            stamp = self._file.stamp or self.queued.stamp
+            recheck = self.queued._replace(stamp=stamp, cause=Cause.RECHECK)
+            queue.add(connection, recheck._replace(not_before=self._compare_by))

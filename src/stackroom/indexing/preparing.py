@@ -1,0 +1,89 @@
+"""From a document's bytes to what the catalog stores of it, by way of the cache of parsed text."""
+
+from dataclasses import dataclass, field
+
+from stackroom.document import Document
+from stackroom.errors import UnreadableError
+from stackroom.readers import scans
+from stackroom.readers.parser import Parsed, Parser, Refusal
+from stackroom.sources.skips import Skip, SkipKind
+from stackroom.storage.changes import Text
+from stackroom.storage.details import Details
+from stackroom.storage.parsed import ParsedTexts
+from stackroom.storage.passages import PassageMaker
+from stackroom.storage.records import Names
+from stackroom.storage.signatures import signature_of
+
+EMPTY = Skip(SkipKind.EMPTY, "empty")
+# Nobody misses the text of a photo, so a picture is named only if a query fits it well.
+WAITING_PICTURE = Skip(SkipKind.UNSUPPORTED, "a picture, not yet read by OCR", scanned_pages=1)
+_WAITING_SCAN = Skip(SkipKind.UNREADABLE, "a scan or pictures, not yet read by OCR")
+_WITHOUT_TEXT = Skip(SkipKind.UNSUPPORTED, "a scan or picture in which OCR found no text")
+_QUICK_PARSE_SECONDS = 5.0  # what takes longer is begun again in the slow lane
+
+
+class TooSlowError(Exception):
+    """The file belongs in the slow lane."""
+
+
+@dataclass
+class Parsing:
+    """For one batch."""
+
+    is_forced: bool = False  # to parse again even what is cached
+    is_hurried: bool = False  # to raise `TooSlowError` soon
+    newly_parsed: dict[bytes, Parsed] = field(default_factory=dict)  # for the caller to cache
+
+
+@dataclass
+class Preparer:
+    parser: Parser
+    texts: ParsedTexts
+    passages: PassageMaker
+
+    def prepare(self, source: str, data: bytes, key: bytes, parsing: Parsing) -> Text | Skip:
+        """`key` is that of its parsed text."""
+        if not data:
+            return EMPTY
+        parsed = parsing.newly_parsed.get(key) or self._cached(key, parsing.is_forced)
+        if parsed is None and self.parser.is_picture(source):
+            return WAITING_PICTURE
+        return self.cut(source, parsed or self._parse(source, data, key, parsing))
+
+    def cut(self, source: str, parsed: Parsed) -> Text | Skip:
+        if isinstance(parsed, Refusal):
+            return Skip(SkipKind.UNREADABLE, parsed.reason)
+        try:
+            passages = self.passages.of_document(source, parsed)
+        except UnreadableError as error:
+            return Skip(SkipKind.UNREADABLE, str(error))
+        if parsed.scanned_pages and not passages:
+            return _WAITING_SCAN._replace(scanned_pages=len(parsed.scanned_pages))
+        if not passages:
+            return _WITHOUT_TEXT if scans.has_been_looked_at(parsed) else EMPTY
+        return Text(
+            Names.of(source, parsed),
+            passages,
+            Details.of(parsed),
+            signature_of(parsed.text),
+            len(parsed.scanned_pages),
+            " ".join(map(str, parsed.recognised_pages)),
+        )
+
+    def _cached(self, key: bytes, is_forced: bool) -> Parsed | None:
+        """OCR is too slow to do twice, so even a forced read keeps what it gave without a fault."""
+        known = self.texts.get(key)
+        is_of_ocr = isinstance(known, Document) and scans.has_been_looked_at(known)
+        return known if is_of_ocr or not is_forced else None
+
+    def _parse(self, source: str, data: bytes, key: bytes, parsing: Parsing) -> Parsed:
+        is_hurried = (
+            parsing.is_hurried and self.parser.limits.max_file_seconds > _QUICK_PARSE_SECONDS
+        )
+        parsed = self.parser.parse(source, data, _QUICK_PARSE_SECONDS if is_hurried else None)
+        exceeded_limit = parsed.exceeded_limit if isinstance(parsed, Refusal) else None
+        if is_hurried and exceeded_limit == "max_file_seconds":
+            raise TooSlowError
+        if exceeded_limit != "max_parser_mb":  # that is any crash, which a copy need not inherit
+            parsing.newly_parsed[key] = parsed
+        return parsed

@@ -1,0 +1,90 @@
+"""Runs OCR on the documents that have scanned pages, a few pages at a time.
+
+The progress is in the document's cached text, so a copy, another index or a restart goes on from
+there, and no page is recognised twice.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stackroom.document import Document
+from stackroom.errors import UnreadableError
+from stackroom.indexing.preparing import Preparer
+from stackroom.indexing.tally import Tally
+from stackroom.query.documents import Documents
+from stackroom.readers import scans
+from stackroom.readers.parser import Parsed, Refusal
+from stackroom.sources.contents import Content, open_source
+from stackroom.sources.stamps import stamp
+from stackroom.storage import changes
+from stackroom.storage.changes import MemberFacts, Text
+from stackroom.storage.index import Index
+from stackroom.storage.records import DocumentRecord, FileRecord, Tier
+
+_STEP_SECONDS = 10
+
+
+@dataclass
+class Recogniser:
+    documents: Documents
+    preparer: Preparer
+    tally: Tally
+    pause: Callable[[], None]
+
+    def step(self, index: Index, document: DocumentRecord) -> None:
+        """Raises `PartError` if OCR does not work at all."""
+        content = self._content_as_indexed(document)
+        if content is None:
+            with index.database.writing() as connection:
+                changes.have_read_again(connection, document)
+            return
+        key = self.preparer.texts.key(document.source, content.digest)
+        parser = self.preparer.parser
+        parsed = self.preparer.texts.get(key) or parser.parse_for_ocr(document.source, content.data)
+        deadline = time.monotonic() + _STEP_SECONDS
+        while isinstance(parsed, Document) and parsed.scanned_pages and time.monotonic() < deadline:
+            self.pause()
+            parsed = self._with_next_page(document.source, content.data, parsed)
+        if self._store(index, document, content, key, parsed):
+            self.preparer.texts.update({key: parsed})
+
+    def _content_as_indexed(self, document: DocumentRecord) -> Content | None:
+        """A picture has not been opened before, so it has a stamp but no digest."""
+        try:
+            with open_source(self.documents.folders, document.file) as (stream, status):
+                content = self.documents.content(document, stream, status)
+        except (OSError, UnreadableError):
+            return None
+        is_unchanged = content.digest == document.digest or stamp(status) == document.stamp
+        return content if is_unchanged else None
+
+    def _with_next_page(self, source: str, data: bytes, document: Document) -> Parsed:
+        page = document.scanned_pages[0]
+        lines = self.preparer.parser.recognise(source, data, page)
+        if not isinstance(lines, Refusal):
+            return scans.with_recognised(document, page, lines)
+        document = scans.with_failure(document, page, lines.reason)
+        return document if document.scanned_pages or document.searchable.strip() else lines
+
+    def _store(
+        self, index: Index, document: DocumentRecord, content: Content, key: bytes, parsed: Parsed
+    ) -> bool:
+        """False if the document has changed or gone meanwhile."""
+        result = self.preparer.cut(document.source, parsed)
+        with index.database.writing() as connection:
+            if not changes.is_still_stored(connection, document):
+                return False
+            work = changes.Work(Tier.ORDINARY, document.modified)
+            changes.put_result(connection, document.source, document.file, result, work)
+            if document.is_member:
+                facts = document.stamp or "", document.modified, content.digest, key
+                changes.set_member_facts(
+                    connection, document.source, MemberFacts(*facts, document.byte_range)
+                )
+            else:
+                facts_of_file = len(content.data), content.digest, key
+                file = FileRecord(document.file, document.stamp, document.modified, *facts_of_file)
+                changes.put_file(connection, file)
+        self.tally.add(updated=[document.source] if isinstance(result, Text) else [])
+        return True

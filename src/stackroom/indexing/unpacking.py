@@ -1,0 +1,188 @@
+"""Reads an archive or a mailbox a few members at a time. Only what has changed is parsed.
+
+If a mailbox has only grown, it is read from its last known message on.
+"""
+
+import io
+import time
+from sqlite3 import Connection
+from typing import Any, BinaryIO, NamedTuple
+
+from stackroom.containers import mailboxes
+from stackroom.containers.kinds import Kind
+from stackroom.containers.unpacking import Found, Unpacking
+from stackroom.indexing.passes import Pass
+from stackroom.indexing.preparing import EMPTY, Parsing
+from stackroom.indexing.reading import FileReader
+from stackroom.sources.contents import digest_of
+from stackroom.sources.skips import Skip
+from stackroom.sources.walk import MemberRules
+from stackroom.storage import changes, queue
+from stackroom.storage.changes import MemberFacts, Text
+from stackroom.storage.index import Index
+from stackroom.storage.queue import Queued
+from stackroom.storage.records import FileRecord
+
+_STEP_SECONDS = 0.5
+_REMOVED_IN_A_TRANSACTION = 1000
+
+
+class _Change(NamedTuple):
+    source: str
+    facts: MemberFacts
+    result: Text | Skip | None  # None if only its facts have changed
+
+
+class ContainerRead(Pass):
+    def __init__(
+        self,
+        index: Index,
+        reader: FileReader,
+        queued: Queued,
+        file: FileRecord,
+        stream: BinaryIO,
+        compare_by: float,
+        kind: Kind,
+        rules: MemberRules,
+    ) -> None:
+        # The scanner's stamp of a container also covers the ignore files above it.
+        is_as_scanned = file.stamp and f"{queued.stamp} ".startswith(f"{file.stamp} ")
+        scanned = file._replace(stamp=queued.stamp) if is_as_scanned else file
+        super().__init__(index, queued, scanned, compare_by)
+        self._reader = reader
+        self._kind = kind
+        self._rules = rules
+        self._stamp = file.stamp or ""
+        self._content = _Reopened(file.size)
+        self._begin(0 if queued.is_forced else self._start_of_growth(stream))
+
+    def step(self, stream: BinaryIO) -> bool:
+        started = time.monotonic()
+        self._content.stream = stream
+        parsing = Parsing(is_forced=self.queued.is_forced)
+        batch: list[_Change] = []
+        is_at_end = True
+        for found in self._found:
+            self._reader.pause()
+            batch += filter(None, [self._change_for(found, parsing)])
+            if time.monotonic() > started + _STEP_SECONDS:
+                is_at_end = False
+                break
+        is_wanted = self._store(batch, parsing)
+        self._seconds_of_work += time.monotonic() - started
+        return self._end() if is_wanted and is_at_end else not is_wanted
+
+    def _start_of_growth(self, stream: BinaryIO) -> int:
+        """Where its last known message starts, if that is still there with more behind it."""
+        last = self.index.catalog.last_message(self._file.source)
+        if self._kind is not Kind.MAILBOX or not last or not last.byte_range:
+            return 0
+        if self._file.size <= sum(last.byte_range):
+            return 0
+        is_there = mailboxes.message_at(stream, last.byte_range, last.source) is not None
+        return last.byte_range.offset if is_there else 0
+
+    def _begin(self, offset: int) -> None:
+        self._start = offset
+        self._seen: set[str] = set()
+        limits = self._reader.parser.limits
+        unpacking = Unpacking(self._file.source, self._file.size, limits, self._rules)
+        self._found = unpacking.run(self._kind, io.BufferedReader(self._content), offset)
+
+    def _change_for(self, found: Found, parsing: Parsing) -> _Change | None:
+        if found.source in self._seen:  # a mailbox may hold one message twice
+            return None
+        is_after_members = found.source == self._file.source and bool(self._seen)
+        self._seen.add(found.source)
+        modified = found.modified or self._file.modified
+        facts = MemberFacts(self._stamp, modified, b"", None, found.byte_range)
+        if found.skip:
+            reason = "read only in part: " * is_after_members + found.skip.reason
+            return _Change(found.source, facts, found.skip._replace(reason=reason))
+
+        digest = digest_of(found.data)
+        key = self._reader.preparer.texts.key(found.source, digest)
+        facts = facts._replace(digest=digest, text_key=key)
+        stored = self.index.catalog.document(found.source)
+        if not stored or stored.text_key != key or self.queued.is_forced:
+            result = self._reader.preparer.prepare(found.source, found.data, key, parsing)
+            return _Change(found.source, facts, result)
+        # A message is quick to find again by its place. Other members are trusted by their stamp.
+        is_in_place = found.byte_range and found.byte_range == stored.byte_range
+        return None if is_in_place else _Change(found.source, facts, None)
+
+    def _store(self, batch: list[_Change], parsing: Parsing) -> bool:
+        """False if the file has been removed meanwhile, or read by another process."""
+        with self.index.database.writing() as connection:
+            if not queue.stamp_of(connection, self._file.source):
+                return False
+            changes.put_file(connection, self._file._replace(stamp=None))
+            for change in batch:
+                self._store_one(connection, change)
+        self._reader.preparer.texts.update(parsing.newly_parsed)
+        updated = (change.source for change in batch if isinstance(change.result, Text))
+        self._reader.tally.add(updated=updated)
+        return True
+
+    def _store_one(self, connection: Connection, change: _Change) -> None:
+        if change.result is not None:
+            work = changes.Work(self._tier_from(self._start), change.facts.modified)
+            work = work._replace(is_forced=self.queued.is_forced)
+            changes.put_result(connection, change.source, self._file.source, change.result, work)
+        changes.set_member_facts(connection, change.source, change.facts)
+
+    def _end(self) -> bool:
+        """Says whether the pass has ended. After an append, a comparison may follow at once."""
+        source = self._file.source
+        if not self._seen and not self._start:
+            self._seen.add(source)
+            facts = MemberFacts(self._stamp, self._file.modified, b"", None, None)
+            self._store([_Change(source, facts, EMPTY)], Parsing())
+        stored = self.index.catalog.members_from(source, self._start)
+        self._remove([each for each in stored if each not in self._seen])
+        if self._start and not self._may_put_off_comparison():
+            self._begin(0)
+            return False
+        self.has_put_off_comparison = bool(self._start)
+        self._leave_queue()
+        return True
+
+    def _remove(self, sources: list[str]) -> None:
+        for start in range(0, len(sources), _REMOVED_IN_A_TRANSACTION):
+            with self.index.database.writing() as connection:
+                if not queue.stamp_of(connection, self._file.source):
+                    return
+                some = sources[start : start + _REMOVED_IN_A_TRANSACTION]
+                removed = [each for each in some if changes.remove_document(connection, each)]
+            self._reader.tally.add(removed=removed)
+
+
+class _Reopened(io.RawIOBase):
+    """The first `size` bytes of a file that is opened anew for each step, as one stream."""
+
+    def __init__(self, size: int) -> None:
+        self.stream: BinaryIO = io.BytesIO()
+        self._size = size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError("it points to before its start")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._size:
+            return 0
+        self.stream.seek(self._position)
+        data = self.stream.read(min(len(buffer), self._size - self._position))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)

@@ -1,0 +1,60 @@
+"""A mail's headers as text, and as the properties that it can be listed by.
+
+Mail is parsed under the `compat32` policy, and only the headers that are used are decoded. The
+default policy takes five times as long, which a large mailbox cannot afford.
+"""
+
+import email.policy
+import email.utils
+import re
+from contextlib import suppress
+from email.message import Message
+
+from stackroom.readers.decoding import decode
+from stackroom.readers.inline import collapse_spaces
+
+_PEOPLE = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc")
+_SHOWN = ("Subject", *_PEOPLE, *(f"Resent-{name}" for name in _PEOPLE), "Date")
+_OTHER_PROPERTIES = ("list-id", "message-id", "in-reply-to", "keywords", "importance")
+_USED = {*map(str.lower, _SHOWN), *_OTHER_PROPERTIES}
+_raw_byte = re.compile("[\udc80-\udcff]")
+
+Headers = dict[str, str]  # by name in lower case; all the values of one are on one line
+
+
+def headers_of(message: Message) -> Headers:
+    headers: Headers = {}
+    for name, raw in message.raw_items():
+        name = name.lower()
+        value = header_text(raw) if name in _USED else ""
+        if value:
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
+def header_text(raw: str) -> str:
+    """Decodes `=?utf-8?…?=`, and the bare bytes that some programs send instead."""
+    text = collapse_spaces(raw)
+    if _raw_byte.search(text):
+        text = decode(text.encode(errors="surrogateescape"))
+    if "=?" in text:
+        text = collapse_spaces(email.policy.default.header_factory("comments", text))
+    return text
+
+
+def shown_headers(headers: Headers) -> str:
+    names = (name for name in _SHOWN if name.lower() in headers)
+    return "\n".join(f"{name}: {headers[name.lower()]}" for name in names)
+
+
+def properties_of(headers: Headers) -> list[tuple[str, str]]:
+    """The date is the day where it was sent."""
+    properties = [(name, value) for name, value in headers.items() if name != "date"]
+    with suppress(ValueError, OverflowError):
+        day = email.utils.parsedate_to_datetime(headers.get("date", "")).date()
+        properties.append(("date", day.isoformat()))
+    for header in ("to", "cc", "bcc"):
+        if "," in headers.get(header, ""):  # each alone, since a long value is stored cut short
+            people = email.utils.getaddresses([headers[header]])
+            properties += [(header, f"{name} <{address}>") for name, address in people]
+    return properties
