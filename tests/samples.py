@@ -193,6 +193,11 @@ code
 > [!note] [x](y)
 """
 # Each holds the word okapi once, and the word struck only where a reader must not look.
+SHEET = '<table name="Pens"><table-row><table-cell><p>okapi</p></table-cell></table-row></table>'
+SLIDES = (
+    '<presentation><page/><page><frame><p>An okapi</p></frame><frame class="title"><p>Zoo</p>'
+    "</frame><notes><p>Smile</p></notes></page></presentation>"
+)
 SAMPLES = {
     "a.DOCX": docx(),
     "a.pptx": pptx(),
@@ -206,4 +211,10 @@ SAMPLES = {
     "a.pdf": pdf("Cover", "The okapi page"),
     "a.md": MARKDOWN.encode(),
     "a.rs": b"fn okapi() {}\n",
+    "a.rtf": rb"{\rtf1 One okapi.\par}",
+    "a.ods": zipped({"content.xml": f"<content>{SHEET}</content>"}),
+    "a.odp": zipped({"content.xml": f"<content><body>{SLIDES}</body></content>"}),
+    "a.ics": b"BEGIN:VEVENT\r\nSUMMARY:Zoo\r\nLOCATION:The okapi house\r\nEND:VEVENT\r\n",
+    "a.srt": b"1\n00:00:01,000 --> 00:00:02,000\nAn okapi!\n",
+    "a.canvas": json.dumps({"nodes": [{"id": "1", "text": "Feed the okapi"}]}).encode(),
 }

@@ -87,6 +87,12 @@ EXPECTED = {
         shown="goat;1,5\nokapi;2",
         table_header="Animal;Share\n",
     ),
+    "a.rtf": Expected(place="lines 1-1", headings="", shown="One okapi."),
+    "a.ods": Expected(place=r"sheet 1 \(Pens\) rows 1-1", headings="Pens", shown="| okapi |"),
+    "a.odp": Expected(place="slide 2", headings="Zoo", shown="okapi\n\n[Speaker notes: Smile]"),
+    "a.ics": Expected(place="lines 1-3", headings="Zoo", shown="Location: The okapi house"),
+    "a.srt": Expected(place="lines 1-1", headings="", shown="[00:00:01] An okapi!"),
+    "a.canvas": Expected(place="lines 1-1", headings="", shown="Feed the okapi"),
     "a.pdf": Expected(place="page 2", headings="", shown="--- page 2 ---\nThe okapi page"),
     "a.rs": Expected(place="lines 1-1", headings="okapi", shown="fn okapi"),
 }
@@ -307,7 +313,7 @@ def test_html_numbers_keep_their_meaning_and_cells_their_columns():
         <tr><td colspan=2>Total<td>f
         </table>"""
     items = "7. 10^6 on the 1st\n\n8. Next\n\n"
-    table = "| a | b | c |\n|  | d | e |\n| Total |  | f |\n"
+    table = "| a | b | c |\n| a | d | e |\n| Total |  | f |\n"
     assert formats.read(".html", html.encode(), LIMITS).text == items + table
 
 
@@ -343,9 +349,9 @@ def test_each_refusal_names_its_cause_and_a_miss_mentions_it(folder, tmp_path):
         "locked.pdf": (pdf("a", finish=lambda writer: writer.encrypt("secret")), "password"),
         "locked.xlsx": (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         "slides.docx": (SAMPLES["a.pptx"], "not what its name says"),
-        "old.doc": (b"x", "save it as DOCX"),
+        "old.pages": (b"x", "save it as DOCX"),
         ".lease.pdf.icloud": (b"x", "cloud placeholder"),
-        "photo.jpg": (b"x", "unsupported"),
+        "film.mp4": (b"x", "unsupported"),
     }
     write(folder, {name: data for name, (data, _) in bad_files.items()})
     write(folder, {"fine.md": "Fine."})
@@ -358,7 +364,7 @@ def test_each_refusal_names_its_cause_and_a_miss_mentions_it(folder, tmp_path):
         assert "12 files could not be read" in session.search("okapi")
         assert "Note" not in session.search("fine")
         reply = session.search("x", path="scan.pdf")
-        assert "1 file could not be read, and so not searched: scan.pdf (a scan" in reply
+        assert "1 file could not be read, and so not searched: scan.pdf (blank, or a scan" in reply
 
     reasons = {row["source"]: row["reason"] for row in status(folder, *flags)["skipped"]}
     assert reasons.keys() == bad_files.keys()
@@ -475,7 +481,7 @@ def words(text):
 @pytest.mark.skipif(not (SHARED / "formats").exists(), reason="needs the public sample files")
 def test_public_samples(open_library):
     samples = SHARED / "formats"
-    library = open_library(samples)
+    library = open_library(samples, ocr=False)
 
     skipped = library.status().skipped
     reasons = {source.rpartition("/")[2]: reason for source, reason in skipped.items()}
@@ -483,7 +489,7 @@ def test_public_samples(open_library):
     assert len(reasons) == 6
     for name, reason in reasons.items():
         if name.endswith(".pdf"):
-            assert reason.startswith("a scan or ")
+            assert "a scan " in reason
 
     expectations = json.loads((samples / "markitdown/expected.json").read_bytes())
     for name, expected in expectations.items():

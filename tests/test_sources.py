@@ -25,7 +25,7 @@ def test_what_is_left_out_is_listed_with_its_reason(folder, open_library):
         "build/x.md",
         "x.log",
     ]
-    names += ["keep.log", "sub/draft.md", "draft.md", "photo.jpg", "env/pyvenv.cfg", "~$lock.docx"]
+    names += ["keep.log", "sub/draft.md", "draft.md", "film.mp4", "env/pyvenv.cfg", "~$lock.docx"]
     write(folder, dict.fromkeys(names, "text"))
     write(
         folder,
@@ -49,7 +49,7 @@ def test_what_is_left_out_is_listed_with_its_reason(folder, open_library):
         "build/": "ignored by .gitignore",
         "x.log": "ignored by .gitignore",
         "sub/draft.md": "ignored by .stackroomignore",
-        "photo.jpg": "unsupported file type",
+        "film.mp4": "unsupported file type",
         "~$lock.docx": "temporary file",
         "none.md": "empty",
     }

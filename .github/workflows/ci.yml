@@ -15,7 +15,7 @@ jobs:
       - uses: astral-sh/setup-uv@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: uv run --extra test pytest -n 2
+      - run: uv run --extra test --extra ocr pytest -n 2
   everything:
     runs-on: ubuntu-latest
     steps:

@@ -1,7 +1,8 @@
 """Tells which hits only repeat an earlier one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from stackroom.query.candidates import Candidate, is_nearly_as_good
 from stackroom.query.question import Question
@@ -44,6 +45,21 @@ def only_quotes(later: Candidate, earlier: Candidate, question: Question) -> boo
     if thread_of(later.document.title) != thread_of(earlier.document.title):
         return False
     return question.matched(later.passage.text) <= question.matched(earlier.passage.with_trail())
+
+
+def with_originals_first(
+    groups: list[list[Candidate]], question: Question
+) -> Iterator[list[Candidate]]:
+    """Each document's candidates in order, but a mail takes the place of a reply that quotes it."""
+    waiting = groups[::-1]
+    while waiting:
+        group = waiting.pop()
+        for other in reversed(waiting) if is_quoted_history(group[0]) else ():
+            if not is_quoted_history(other[0]) and only_quotes(group[0], other[0], question):
+                waiting.remove(other)
+                yield [replace(other[0], score=group[0].score), *other[1:]]
+                break
+        yield group
 
 
 def adds_nothing(later: Sequence[Candidate], earlier: Sequence[Candidate]) -> bool:

@@ -51,7 +51,7 @@ class Findings:
         findings: list[Finding] = []
         named: set[str] = set()
         question = self.found.question
-        for group in by_document(self.found.candidates):
+        for group in copies.with_originals_first(by_document(self.found.candidates), question):
             is_full = len(findings) == count
             if is_full and not any(copies.is_same_text(group[0], each.ranked) for each in findings):
                 continue

@@ -23,7 +23,7 @@ def without_encoded_data(text: str) -> str:
         text = _PICTURE.sub(_mark, text)
     if "compressed-json" in text or '"excalidraw"' in text:
         text = _DRAWING.sub(_mark, text)
-    return _REST_OF_DATA.sub(_mark, text)
+    return _REST_OF_DATA.sub(lambda rest: "\n" * rest[0].count("\n"), text)
 
 
 def _mark(data: re.Match[str]) -> str:

@@ -2,7 +2,7 @@
 
 import io
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from stackroom.document import Document
 from stackroom.readers.limits import Limits
@@ -17,7 +17,7 @@ Image.MAX_IMAGE_PIXELS = None  # `max_megapixels` takes the place of Pillow's ow
 
 def read_picture(data: bytes, limits: Limits) -> Document:
     """A TIFF may be a fax or a scan of many pages. Other pictures count as one."""
-    picture = Image.open(io.BytesIO(data), formats=_FORMATS)
+    picture = _open(data)
     frames = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
     limits.check("max_pages", frames)
     return picture_document(frames)
@@ -25,6 +25,13 @@ def read_picture(data: bytes, limits: Limits) -> Document:
 
 def pixels_of(suffix: str, data: bytes, page: int, limits: Limits) -> Image.Image:
     return _of_pdf(data, page) if suffix == ".pdf" else _of_picture(data, page, limits)
+
+
+def _open(data: bytes) -> ImageFile.ImageFile:
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    except UnidentifiedImageError:
+        raise ValueError("it is no PNG, JPEG, TIFF or WebP") from None
 
 
 def _of_pdf(data: bytes, number: int) -> Image.Image:
@@ -37,7 +44,7 @@ def _of_pdf(data: bytes, number: int) -> Image.Image:
 
 
 def _of_picture(data: bytes, frame: int, limits: Limits) -> Image.Image:
-    opened = Image.open(io.BytesIO(data), formats=_FORMATS)
+    opened = _open(data)
     opened.seek(frame - 1)
     limits.check("max_megapixels", opened.width * opened.height / 1e6)
     # A long receipt or screenshot may be longer than a page, as long as it is narrower.

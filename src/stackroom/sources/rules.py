@@ -76,11 +76,12 @@ class IgnoreRules:
             return None
         if not is_folder and _generated_file.fullmatch(name):
             return "generated file"
-        for file in reversed(ignore_files):  # the nearest one that has an opinion decides
-            is_ignored = file.ignores(names, is_folder)
-            if is_ignored is not None:
-                return f"ignored by {file.name}" if is_ignored else None
-        return None
+        # `include` may have led into a folder that is ignored. The rest of that stays ignored.
+        for depth in range(1, len(names)) if self._include else ():
+            reason = _ignored_by(ignore_files, names[:depth], is_folder=True)
+            if reason:
+                return reason
+        return _ignored_by(ignore_files, names, is_folder)
 
     def _is_spelt_out(self, name: str) -> bool:
         """No wildcard brings in `.git` or `node_modules`: a pattern must start as they do."""
@@ -99,6 +100,15 @@ class IgnoreRules:
             if matches_at_any_depth or all(map(fnmatchcase, names, filter(None, leading))):
                 return True
         return False
+
+
+def _ignored_by(files: Sequence[IgnoreFile], names: Sequence[str], is_folder: bool) -> str | None:
+    """The nearest ignore file that has an opinion decides."""
+    for file in reversed(files):
+        is_ignored = file.ignores(names, is_folder) if file.depth < len(names) else None
+        if is_ignored is not None:
+            return f"ignored by {file.name}" if is_ignored else None
+    return None
 
 
 def _as_path(names: Sequence[str], is_folder: bool) -> str:
