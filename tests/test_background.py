@@ -21,7 +21,7 @@ from support import (
 )
 
 from stackroom import Document, Library, StackroomError, locations
-from stackroom.indexing import reading
+from stackroom.indexing import preparing
 from stackroom.indexing.scheduler import Job, Outcome, Scheduler
 from stackroom.readers import worker
 from stackroom.threads import Threads
@@ -112,7 +112,7 @@ def test_a_file_that_is_slow_to_parse_is_left_to_the_slow_lane(folder, open_libr
 
     def slow(self, suffix, data, limits, engine):
         lanes.append(threading.current_thread().name)
-        if limits.max_file_seconds <= reading._QUICK_PARSE_SECONDS:
+        if limits.max_file_seconds <= preparing._QUICK_PARSE_SECONDS:
             raise limits.refusal("max_file_seconds")
         return read(self, suffix, data, limits, engine)
 

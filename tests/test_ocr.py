@@ -36,7 +36,7 @@ def mixed_pdf():
     writer = pypdf.PdfWriter()
     for part in (pdf("Typed cover"), saved(drawn(BOILER), "PDF"), pdf("Typed ending")):
         writer.append(io.BytesIO(part))
-    writer.add_outline_item("Typed ending", 2)
+    writer.add_outline_item(title="Typed ending", page_number=2)
     writer.write(data := io.BytesIO())
     return data.getvalue()
 

@@ -31,18 +31,24 @@ class IgnoreFile(NamedTuple):
 
     def ignores(self, names: Sequence[str], is_folder: bool) -> bool | None:
         """The last pattern that matches decides; None if none does. `names` start at the root."""
-        path = "/".join(names[self.depth :])
+        path = _by_bytes("/".join(names[self.depth :]))
+        name = path.rpartition("/")[2]
         for pattern in _patterns_from_last(self.text):
             if (is_folder or not pattern.is_for_folders) and pattern.expression.match(
-                path if pattern.is_anchored else names[-1]
+                path if pattern.is_anchored else name
             ):
                 return pattern.ignores
         return None
 
 
+def _by_bytes(text: str) -> str:
+    """A character for each byte, since git's `?` stands for one byte."""
+    return text.encode(errors="surrogateescape").decode("latin-1")
+
+
 @lru_cache(maxsize=256)
 def _patterns_from_last(text: str) -> list[_Pattern]:
-    return list(filter(None, map(_pattern, reversed(re.split(r"\r?\n", text)))))
+    return list(filter(None, map(_pattern, reversed(re.split(r"\r?\n", _by_bytes(text))))))
 
 
 def _pattern(line: str) -> _Pattern | None:
