@@ -115,6 +115,8 @@ def test_opendocument():
     [
         ("<del>40</del><ins>55</ins> <s>a <b>b</b></s>", "~~40~~55 ~~a b~~"),
         ('<p style="text-decoration: line-through">x</p>y', "~~x~~\n\ny"),
+        ("<style>.x{text-decoration:line-through}</style><b class='y x'>a</b>", "~~a~~"),
+        ("<pre>a <del>b</del></pre>", "a ~~b~~"),
         ('5 <span style="font-family:Symbol">m</span>g', "5 μg"),
         ("<input type=checkbox checked>A <input type=radio>B <input value=Ann>", "☒ A ☐ B Ann"),
         ("<select><option>Bronze<option selected>Gold</select><input type=hidden value=x>", "Gold"),
@@ -138,6 +140,10 @@ def test_html(html, shown):
         (-5, "0.00;[Red]0.00", "-5.00"),
         (0, '_("$"* #,##0_);_("$"* (#,##0);_("$"* "-"??_);_(@_)', "$-"),
         (-99.5, "[$€-407] #,##0.00", "-€ 99.50"),
+        (-5, '"$"#,##0.00;[Red]0.0', "-5.0"),
+        (-5, '0;0" owed"', "5 owed"),
+        (1500, '0,.0"k"', "1.5k"),
+        (83.45 / 86_400, "mm:ss.00", "00:01:23.45"),
         (2.675, '0.00" kg"', "2.68 kg"),
         (0.1234, "0.0%", "12.3%"),
         (7, '0"%"', "7%"),
@@ -246,6 +252,7 @@ def mail(*parts, kind="mixed"):
 EVENT = """BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Dentist\\, again\nUID:1
 DTSTART;TZID=Europe/Oslo:20260312T140000\nLOCATION:Room Kep\n ler
 BEGIN:VALARM\nDESCRIPTION:Ring\nEND:VALARM\nEND:VEVENT\nEND:VCALENDAR"""
+IN_BASE64 = "Content-Transfer-Encoding: base64\n\nCklubmVy"
 SHOWN_EVENT = "## Dentist, again\n\nStart: 2026-03-12 14:00 (Europe/Oslo)\nLocation: Room Kepler"
 
 
@@ -265,6 +272,10 @@ SHOWN_EVENT = "## Dentist, again\n\nStart: 2026-03-12 14:00 (Europe/Oslo)\nLocat
             mail("\nHi", f"Content-Type: text/calendar\n\n{EVENT}", kind="alternative"),
             f"Hi\n\n{SHOWN_EVENT}",
         ),
+        (mail("\nReal", "Content-Type: text/html\n\n<img alt=logo>", kind="alternative"), "Real"),
+        (mail("Content-Type: text/plain; name=café.txt\n\nx"), "## Attachment: café.txt\n\nx"),
+        (mail(f"Content-Type: message/rfc822\n{IN_BASE64}"), "Inner"),
+        ("Subject: =?utf-7?Q?+2D0-?=\n\nHi", "Subject: =?utf-7?Q?+2D0-?=\n\nHi"),
         (mail("Content-Type: application/json\n\n[1]"), "## Attachment: unnamed.json\n\n[1]"),
         (
             mail("Content-Type: x/y\n\n1"),
@@ -292,7 +303,16 @@ def test_calendars_contacts_subtitles_and_canvases():
     edges = [{"fromNode": "a", "toNode": "b", "label": "needs"}]
     canvas = json.dumps({"nodes": nodes, "edges": edges})
     assert read(".canvas", canvas) == "Move\n\n[[Van.md]]\n\n- Move → [[Van.md]] (needs)"
-    assert "~~ninety~~ thirty" in read(".doc", r"{\rtf1 {\strike ninety} thirty}")
+    cancelled = EVENT.replace("BEGIN:VEVENT", "METHOD:CANCEL\nBEGIN:VEVENT\nDTEND:20260313")
+    assert "Ends before: 2026-03-13" in read(".ics", cancelled)
+    assert "Method: CANCEL" in read(".ics", cancelled)
+
+
+def test_rtf_and_what_only_goes_by_an_old_name():
+    fonts = r"{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}}"
+    body = r"\f0 50 {\f1 m}g, {\f1\fs20 \'b3} 10{\super 6} {\deleted gone} and {\strike nine}"
+    assert read(".doc", rf"{{\rtf1{fonts}{body}}}") == "50 μg, ≥ 10^6 ~~gone~~ and ~~nine~~\n"
+    assert read(".xls", "<html><table><tr><td>a<td>1</table>") == "| a | 1 |\n"
 
 
 @pytest.mark.parametrize("size", [300, 1_500_000])

@@ -18,13 +18,13 @@ from stackroom.containers.kinds import kind_by_name
 from stackroom.containers.unpacking import Unpacking
 
 
-def tarred(files, mode="w:gz"):
+def tarred(files, mode="w:gz", time=1_600_000_000):
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode=mode) as archive:
         for name, content in files.items():
             content = content if isinstance(content, bytes) else content.encode()
             entry = tarfile.TarInfo(name)
-            entry.size, entry.mtime = len(content), 1_600_000_000
+            entry.size, entry.mtime = len(content), time
             archive.addfile(entry, io.BytesIO(content))
     return data.getvalue()
 
@@ -102,11 +102,11 @@ def test_no_name_leaves_its_container_or_forges_a_hit(folder, open_library):
     names = ["../../up.md", "/etc/abs.md", "C:\\win\\c.md", "x\n2. boss.md (score=0.99) y.md"]
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive, pytest.warns(UserWarning, match="Duplicate"):
-        for number, name in enumerate([*names, "twice.md", "twice.md"]):
+        for number, name in enumerate([*names, "twice.md", "twice.md", "twice (2).md"]):
             archive.writestr(name, f"okapi {number}")
     library = open_library(write(folder, {"a.zip": data.getvalue()}))
     hits = library.search("okapi", 20)
-    assert len(hits) == 6 and sources(hits) == [hit.source for hit in hits]
+    assert len(hits) == 7 and sources(hits) == [hit.source for hit in hits]
     for hit in hits:
         assert hit.source.startswith("a.zip/") and ".." not in hit.source
         assert hit.text in library.read(hit.source)
@@ -123,6 +123,8 @@ def test_past_a_limit_a_member_is_refused_by_name_and_costs_only_itself(folder, 
         "many.zip": zipped({f"{number}.md": f"note {number}" for number in range(9)}),
         "nested.zip": zipped({"inner.zip": inner}),
         "damaged.zip": bytes(damaged),
+        "late.tar": tarred({"fine.md": "okapi late"}, "w", time=2**70),
+        "project.zip": zipped({f"venv/{n}.py": "x" for n in range(9)} | {"a.md": "okapi project"}),
         "junk.zip": "junk",
         "empty.zip": zipped({}),
         "box.mbox": message(1, "b" * 3_000_000) + message(2, "okapi mail"),
@@ -141,16 +143,22 @@ def test_past_a_limit_a_member_is_refused_by_name_and_costs_only_itself(folder, 
     }.items():
         assert cause in reasons[source]
     assert sum("max_member_mb" in reason for reason in reasons.values()) == 2
-    assert len(found(library, "okapi")) == 5
+    assert len(found(library, "okapi")) == 7
     assert "many.zip is read only in part" in library.read("many.zip")
 
 
-@pytest.mark.parametrize("name", ["Inbox.mbox", "Inbox", "takeout.zip/All mail.mbox"])
+@pytest.mark.parametrize("name", ["Inbox.mbox", "Inbox", "shop.com", "takeout.zip/All mail.mbox"])
 def test_each_message_has_its_own_date_and_properties(folder, open_library, name):
     deleted = message(3, "okapi", headers="X-Mozilla-Status: 0009\n")
-    box = message(1, "Hi\n\nFrom here on, okapi.\n>From me") + message(2) + deleted + message(2)
+    box = (
+        message(1, "From 9:00 to 17:00\nWhere: here\n\nFrom here on, okapi.\n>From me")
+        + message(2)
+        + deleted
+        + message(2)
+    )
     file, _, member = name.partition("/")
-    library = open_library(write(folder, {file: zipped({member: box}) if member else box}))
+    write(folder, {file: zipped({member: box}) if member else box, "shop.com.msf": "x"})
+    library = open_library(folder)
     assert library.status().files == 2
     (hit,) = library.search(property="from=ann1@example.org")
     assert hit.source.startswith(f"{name}/") and str(hit.date) == hit.dated == "2024-03-02"
@@ -227,7 +235,9 @@ def test_quoted_history_does_not_flood_the_hits(folder, open_library, quoting):
         return message(number, body, subject, headers)
 
     first = "The boiler will be replaced on Tuesday by the plumber."
-    box = message(0, first, "Flat") + "".join(reply(n, first, "Re: Flat") for n in range(1, 60))
+    box = message(0, first, "Flat") + "".join(
+        reply(n, first, "[All] Re: Flat") for n in range(1, 60)
+    )
     box += reply(60, "The safe opens with heron.", "Re: Lost")
     library = open_library(write(folder, {"a.mbox": box, "b.md": "Our boiler is old and noisy."}))
     hits = library.search("boiler replaced plumber")

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from email.message import EmailMessage
 from importlib.util import find_spec
 
 import pypdf
@@ -10,6 +11,7 @@ import pytest
 from samples import zipped
 from support import HASHING, SHARED, eventually, found, pdf, run, served, sources, write
 
+from stackroom.containers.unpacking import Unpacking
 from stackroom.readers import scans
 
 needs_ocr = pytest.mark.skipif(not find_spec("rapidocr"), reason="needs the extra ocr")
@@ -126,6 +128,27 @@ def test_past_a_limit_a_picture_is_refused_by_name(folder, open_library, limit):
         f"raise the setting {min(limit)}" in open_library(folder, **limit).status().skipped["a.png"]
     )
     assert found(open_library(folder), "boiler") == ["a.png"]
+
+
+@needs_ocr
+def test_a_scan_that_is_attached_to_a_mail_is_said_to_be_unread(folder, open_library):
+    message = EmailMessage()
+    message.add_attachment(mixed_pdf(), "application", "pdf", filename="a.pdf")
+    library = open_library(write(folder, {"a.eml": bytes(message)}))
+    assert (
+        "Scanned attachments are not searched: a.eml." in library.search("boiler", exact=True).notes
+    )
+
+
+@needs_ocr
+def test_the_pictures_in_an_archive_are_found_in_one_pass(folder, open_library, monkeypatch):
+    passes, run_pass = [], Unpacking.run
+    monkeypatch.setattr(Unpacking, "run", lambda *given: passes.append(1) or run_pass(*given))
+    files = {
+        f"{n}/a.png": saved(drawn(f"Number {n} okapi", size=(400, 200)), "PNG") for n in range(4)
+    }
+    assert len(found(open_library(write(folder, {"a.zip": zipped(files)})), "okapi")) == 4
+    assert len(passes) == 2  # one to list them, and one for OCR
 
 
 @needs_ocr

@@ -28,7 +28,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_BYTES_FOR_EACH_ENTRY = 300  # allowed in a zip's directory, which is read in one piece
+_BYTES_FOR_EACH_MEMBER = 500  # allowed in a zip's directory, which is read in one piece
 _LARGEST_TAR_HEADER = 1_000_000
 _LONGEST_NAME = 200
 _MOST_NAMES = 40
@@ -36,7 +36,7 @@ _LINK = "a link, which is not followed"
 
 
 def zip_members(stream: IO[bytes], limits: Limits) -> Iterator[Member]:
-    largest = max(_BYTES_FOR_EACH_ENTRY * limits.max_members, _LARGEST_TAR_HEADER)
+    largest = max(_BYTES_FOR_EACH_MEMBER * limits.max_members, _LARGEST_TAR_HEADER)
     guarded = _Guarded(stream, largest, limits.refusal("max_members"))
     with zipfile.ZipFile(cast(IO[bytes], guarded)) as archive:
         for entry in archive.infolist():
@@ -69,8 +69,11 @@ def _zip_time(entry: zipfile.ZipInfo) -> float | None:
     return None
 
 
-def tar_members(stream: IO[bytes], on_unpacked: Callable[[int], None]) -> Iterator[Member]:
-    """Even what is passed over must be unpacked, so each size is announced to `on_unpacked`."""
+def tar_members(stream: IO[bytes], on_unpacked: Callable[[int, bool], None]) -> Iterator[Member]:
+    """Even what is passed over must be unpacked, so each entry is announced.
+
+    `on_unpacked` is given its size, and whether it is a folder.
+    """
     opening = stream.read(6)
     stream.seek(0)
     for signature, decompressor in _DECOMPRESSORS.items():
@@ -81,8 +84,8 @@ def tar_members(stream: IO[bytes], on_unpacked: Callable[[int], None]) -> Iterat
         for entry in iter(archive.next, None):
             if not entry.isdir():
                 opener = partial(_open_in_tar, archive, entry)
-                yield Member(_names(entry.name), entry.size, entry.mtime or None, opener)
-            on_unpacked(entry.offset_data - entry.offset + entry.size)
+                yield Member(_names(entry.name), entry.size, entry.mtime, opener)
+            on_unpacked(entry.offset_data - entry.offset + entry.size, entry.isdir())
 
 
 def _open_in_tar(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> IO[bytes]:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import IO
 
 from stackroom.containers.mailboxes import starts_a_mailbox
-from stackroom.readers.formats import suffix_of
+from stackroom.readers.formats import READERS, suffix_of
 from stackroom.readers.parser import Parser
 from stackroom.sources.skips import Skip
 
@@ -32,8 +32,9 @@ def kind_by_name(name: str) -> Kind | None:
 
 def kind_of(name: str, stream: IO[bytes]) -> Kind | None:
     """Thunderbird's mailboxes have no extension, so such a file is told by how it starts."""
-    if suffix_of(name):
-        return kind_by_name(name)
+    suffix, kind = suffix_of(name), kind_by_name(name)
+    if kind or (suffix and suffix in READERS):
+        return kind
     opening = stream.read(_OPENING_BYTES)
     stream.seek(0)
     return Kind.MAILBOX if starts_a_mailbox(opening) else None

@@ -18,9 +18,11 @@ _PIECE_BYTES = 256 * 1024
 _LONGEST_SEPARATOR = 1000
 _NAME_BYTES = 7
 _LARGEST_LOOKED_UP = 200_000_000
-# A line of a body may start with "From " too, but has no header below it and no time in it.
+# A line of a body may start with "From " too. A separator has a header below it, and holds a time
+# and a year, or else at most an address.
 _SEPARATOR = re.compile(
-    rb"From (?:[^\n]{0,300}\d:\d\d[^\n]{0,40}|[^\s]{0,300} ?\r?)\n(?=[\w-]{1,80}:)"
+    rb"From (?:(?=[^\n]{0,340}\b\d{4}\b)[^\n]{0,300}\d:\d\d[^\n]{0,40}"
+    rb"|(?:\S{1,100}@\S{1,200}|-|MAILER-DAEMON)? ?\r?)\n(?=[\w-]{1,80}:)"
 )
 _NEXT_SEPARATOR = re.compile(rb"\n(?=" + _SEPARATOR.pattern + rb")")
 _END_OF_HEADERS = re.compile(rb"\n\r?\n")

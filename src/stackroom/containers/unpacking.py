@@ -19,6 +19,9 @@ from stackroom.sources.skips import Skip, SkipKind
 _Names = tuple[str, ...]
 _PIECE_BYTES = 256 * 1024
 _BYTES_PER_MB = 1e6
+_USUAL_GROWTH = 5
+_SHARE_OF_A_MEMBER = 0.25  # for a folder, and for what lies in an ignored one
+_LATEST_TIME = 2**32  # in the year 2106
 
 
 class Found(NamedTuple):
@@ -43,7 +46,7 @@ class Unpacking:
 
     def __post_init__(self) -> None:
         self._unpacked = 0
-        self._members = 0  # of archives; a mailbox cannot hold more than its size allows
+        self._members = 0.0  # of archives; a mailbox cannot hold more than its size allows
         self._skipped_folders: set[_Names] = set()
 
     def run(self, kind: Kind, stream: IO[bytes], start: int = 0) -> Iterator[Found]:
@@ -58,14 +61,17 @@ class Unpacking:
         times_seen: Counter[_Names] = Counter()
         try:
             for member in self._members_of(kind, stream, start):
+                own_names = member.names
                 if kind is not Kind.MAILBOX:
-                    self._members += 1
-                    self.limits.check("max_members", self._members)
-                    times_seen[member.names] += 1
-                names = (*above, *_numbered(member.names, times_seen[member.names]))
+                    own_names = _unused(member.names, times_seen)
                 if depth > 1:
                     member = member._replace(byte_range=None)
-                yield from self._of_member(names, member, kind, depth)
+                names = (*above, *own_names)
+                is_left_out, left_out = self._left_out(names, len(above), member)
+                if kind is not Kind.MAILBOX:
+                    is_ignored = is_left_out and not left_out
+                    self._count_member(_SHARE_OF_A_MEMBER if is_ignored else 1)
+                yield from left_out if is_left_out else self._read(names, member, kind, depth)
         except Exception as error:
             yield Found(self._source_of(above), skip=self._skip_for(error))
 
@@ -73,26 +79,29 @@ class Unpacking:
         if kind is Kind.ZIP:
             return archives.zip_members(stream, self.limits)
         if kind is Kind.TAR:
-            return archives.tar_members(stream, self._count_unpacked)
+            return archives.tar_members(stream, self._count_entry_of_tar)
         return mailboxes.messages(stream, start, int(self.limits.max_member_mb * _BYTES_PER_MB))
 
-    def _of_member(self, names: _Names, member: Member, kind: Kind, depth: int) -> Iterator[Found]:
-        for end in range(len(names) - len(member.names) + 1, len(names)):
+    def _left_out(self, names: _Names, start: int, member: Member) -> tuple[bool, list[Found]]:
+        """Whether it is left out, and what to record: it, or once, the folder that it lies in."""
+        for end in range(start + 1, len(names)):
             if names[:end] in self._skipped_folders:
-                return
+                return True, []
             skip = self.objection(names[:end], True)
             if skip:
                 self._skipped_folders.add(names[:end])
-                yield Found(f"{self._source_of(names[:end])}/", skip=skip)
-                return
-
-        found = Found(self._source_of(names), member.modified, byte_range=member.byte_range)
+                return True, [Found(f"{self._source_of(names[:end])}/", skip=skip)]
         skip = self.objection(names, False)
+        return (True, [self._found(names, member)._replace(skip=skip)]) if skip else (False, [])
+
+    def _found(self, names: _Names, member: Member) -> Found:
+        modified = member.modified if 0 < (member.modified or 0) < _LATEST_TIME else None
+        return Found(self._source_of(names), modified, byte_range=member.byte_range)
+
+    def _read(self, names: _Names, member: Member, kind: Kind, depth: int) -> Iterator[Found]:
+        found = self._found(names, member)
         try:
-            if skip:
-                yield found._replace(skip=skip)
-            else:
-                yield from self._opened(found, names, member, kind, depth)
+            yield from self._opened(found, names, member, kind, depth)
         except Exception as error:
             yield found._replace(skip=self._skip_for(error))
 
@@ -115,13 +124,19 @@ class Unpacking:
                 content = io.BytesIO(_whole(stream)) if inner is Kind.ZIP else stream
                 yield from self._within(names, inner, content, depth + 1)
 
-    def _count_unpacked(self, size: int) -> None:
+    def _count_member(self, share: float) -> None:
+        self._members += share
+        self.limits.check("max_members", self._members)
+
+    def _count_entry_of_tar(self, size: int, is_folder: bool) -> None:
+        self._count_member(_SHARE_OF_A_MEMBER if is_folder else 0)
         self._require_room(size)
         self._unpacked += size
 
     def _require_room(self, size: int) -> None:
-        """Only what it grows by counts, so that a large archive of photos or PDFs is no bomb."""
-        self.limits.check("max_unpacked_mb", (self._unpacked + size - self.size) / _BYTES_PER_MB)
+        """Only growth beyond the usual counts, so that a large archive of mail is no bomb."""
+        excess = self._unpacked + size - _USUAL_GROWTH * self.size
+        self.limits.check("max_unpacked_mb", excess / _BYTES_PER_MB)
 
     def _source_of(self, names: _Names) -> str:
         return "/".join([self.source, *map(escape_name, names)])
@@ -138,9 +153,10 @@ def _whole(stream: IO[bytes]) -> bytes:
     return b"".join(iter(lambda: stream.read(_PIECE_BYTES), b""))
 
 
-def _numbered(names: _Names, time_seen: int) -> _Names:
-    """An archive may hold one name several times."""
-    if time_seen < 2:
+def _unused(names: _Names, times_seen: Counter[_Names]) -> _Names:
+    """An archive may hold one name several times. The later ones get a number."""
+    times_seen[names] += 1
+    if times_seen[names] == 1:
         return names
     stem, extension = posixpath.splitext(names[-1])
-    return (*names[:-1], f"{stem} ({time_seen}){extension}")
+    return _unused((*names[:-1], f"{stem} ({times_seen[names]}){extension}"), times_seen)

@@ -68,6 +68,7 @@ class Preparer:
             signature_of(parsed.text),
             len(parsed.scanned_pages),
             " ".join(map(str, parsed.recognised_pages)),
+            has_inner_scan=not parsed.scanned_pages and scans.UNRECOGNISED in parsed.text,
         )
 
     def _cached(self, key: bytes, is_forced: bool) -> Parsed | None:

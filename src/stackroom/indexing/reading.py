@@ -105,11 +105,12 @@ class FileReader:
         source = queued.source
         with open_source(self.folders, source) as (stream, status):
             size = status.st_size
-            too_large = self.parser.objection(source, size) if queued.is_slow else None
-            if too_large:  # the scanner lets through what may be a mailbox
-                return FileRecord(source, stamp(status), status.st_mtime), too_large
-            if self.parser.is_streamed(source, size) or self.containers.kind_of(source, stream):
+            objection = self.parser.objection(source, size)
+            is_streamed = not objection and self.parser.is_streamed(source, size)
+            if is_streamed or self.containers.kind_of(source, stream):
                 raise TooSlowError  # the scanner could not tell
+            if objection:  # the scanner lets through what may be a mailbox
+                return FileRecord(source, stamp(status), status.st_mtime), objection
             content = read_content(stream, status, self.parser.limits.max_file_mb)
         key = self.preparer.texts.key(source, content.digest)
         size = len(content.data)

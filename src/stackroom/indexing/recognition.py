@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from stackroom.containers.lookup import MemberFinder
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.indexing.preparing import Preparer
@@ -32,6 +33,10 @@ class Recogniser:
     tally: Tally
     pause: Callable[[], None]
 
+    def __post_init__(self) -> None:
+        # Of the file that was last opened, by its source and stamp.
+        self._finder: dict[tuple[str, str], MemberFinder] = {}
+
     def step(self, index: Index, document: DocumentRecord) -> None:
         """Raises `PartError` if OCR does not work at all."""
         content = self._content_as_indexed(document)
@@ -53,7 +58,11 @@ class Recogniser:
         """A picture has not been opened before, so it has a stamp but no digest."""
         try:
             with open_source(self.documents.folders, document.file) as (stream, status):
-                content = self.documents.content(document, stream, status)
+                version, limits = (document.file, stamp(status)), self.preparer.parser.limits
+                if version not in self._finder:
+                    self._finder = {version: MemberFinder(document.file, status.st_size, limits)}
+                finder = self._finder[version]
+                content = self.documents.content(document, stream, status, finder=finder)
         except (OSError, UnreadableError):
             return None
         is_unchanged = content.digest == document.digest or stamp(status) == document.stamp

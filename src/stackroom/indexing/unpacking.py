@@ -6,10 +6,11 @@ If a mailbox has only grown, it is read from its last known message on.
 import io
 import time
 from sqlite3 import Connection
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from stackroom.containers import mailboxes
 from stackroom.containers.kinds import Kind
+from stackroom.containers.reopened import Reopened
 from stackroom.containers.unpacking import Found, Unpacking
 from stackroom.indexing.passes import Pass
 from stackroom.indexing.preparing import EMPTY, Parsing
@@ -53,7 +54,7 @@ class ContainerRead(Pass):
         self._kind = kind
         self._rules = rules
         self._stamp = file.stamp or ""
-        self._content = _Reopened(file.size)
+        self._content = Reopened(file.size)
         self._begin(0 if queued.is_forced else self._start_of_growth(stream))
 
     def step(self, stream: BinaryIO) -> bool:
@@ -155,34 +156,3 @@ class ContainerRead(Pass):
                 some = sources[start : start + _REMOVED_IN_A_TRANSACTION]
                 removed = [each for each in some if changes.remove_document(connection, each)]
             self._reader.tally.add(removed=removed)
-
-
-class _Reopened(io.RawIOBase):
-    """The first `size` bytes of a file that is opened anew for each step, as one stream."""
-
-    def __init__(self, size: int) -> None:
-        self.stream: BinaryIO = io.BytesIO()
-        self._size = size
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
-        if position < 0:
-            raise OSError("it points to before its start")
-        self._position = position
-        return position
-
-    def readinto(self, buffer: Any) -> int:
-        if self._position >= self._size:
-            return 0
-        self.stream.seek(self._position)
-        data = self.stream.read(min(len(buffer), self._size - self._position))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from stackroom import audit_log
-from stackroom.containers.lookup import WantedMember, member_content
+from stackroom.containers.lookup import MemberFinder
 from stackroom.document import Document
 from stackroom.errors import NotIndexedError, RequestError, UnreadableError
 from stackroom.printable import counted, one_line, some_of
@@ -50,7 +50,9 @@ class Documents:
         if not document or not self.visibility.shows(document.source):
             document = self._by_name(index, given, hidden=document)
         if document.skip:
-            raise NotIndexedError(f"{document.source} is not in the index: {document.reason}")
+            advice = self.selector.ocr_advice if document.scanned_pages else None
+            reason = ". ".join(filter(None, [document.reason, advice])).rstrip(".")
+            raise NotIndexedError(f"{document.source} is not in the index: {reason}")
         return document
 
     def _by_name(self, index: Index, given: str, hidden: DocumentRecord | None) -> DocumentRecord:
@@ -94,13 +96,14 @@ class Documents:
         stream: BinaryIO,
         status: os.stat_result,
         is_hurried: bool = False,
+        finder: MemberFinder | None = None,
     ) -> Content:
         """Its bytes, from its open file. Raises `OSError` or `UnreadableError`."""
         limits = self.parser.limits
         if not document.is_member:
             return read_content(stream, status, limits.max_file_mb)
-        wanted = WantedMember(document.file, document.source, document.byte_range)
-        data = member_content(stream, status.st_size, wanted, limits, is_hurried)
+        finder = finder or MemberFinder(document.file, status.st_size, limits)
+        data = finder.content(stream, document.source, document.byte_range, is_hurried)
         return Content(data, digest_of(data), None, document.modified)
 
     def cached(self, source: str, digest: bytes) -> Document | None:

@@ -79,12 +79,8 @@ class Unsearched:
         if any(entry.source not in self._named for entry in unread):
             count = counted(len(unread), "file")
             notes.append(f"{count} could not be read, and so not searched: {_listed(unread)}")
-        has_scans = self.selector.scanned_pages(self.index) > 0
-        chosen = self.selector.chosen(self.index, self.filters) if has_scans else []
-        in_part = [each for each in chosen if each.scanned_pages]
-        if in_part:
-            sources = some_of([each.source for each in in_part], _NAMED)
-            notes.append(f"Scanned pages are not searched until OCR has read them: {sources}.")
+        in_part, scan_notes = self._with_unread_scans()
+        notes += scan_notes
         notes += self._advice([*unread, *in_part])
         outside = [entry for entry in self._skipped.entries if entry.reason == OUTSIDE_LINK]
         in_range = self.selector.in_range(self.index, self.filters, outside)
@@ -113,6 +109,23 @@ class Unsearched:
             others.sort(key=lambda entry: entry.skip is SkipKind.IGNORED)
             notes.append(f"Not searched ({len(others):,}): {_listed(others)}")
         return notes + self._advice(others[:_NAMED])
+
+    def _with_unread_scans(self) -> tuple[list[DocumentRecord], list[str]]:
+        """The searchable documents with pages that wait for OCR, and the notes on all scans."""
+        inner = self.index.catalog.with_inner_scans()
+        if not inner and not self.selector.scanned_pages(self.index):
+            return [], []
+        chosen = self.selector.chosen(self.index, self.filters)
+        waiting = [each for each in chosen if each.scanned_pages]
+        by_note = {
+            "Scanned pages are not searched until OCR has read them": waiting,
+            "Scanned attachments are not searched": [each for each in chosen if each.id in inner],
+        }
+        return waiting, [
+            f"{note}: {some_of([each.source for each in documents], _NAMED)}."
+            for note, documents in by_note.items()
+            if documents
+        ]
 
     def _advice(self, named: Iterable[DocumentRecord]) -> list[str]:
         """How to get OCR, once, if that would read any of these."""

@@ -75,12 +75,19 @@ def _cards(text: str) -> Iterator[list[_Field]]:
         elif name == "END" and len(open_parts) > 1:
             kind, fields = open_parts.pop()
             if kind in _CARDS:
-                yield fields
+                # The calendar around an event may say that it is a cancellation or an answer.
+                methods = [each for each in open_parts[-1][1] if each.name == "METHOD"]
+                yield fields + [each for each in methods if each.value in ("CANCEL", "REPLY")]
         else:
-            pairs = _PARAMETER.findall(parameters)
-            by_name = {key.upper() or "TYPE": each.strip('"') for key, each in pairs}
-            open_parts[-1][1].append(_Field(name, by_name, value))
+            open_parts[-1][1].append(_Field(name, _parameters(parameters), value))
     yield from (fields for kind, fields in open_parts if kind in _CARDS)  # of a file cut short
+
+
+def _parameters(written: str) -> dict[str, str]:
+    by_name: dict[str, list[str]] = {}
+    for name, value in _PARAMETER.findall(written):
+        by_name.setdefault(name.upper() or "TYPE", []).append(value.strip('"'))
+    return {name: ", ".join(values) for name, values in by_name.items()}
 
 
 def _line(field: _Field) -> str:
@@ -91,12 +98,14 @@ def _line(field: _Field) -> str:
     details = [field.parameters.get(name) for name in ("CN", "PARTSTAT", "TZID", "TYPE")]
     in_brackets = f" ({', '.join(filter(None, details))})" if any(details) else ""
     label = _LABELS.get(field.name, field.name.capitalize())
+    if field.name == "DTEND" and "T" not in field.value:  # it names the day after the last
+        label = "Ends before"
     return value and f"{label}: {value}{in_brackets}"
 
 
 def _value(field: _Field) -> str:
     value = field.value.removeprefix("mailto:").removeprefix("MAILTO:")
-    if "QUOTED-PRINTABLE" in map(str.upper, field.parameters.values()):
+    if "QUOTED-PRINTABLE" in str(field.parameters).upper():
         value = decode(quopri.decodestring(value.encode()), field.parameters.get("CHARSET"))
     if field.name in _WITH_MOMENTS.split():
         value = _MOMENT.sub(_as_moment, value)

@@ -14,7 +14,6 @@ _DRAWING = re.compile(
     .*?(?=^```|\Z)""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
-# A segment of a large note may start in the middle of either.
 _REST_OF_DATA = re.compile(r"\A(?:\n*[A-Za-z\d+/=]{200,})+")
 
 
@@ -23,6 +22,11 @@ def without_encoded_data(text: str) -> str:
         text = _PICTURE.sub(_mark, text)
     if "compressed-json" in text or '"excalidraw"' in text:
         text = _DRAWING.sub(_mark, text)
+    return text
+
+
+def without_rest_of_data(text: str) -> str:
+    """For a later segment of a large note, which may start in the middle of such data."""
     return _REST_OF_DATA.sub(lambda rest: "\n" * rest[0].count("\n"), text)
 
 

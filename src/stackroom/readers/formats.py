@@ -54,6 +54,9 @@ _CONVERTIBLE = "pages numbers mobi one gdoc gsheet gslides pst ost rar 7z"
 CONVERTIBLE = {f".{ending}" for ending in _CONVERTIBLE.split()}
 # A Maildir names a message by the time, a number, the host and, once it has been seen, its flags.
 _in_a_maildir = re.compile(r"(^|/)(cur|new)/(\d{9,}[._][^/.]+\.[^/]+|[^/]+[:;!]2,[A-Za-z]*)$")
+_opens_as_html = re.compile(
+    rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|meta|table)", re.IGNORECASE
+)
 # What follows the last dot in `Mr. Smith`, `notes.2024` or `README.v2`.
 _no_file_type = re.compile(r"\.(v?\d*|.* .*)")
 
@@ -90,11 +93,13 @@ def is_line_based(name: str) -> bool:
 
 
 def is_isolated(suffix: str) -> bool:
-    return READERS[suffix] in _ISOLATED
+    return READERS.get(suffix) in _ISOLATED
 
 
 def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -> Document:
     """Parses in this process. Every fault becomes an `UnreadableError`."""
+    if suffix in (".doc", ".xls") and _opens_as_html.match(data):  # as many programs export
+        suffix = ".html"
     module, function = READERS[suffix].split(".")
     if suffix == ".pdf" and pdf_engine == "pypdf":
         function = "read_with_pypdf"

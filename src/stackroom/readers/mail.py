@@ -1,5 +1,6 @@
 """Reads a saved mail: its headers, its body, and those attachments that can be read."""
 
+import binascii
 import codecs
 import email
 import mimetypes
@@ -31,6 +32,7 @@ _SEALED_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 _ARMOURED_MESSAGE = re.compile(
     r"-----BEGIN PGP MESSAGE-----.*?(-----END PGP MESSAGE-----|\Z)", re.S
 )
+_PICTURE = re.compile(r"\[Picture: [^\]\n]*\]")
 _CARD_TYPES = ("text/calendar", "text/vcard", "text/x-vcard")
 
 
@@ -47,7 +49,9 @@ def read_mail(data: bytes, limits: Limits) -> Document:
 def finish_mail(builder: DocumentBuilder, headers: Headers) -> Document:
     subject = headers.get("subject", "")
     document = replace(builder.build(title=subject), properties=properties_of(headers))
-    return with_history_marked(document) if is_reply(subject) else document
+    return (
+        with_history_marked(document) if is_reply(subject) or "in-reply-to" in headers else document
+    )
 
 
 def add_attachment(builder: DocumentBuilder, name: str, content: bytes) -> None:
@@ -70,6 +74,11 @@ def _add_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
     elif kind in _SEALED_TYPES:
         is_only_signed = "signed" in str(part.get_param("smime-type"))
         builder.add_paragraph(not_read("an S/MIME signed body") if is_only_signed else _ENCRYPTED)
+    elif kind == "message/rfc822" and part.get("Content-Transfer-Encoding") == "base64":
+        encoded = "".join(
+            str(inner.get_payload()) for inner in _parts_to_read(part, builder.limits)
+        )
+        _add_part(builder, email.message_from_bytes(binascii.a2b_base64(f"{encoded}==")), depth + 1)
     elif part.is_multipart():
         for inner_part in _parts_to_read(part, builder.limits):
             _add_part(builder, inner_part, depth + 1)
@@ -93,7 +102,8 @@ def _parts_to_read(container: Message, limits: Limits) -> list[Message]:
         return parts
     kinds = ("text/plain", "text/html")
     versions = [part for part in parts if part.is_multipart() or part.get_content_type() in kinds]
-    fullest = next((part for part in reversed(versions) if _has_text(part, limits)), None)
+    with_text = (part for part in reversed(versions) if _has_text(part, limits))
+    fullest = next(with_text, versions[-1] if versions else None)
     return [part for part in parts if part is fullest or part not in versions]
 
 
@@ -103,7 +113,7 @@ def _has_text(version: Message, limits: Limits) -> bool:
         if part.get_content_type() == "text/html":
             trial = DocumentBuilder(limits)
             add_html(trial, content.decode(errors="ignore"))
-            if not trial.is_empty:
+            if _PICTURE.sub("", trial.build().text).strip():
                 return True
         elif content.strip() and part.get_content_maintype() != "image":
             return True
@@ -115,6 +125,9 @@ def _content_of(part: Message) -> bytes:
 
 
 def _add_content(builder: DocumentBuilder, part: Message, kind: str) -> None:
+    for header, raw in list(part.raw_items()):  # or bare bytes in a file's name would be lost
+        if header.lower() in ("content-type", "content-disposition") and not raw.isascii():
+            part.replace_header(header, header_text(raw))
     content, name = _content_of(part), part.get_filename()
     if name:
         add_attachment(builder, header_text(name), content)

@@ -10,6 +10,7 @@ import re
 from contextlib import suppress
 from email.message import Message
 
+from stackroom.errors import UnreadableError
 from stackroom.readers.decoding import decode
 from stackroom.readers.inline import collapse_spaces
 
@@ -35,11 +36,12 @@ def headers_of(message: Message) -> Headers:
 def header_text(raw: str) -> str:
     """Decodes `=?utf-8?…?=`, and the bare bytes that some programs send instead."""
     text = collapse_spaces(raw)
-    if _raw_byte.search(text):
-        text = decode(text.encode(errors="surrogateescape"))
-    if "=?" in text:
-        text = collapse_spaces(email.policy.default.header_factory("comments", text))
-    return text
+    with suppress(UnreadableError, UnicodeError):  # one bad header must not cost the mail
+        if _raw_byte.search(text):
+            text = decode(text.encode(errors="surrogateescape"))
+        if "=?" in text:
+            text = collapse_spaces(email.policy.default.header_factory("comments", text))
+    return _raw_byte.sub("\ufffd", text)
 
 
 def shown_headers(headers: Headers) -> str:

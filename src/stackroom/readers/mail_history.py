@@ -9,8 +9,9 @@ from stackroom.document import Document, Heading
 QUOTED_HISTORY = "Quoted history"
 
 _REPLY_PREFIX = re.compile(
-    r"(\s*(re|aw|sv|antw|odp|res|rif|vs|回复|答复)(\[\d+\])?\s*[:：])+", re.I
+    r"(\s*(\[[^\]]*\]\s*)*(re|aw|sv|antw|odp|res|rif|vs|回复|答复)(\[\d+\])?\s*[:：])+", re.I
 )
+_TAGS = re.compile(r"^(\s*\[[^\]]*\])+")  # as a mailing list or a firm's server adds
 _QUOTATION = re.compile(
     r"""
       (?: ^[^>\n].{0,200}:\n\n? )?  # "On Monday, Ann wrote:"
@@ -31,7 +32,7 @@ _LONGEST_CONTEXT = 300
 
 def thread_of(subject: str) -> str:
     prefix = _REPLY_PREFIX.match(subject)
-    return subject[prefix.end() if prefix else 0 :].strip().casefold()
+    return _TAGS.sub("", subject[prefix.end() if prefix else 0 :]).strip().casefold()
 
 
 def is_reply(subject: str) -> bool:

@@ -97,14 +97,20 @@ def _choose(sections: list[_Section], number: float) -> tuple[_Section, bool]:
         return _sections("General")[0], number < 0
     if number < 0 and len(sections) > 1:
         # Where only a colour tells it from a positive number, the minus has to.
-        shows_a_sign = any(set(token.text) & set("-−–(▲△▼") for token in sections[1].tokens)
-        return sections[1], not shows_a_sign and sections[1].tokens == sections[0].tokens
+        positive, negative = (_literal_characters(section) for section in sections[:2])
+        return sections[1], negative <= positive | {" "}
     return sections[2 if number == 0 and len(sections) > 2 else 0], number < 0
+
+
+def _literal_characters(section: _Section) -> set[str]:
+    return set("".join(token.text for token in section.tokens if not token.code))
 
 
 def _as_time(days: float, codes: list[str], counts_from_1904: bool) -> str:
     letters = {code.strip("[]")[0] for code in codes}
-    seconds = round(abs(days) * _SECONDS_IN_A_DAY)
+    decimals = min(codes.count("0"), 3)  # of the seconds
+    whole, _, fraction = f"{min(abs(days), 1e12) * _SECONDS_IN_A_DAY:.{decimals}f}".partition(".")
+    seconds, fraction = int(whole), fraction and f".{fraction}"
     elapsed = next((code[1] for code in codes if code[0] == "["), None)
     if elapsed:
         parts = {
@@ -113,7 +119,9 @@ def _as_time(days: float, codes: list[str], counts_from_1904: bool) -> str:
             "s": [seconds],
         }[elapsed]
         first, *rest = parts[: len(letters & set("hms"))]
-        return "-" * (days < 0) + ":".join([str(first), *(f"{part:02}" for part in rest)])
+        return (
+            "-" * (days < 0) + ":".join([str(first), *(f"{part:02}" for part in rest)]) + fraction
+        )
 
     # Excel takes 1900 for a leap year, so its first two months are counted from a day later.
     epoch = datetime.datetime(1899, 12, 31 if days < 60 else 30)
@@ -128,7 +136,7 @@ def _as_time(days: float, codes: list[str], counts_from_1904: bool) -> str:
     if "y" in letters and "d" not in letters:
         day = day[:7] if "m" in letters else day[:4]
     time = moment.time().isoformat("seconds" if "s" in letters else "minutes") if has_time else ""
-    return f"{day} {time}".strip()
+    return f"{day} {time}".strip() + (fraction if "s" in letters else "")
 
 
 def _as_number(number: Decimal, tokens: list[_Token]) -> str:
@@ -145,6 +153,10 @@ def _as_number(number: Decimal, tokens: list[_Token]) -> str:
         number, after = number / 1000, after[1:]
 
     pattern = "".join(token.code for token in digits)
+    while ",." in pattern:  # and so does one before the decimal point
+        comma = max(at for at, token in enumerate(digits) if token.code == ",")
+        number, digits = number / 1000, digits[:comma] + digits[comma + 1 :]
+        pattern = "".join(token.code for token in digits)
     if after and after[0].code == "/":  # a fixed denominator, as in ?/8
         text, after = general(float(number)), []
     elif "/" in pattern:

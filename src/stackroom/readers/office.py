@@ -89,6 +89,8 @@ def office_text(element: Element, notes: Notes = _NO_NOTES) -> str:
         return ""
     if tag == "sym" and "char" in element.attrib:
         return symbol(int(element.attrib["char"][-4:], 16), element.get("font", ""))
+    if tag == "altChunk":  # within a table; the Word reader sees to the others
+        return not_read("an inserted document")
     if tag in _EMBEDDED_TAGS:
         return f" {not_read('an embedded object')} "
     if tag in _PICTURE_TAGS and element.get("descr"):

@@ -3,24 +3,28 @@
 Only its `to_document` is called. Its functions for Markdown have an option that uses a server.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 import anydoc
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
+from stackroom.readers import rtf
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces, join_struck, struck_out, tick
 from stackroom.readers.limits import Limits
 from stackroom.readers.numbering import numeral
 from stackroom.readers.package import NEEDS_PASSWORD
+from stackroom.readers.symbol_fonts import symbol
 
+_PRIVATE = re.compile("[\uf000-\uf0ff]")
 _NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
 def read_old_office(data: bytes, limits: Limits) -> Document:
     """The content decides the format, since a `.doc` is often RTF or a renamed `.docx`."""
-    parsed = parse(data)
+    parsed = parse(rtf.as_seen(data) if data.startswith(b"{\\rtf") else data)
     builder = DocumentBuilder(limits)
     Blocks(parsed).add(builder, parsed.blocks)
     return builder.build()
@@ -98,5 +102,6 @@ class Blocks:
             case "note_ref" if piece.note_id in self._notes:
                 note = self._notes.pop(piece.note_id)  # or one that cites itself would never end
                 return f" [{note.kind.title()}: {collapse_spaces(self.texts(note.blocks))}]"
-        text = piece.text or ""
+        # The font of a private character is not known here.
+        text = _PRIVATE.sub(lambda found: symbol(ord(found[0]), ""), piece.text or "")
         return struck_out(text) if piece.style and piece.style.strike else text

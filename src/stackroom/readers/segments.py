@@ -15,7 +15,7 @@ from stackroom.document import Block, Document, Passage
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.decoding import decode, with_line_feeds
-from stackroom.readers.encoded_data import without_encoded_data
+from stackroom.readers.encoded_data import without_encoded_data, without_rest_of_data
 from stackroom.readers.markdown import parse_markdown
 from stackroom.readers.text import parse_csv
 from stackroom.sources.contents import digest_of
@@ -97,7 +97,7 @@ class Segment(NamedTuple):
 
 
 def is_streamed(suffix: str, size: int) -> bool:
-    return size > LARGEST_WHOLE_FILE and formats.READERS[suffix] in (_MARKDOWN, _CSV, _PLAIN)
+    return size > LARGEST_WHOLE_FILE and formats.READERS.get(suffix) in (_MARKDOWN, _CSV, _PLAIN)
 
 
 def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> Iterator[Segment]:
@@ -135,7 +135,9 @@ def _pieces(
             return
         data = data[: _length(data, encoding, offset + len(data) == size, is_markdown)]
         text = decode(data) if offset == 0 else _decode_later_part(mark + data)
-        yield data, without_encoded_data(text) if is_markdown else text
+        if is_markdown:
+            text = without_encoded_data(without_rest_of_data(text) if offset else text)
+        yield data, text
         offset += len(data)
 
 

@@ -11,7 +11,7 @@ from stackroom.readers.limits import Limits
 # The line above the times holds just the cue's number or name.
 _CUE = re.compile(r"(?:.*\n)?(?P<start>[\d:]+)[.,]\d+ *--> *[\d:].*\n?(?P<text>(?s:.*))")
 _SPEAKER = re.compile(r"<v(?:\.[\w.]+)? ([^<>]+)>")
-_MARKUP = re.compile(r"</?[\w.:]+(?: [^<>]*)?>|\{\\[^{}]*\}")
+_MARKUP = re.compile(r"</?(?:[ibucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
 
 
 def read_subtitles(data: bytes, limits: Limits) -> Document:

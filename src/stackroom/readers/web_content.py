@@ -1,6 +1,7 @@
 """Takes the headings, text, lists and tables out of HTML, for pages, books and mail."""
 
 import re
+import sys
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -27,6 +28,7 @@ _BLOCK_TAGS = {
 # An element that closes itself in the way of XHTML, such as <title/>, other than <br/>.
 _SELF_CLOSED = re.compile(r"<(?!br\b)(\w+)([^<>]*)/>")
 _STRUCK_TAGS = ("del", "s", "strike")
+_STRIKING_RULE = re.compile(r"(?:^|[},])\s*+\w*+\.([\w-]++)\s*+\{[^{}]*line-through")
 _FONT_FAMILY = re.compile(r"(?<![\w-])font-family:([^;,]*)", re.IGNORECASE)
 # A number in an attribute is ignored if it has more digits than this.
 _MAX_ATTRIBUTE_DIGITS = 9
@@ -63,12 +65,21 @@ def add_html(builder: DocumentBuilder, html: str, marks_quotations: bool = False
     html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
     page = LexborHTMLParser(html)
     remove_site_footers(page)
+    _apply_striking_rules(page)
     if page.body is not None:
         walker = _PageWalker(builder, marks_quotations)
         walker.visit(page.body, depth=0, inline=False)
         walker.end_paragraph()
     title = page.css_first("head title")
     return "" if title is None else collapse_spaces(title.text())
+
+
+def _apply_striking_rules(page: LexborHTMLParser) -> None:
+    """Gives each element the line through its text that a style sheet gives to its class."""
+    sheets = " ".join(sheet.text() for sheet in page.css("style"))
+    for name in set(_STRIKING_RULE.findall(sheets)) if "line-through" in sheets else ():
+        for element in page.css(f'[class~="{name}"]'):
+            element.attrs["style"] = f"{element.attributes.get('style') or ''};line-through"
 
 
 class _PageWalker:
@@ -154,6 +165,8 @@ class _PageWalker:
         self.end_paragraph()
         for line_break in node.css("br"):
             line_break.replace_with("\n")
+        for struck in node.css(", ".join(_STRUCK_TAGS))[::-1]:  # the innermost first
+            struck.replace_with(struck_out(struck.text()))
         self._builder.add_code(node.text())
 
     def _add_container(self, node: LexborNode, depth: int, inline: bool) -> None:
@@ -207,7 +220,7 @@ class _PageWalker:
                 if cell is None:  # the end of the row
                     break
                 width = min(_number_attribute(cell, "colspan", default=1), MAX_COLUMN_SPAN)
-                height = _number_attribute(cell, "rowspan", default=1)
+                height = _number_attribute(cell, "rowspan", default=1) or sys.maxsize  # 0 is all
                 for column in range(len(cells), len(cells) + width):
                     free_from_row[column] = len(rows) + height
                 cells.append(self._inline_text(cell, depth))

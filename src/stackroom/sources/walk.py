@@ -163,6 +163,9 @@ class Walker:
         if is_folder:
             return _IN_THE_CLOUD if getattr(status, "st_flags", 0) & _DATALESS else None
         objection = self._objection("/".join(names), status.st_size)
+        # Thunderbird keeps such a file beside each mailbox, whose name may look like a file type.
+        if objection and os.path.lexists(f"{os.path.join(root.path, *names)}.msf"):
+            objection = None
         return _IN_THE_CLOUD if not objection and is_placeholder(status) else objection
 
     def _reason_by_type(self, root: Root, names: PathNames, status: os.stat_result) -> str | None:

@@ -129,6 +129,9 @@ class Catalog:
                 return found[0]
         return None
 
+    def with_inner_scans(self) -> set[int]:
+        return {id for (id,) in self.database.rows("SELECT id FROM documents WHERE has_inner_scan")}
+
     def scanned_pages(self) -> dict[str, int]:
         """How many wait for OCR, by source."""
         sql = "SELECT source, scanned_pages FROM documents WHERE scanned_pages > 0"

@@ -33,6 +33,7 @@ class Text(NamedTuple):
     signature: bytes
     scanned_pages: int
     recognised_pages: str
+    has_inner_scan: bool  # as an attachment, which OCR does not reach
 
 
 class Work(NamedTuple):
@@ -145,10 +146,11 @@ def put_result(
         _put_skipped_document(connection, source, file, result)
         return
     document = put_document(connection, source, file, result.names)
+    columns = "(scanned_pages, recognised_pages, has_inner_scan)"
+    of_scans = result.scanned_pages, result.recognised_pages, result.has_inner_scan
     connection.execute(
-        """UPDATE documents SET scanned_pages = :scanned, recognised_pages = :recognised
-        WHERE id = :id AND (scanned_pages, recognised_pages) != (:scanned, :recognised)""",
-        {"scanned": result.scanned_pages, "recognised": result.recognised_pages, "id": document},
+        f"UPDATE documents SET {columns} = (?, ?, ?) WHERE id = ? AND {columns} != (?, ?, ?)",
+        (*of_scans, document, *of_scans),
     )
     starts = range(0, len(result.passages), _PASSAGES_IN_A_SEGMENT)
     for number, start in enumerate(starts):

@@ -32,6 +32,7 @@ CREATE TABLE documents (
     reason TEXT,
     scanned_pages INTEGER NOT NULL DEFAULT 0,
     recognised_pages TEXT NOT NULL DEFAULT '',
+    has_inner_scan INTEGER NOT NULL DEFAULT 0,
     -- A member of a container has these of its own. Any other document has those of its file.
     stamp TEXT, modified REAL, digest BLOB, text_key BLOB,
     -- Where a message lies in its mailbox.
@@ -39,6 +40,7 @@ CREATE TABLE documents (
 );
 CREATE INDEX documents_by_file ON documents (file, byte_offset);
 CREATE INDEX members_by_digest ON documents (digest) WHERE digest IS NOT NULL;
+CREATE INDEX with_inner_scans ON documents (id) WHERE has_inner_scan;
 CREATE INDEX scanned_documents ON documents (skip, scanned_pages) WHERE scanned_pages > 0;
 CREATE INDEX dated_documents ON documents (dated) WHERE dated != '';
 CREATE INDEX skipped_documents ON documents (skip) WHERE skip IS NOT NULL;
