@@ -16,7 +16,7 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
 from pypdf.generic import ContentStream
 from samples import docx, links, run, zipped
-from support import SHARED, pdf, sources, write
+from support import PROJECT, SHARED, pdf, sources, write
 from test_formats import LIMITS, unzipped
 
 from stackroom.readers import formats
@@ -84,6 +84,16 @@ def test_words_tables_and_inserted_documents():
     text = read(".docx", zipped(parts | {"word/a.rtf": r"{\rtf1 Inserted}", "word/b.xyz": "x"}))
     assert text.startswith("| North | 1 |\n| North | 2 |\n|  | 3 |\n\nInserted\n")
     assert "[Not read: an inserted document" in text
+
+
+def test_an_old_word_file_marks_deleted_text_and_says_what_it_misreads():
+    """The fixture was saved by LibreOffice, from a page of our own."""
+    *warnings, _, text = read(
+        ".doc", (PROJECT / "tests/fixtures/fee.doc").read_bytes()
+    ).splitlines()
+    assert "Fee ~~forty~~ fifty" in text
+    assert [line.startswith("[Not read: ") for line in warnings] == [True, True]
+    assert "symbol font" in warnings[0] and "raising of numbers" in warnings[1]
 
 
 def opendocument(body):
@@ -312,6 +322,8 @@ def test_rtf_and_what_only_goes_by_an_old_name():
     fonts = r"{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}}"
     body = r"\f0 50 {\f1 m}g, {\f1\fs20 \'b3} 10{\super 6} {\deleted gone} and {\strike nine}"
     assert read(".doc", rf"{{\rtf1{fonts}{body}}}") == "50 μg, ≥ 10^6 ~~gone~~ and ~~nine~~\n"
+    box = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\ffres25\ffdefres1}}}{\fldrslt}}"
+    assert read(".rtf", rf"{{\rtf1 Smoker {box}}}").strip() == "Smoker ☒"
     assert read(".xls", "<html><table><tr><td>a<td>1</table>") == "| a | 1 |\n"
 
 

@@ -185,6 +185,16 @@ def test_new_mail_costs_only_itself_and_names_stay(folder, open_library, monkeyp
     assert sources(library.search(path="**")) == ["Inbox"]
 
 
+def test_one_bad_message_costs_only_itself(folder, open_library):
+    bad = message(1, "<div>" * 50, headers="Content-Type: text/html\n")
+    noise = "From a@b Mon Jan  1 00:00:00 2024\nX: y\n\n" + "\x01\x02" * 50 + "\n"
+    box = message(0) + bad + noise + message(2)
+    library = open_library(write(folder, {"a.mbox": box}), max_nesting=20)
+    assert found(library, "Word0x") and found(library, "Word2x")
+    assert "[Not read: nested too deeply" in library.search("Topic 1")[0].text
+    assert ["binary" in reason for reason in library.status().skipped.values()] == [True]
+
+
 def test_a_sealed_server_follows_a_growing_mailbox(folder):
     with served(write(folder, {"a.mbox": message(1), "b.tgz": tarred(FILES)}), *HASHING) as session:
         eventually(

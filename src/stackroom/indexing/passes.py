@@ -42,7 +42,8 @@ class Pass(ABC):
         return self.queued.tier is Tier.FRESH and time.time() < self._compare_by
 
     def _leave_queue(self, digest: bytes = b"") -> None:
-        file = self._file._replace(rest_until=rest_until(self._earlier, self._seconds_of_work))
+        end_of_rest = rest_until(self.queued, self._earlier, self._seconds_of_work)
+        file = self._file._replace(rest_until=end_of_rest)
         with self.index.database.writing() as connection:
             is_still_wanted = queue.stamp_of(connection, file.source) is not None
             if is_still_wanted:

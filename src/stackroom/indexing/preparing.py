@@ -50,6 +50,13 @@ class Preparer:
             return WAITING_PICTURE
         return self.cut(source, parsed or self._parse(source, data, key, parsing))
 
+    def parse_ahead(self, mails: dict[bytes, bytes], parsing: Parsing) -> None:
+        """Parses short mails together, by their keys, so that `prepare` finds them done."""
+        keys = [key for key in mails if self._cached(key, parsing.is_forced) is None]
+        if len(keys) > 1:
+            documents = self.parser.parse_mails([mails[key] for key in keys])
+            parsing.newly_parsed.update(zip(keys, documents, strict=False))
+
     def cut(self, source: str, parsed: Parsed) -> Text | Skip:
         if isinstance(parsed, Refusal):
             return Skip(SkipKind.UNREADABLE, parsed.reason)

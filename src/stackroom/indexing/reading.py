@@ -96,7 +96,7 @@ class FileReader:
                 raise
             batch.too_slow.append(queued)
         else:
-            file = file._replace(rest_until=rest_until(earlier, time.monotonic() - started))
+            file = file._replace(rest_until=rest_until(queued, earlier, time.monotonic() - started))
             batch.read.append(_Read(queued, file, result))
 
     def _read(

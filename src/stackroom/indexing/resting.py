@@ -2,6 +2,7 @@
 
 import time
 
+from stackroom.storage.queue import Cause, Queued
 from stackroom.storage.records import FileRecord
 
 _BUSY_WITHIN_SECONDS = 2.0
@@ -10,13 +11,16 @@ _SHORTEST_REST_SECONDS = 1.0
 _LONGEST_REST_SECONDS = 30.0
 
 
-def rest_until(earlier: FileRecord | None, seconds_of_work: float) -> float:
+def rest_until(queued: Queued, earlier: FileRecord | None, seconds_of_work: float) -> float:
     """The time before which a file that has just been read is not read again.
 
-    It rests only if it is busy: if this read came soon after the rest that followed the last.
+    It rests only if it is busy: if this read came soon after the rest that followed the last. A
+    recheck is no sign of that.
     """
     now = time.time()
-    if not earlier or now - seconds_of_work > earlier.rest_until + _BUSY_WITHIN_SECONDS:
+    if not earlier or queued.cause is Cause.RECHECK:
+        return now
+    if now - seconds_of_work > earlier.rest_until + _BUSY_WITHIN_SECONDS:
         return now
     rest = _REST_PER_SECOND_OF_WORK * seconds_of_work
     return now + min(max(rest, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS)

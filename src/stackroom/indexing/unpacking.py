@@ -26,6 +26,8 @@ from stackroom.storage.records import FileRecord
 
 _STEP_SECONDS = 0.5
 _REMOVED_IN_A_TRANSACTION = 1000
+_MAILS_IN_A_GROUP = 50
+_LARGEST_SHORT_MAIL = 100_000
 
 
 class _Change(NamedTuple):
@@ -62,13 +64,12 @@ class ContainerRead(Pass):
         self._content.stream = stream
         parsing = Parsing(is_forced=self.queued.is_forced)
         batch: list[_Change] = []
-        is_at_end = True
-        for found in self._found:
+        is_at_end = False
+        while not is_at_end and time.monotonic() < started + _STEP_SECONDS:
             self._reader.pause()
-            batch += filter(None, [self._change_for(found, parsing)])
-            if time.monotonic() > started + _STEP_SECONDS:
-                is_at_end = False
-                break
+            group = self._next_group()
+            batch += self._changes_for(group, parsing)
+            is_at_end = not group
         is_wanted = self._store(batch, parsing)
         self._seconds_of_work += time.monotonic() - started
         return self._end() if is_wanted and is_at_end else not is_wanted
@@ -90,27 +91,46 @@ class ContainerRead(Pass):
         unpacking = Unpacking(self._file.source, self._file.size, limits, self._rules)
         self._found = unpacking.run(self._kind, io.BufferedReader(self._content), offset)
 
-    def _change_for(self, found: Found, parsing: Parsing) -> _Change | None:
-        if found.source in self._seen:  # a mailbox may hold one message twice
-            return None
-        is_after_members = found.source == self._file.source and bool(self._seen)
-        self._seen.add(found.source)
-        modified = found.modified or self._file.modified
-        facts = MemberFacts(self._stamp, modified, b"", None, found.byte_range)
-        if found.skip:
-            reason = "read only in part: " * is_after_members + found.skip.reason
-            return _Change(found.source, facts, found.skip._replace(reason=reason))
+    def _next_group(self) -> list[Found]:
+        """A run of short mails, and whatever ends it. Empty at the end of the container."""
+        group = []
+        for found in self._found:
+            if found.source == self._file.source and found.skip and self._seen:
+                reason = f"read only in part: {found.skip.reason}"
+                found = found._replace(skip=found.skip._replace(reason=reason))
+            if found.source not in self._seen:  # a mailbox may hold one message twice
+                self._seen.add(found.source)
+                group.append(found)
+            if group and (len(group) == _MAILS_IN_A_GROUP or not _is_a_short_mail(found)):
+                break
+        return group
 
-        digest = digest_of(found.data)
-        key = self._reader.preparer.texts.key(found.source, digest)
-        facts = facts._replace(digest=digest, text_key=key)
-        stored = self.index.catalog.document(found.source)
-        if not stored or stored.text_key != key or self.queued.is_forced:
-            result = self._reader.preparer.prepare(found.source, found.data, key, parsing)
-            return _Change(found.source, facts, result)
-        # A message is quick to find again by its place. Other members are trusted by their stamp.
-        is_in_place = found.byte_range and found.byte_range == stored.byte_range
-        return None if is_in_place else _Change(found.source, facts, None)
+    def _changes_for(self, group: list[Found], parsing: Parsing) -> list[_Change]:
+        preparer = self._reader.preparer
+        batch: list[_Change] = []
+        unread: list[tuple[Found, MemberFacts, bytes]] = []
+        for found in group:
+            modified = found.modified or self._file.modified
+            facts = MemberFacts(self._stamp, modified, b"", None, found.byte_range)
+            if found.skip:
+                batch.append(_Change(found.source, facts, found.skip))
+                continue
+            digest = digest_of(found.data)
+            key = preparer.texts.key(found.source, digest)
+            facts = facts._replace(digest=digest, text_key=key)
+            stored = self.index.catalog.document(found.source)
+            if not stored or stored.text_key != key or self.queued.is_forced:
+                unread.append((found, facts, key))
+            # A message is quick to find again by its place. Other members go by their stamp.
+            elif not found.byte_range or found.byte_range != stored.byte_range:
+                batch.append(_Change(found.source, facts, None))
+
+        mails = {key: found.data for found, _, key in unread if _is_a_short_mail(found)}
+        preparer.parse_ahead(mails, parsing)
+        for found, facts, key in unread:
+            result = preparer.prepare(found.source, found.data, key, parsing)
+            batch.append(_Change(found.source, facts, result))
+        return batch
 
     def _store(self, batch: list[_Change], parsing: Parsing) -> bool:
         """False if the file has been removed meanwhile, or read by another process."""
@@ -156,3 +176,7 @@ class ContainerRead(Pass):
                 some = sources[start : start + _REMOVED_IN_A_TRANSACTION]
                 removed = [each for each in some if changes.remove_document(connection, each)]
             self._reader.tally.add(removed=removed)
+
+
+def _is_a_short_mail(found: Found) -> bool:
+    return found.source.endswith(".eml") and 0 < len(found.data) <= _LARGEST_SHORT_MAIL

@@ -4,18 +4,19 @@ Only its `to_document` is called. Its functions for Markdown have an option that
 """
 
 import re
+import struct
 from collections.abc import Iterator, Sequence
 
 import anydoc
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
-from stackroom.readers import rtf
+from stackroom.readers import old_word, rtf
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.inline import collapse_spaces, join_struck, struck_out, tick
+from stackroom.readers.inline import collapse_spaces, join_struck, not_read, struck_out, tick
 from stackroom.readers.limits import Limits
 from stackroom.readers.numbering import numeral
-from stackroom.readers.package import NEEDS_PASSWORD
+from stackroom.readers.package import COMPOUND_FILE_SIGNATURE, NEEDS_PASSWORD
 from stackroom.readers.symbol_fonts import symbol
 
 _PRIVATE = re.compile("[\uf000-\uf0ff]")
@@ -24,8 +25,16 @@ _NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_
 
 def read_old_office(data: bytes, limits: Limits) -> Document:
     """The content decides the format, since a `.doc` is often RTF or a renamed `.docx`."""
-    parsed = parse(rtf.as_seen(data) if data.startswith(b"{\\rtf") else data)
     builder = DocumentBuilder(limits)
+    if data.startswith(b"{\\rtf"):
+        data = rtf.as_seen(data)
+    elif data.startswith(COMPOUND_FILE_SIGNATURE):
+        try:
+            data, unread = old_word.as_seen(data)
+        except (OSError, ValueError, IndexError, struct.error):  # anydoc may still manage it
+            unread = []
+        builder.add_paragraph("\n".join(map(not_read, unread)))
+    parsed = parse(data)
     Blocks(parsed).add(builder, parsed.blocks)
     return builder.build()
 

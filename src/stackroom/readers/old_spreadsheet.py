@@ -44,7 +44,7 @@ def read_binary_workbook(data: bytes, limits: Limits) -> Document:
         for top, (last_row, _) in merged:
             sheet.merge(Cell(*top), last_row)
         builder.add_sheet(facts.name + ", hidden" * is_hidden, sheet.rows)
-        if values and not is_paired:
+        if not is_paired and any(text.lstrip("-")[:1].isdigit() for text in values.values()):
             builder.add_below_sheet([not_read("number formats, such as a currency or percent")])
     return builder.build(page_kind="sheet")
 

@@ -13,7 +13,7 @@ from stackroom.readers.limits import Limits
 NEEDS_PASSWORD = "needs a password; save a copy without one"
 
 # The first bytes of an old Office file, and of a new one that has a password.
-_COMPOUND_FILE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+COMPOUND_FILE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 # The name of the stream that only the one with a password has.
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 # The bit of a zip entry's flags that says it is encrypted.
@@ -26,7 +26,7 @@ class Package:
     """The parts of such a file, by name in any case. Unpacking is held within the limits."""
 
     def __init__(self, data: bytes, limits: Limits) -> None:
-        if data.startswith(_COMPOUND_FILE_SIGNATURE):
+        if data.startswith(COMPOUND_FILE_SIGNATURE):
             if _ENCRYPTED_STREAM in data:
                 raise UnreadableError(NEEDS_PASSWORD)
             raise UnreadableError("an old Office format under a new name; save it again")

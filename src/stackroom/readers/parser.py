@@ -18,6 +18,7 @@ from stackroom.sources.skips import Skip, SkipKind
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
 READERS_VERSION = 5
 _CODE_SECONDS = 3
+_MAIL_SECONDS = 3
 
 
 class Refusal(NamedTuple):
@@ -124,6 +125,14 @@ class Parser:
             raise
         except Exception as error:
             return refusal_for(formats.refusal(error, limits))
+
+    def parse_mails(self, mails: list[bytes]) -> list[Document]:
+        """Several at once, which is far quicker. None at all if any of them is refused."""
+        if ".eml" not in self._foreign:
+            limits = self.limits._replace(max_file_seconds=_MAIL_SECONDS)
+            with suppress(UnreadableError, ValueError, TypeError):
+                return self.workers.read_several(".eml", mails, limits, self._pdf_engine)
+        return []
 
     def parse_for_ocr(self, source: str, data: bytes) -> Parsed:
         """As `parse`, but a picture is opened too, to count its pages."""

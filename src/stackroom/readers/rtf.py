@@ -1,7 +1,8 @@
-"""Rewrites what anydoc would misread in RTF: symbol fonts, raised numbers and deleted text."""
+"""Rewrites what anydoc would misread in RTF: symbols, exponents, forms and deleted text."""
 
 import re
 
+from stackroom.readers.inline import not_read, tick
 from stackroom.readers.symbol_fonts import as_shown, symbol
 
 _SYMBOL_FONT = re.compile(
@@ -9,7 +10,8 @@ _SYMBOL_FONT = re.compile(
 )
 # A change of font, any further settings, and the text up to the next setting or brace.
 _TEXT_IN_A_FONT = re.compile(
-    rb"(\\f(\d+)(?: ?\\(?!f\d|u\d|u-|par|plain|cell)[a-z]+-?\d*+)*+ ?)((?:\\'\w\w|[^\\{}\r\n])++)"
+    rb"(\\f(\d+)(?:\s*\\(?!f\d|u\d|u-|par|plain|cell)[a-z]+-?\d*+)*+ ?[\r\n]*)"
+    rb"((?:\\'\w\w|[^\\{}\r\n])++)"
 )
 _ESCAPED_BYTE = re.compile(rb"\\'([0-9a-fA-F]{2})")
 # Word's way to write one symbol.
@@ -17,7 +19,16 @@ _SYMBOL_FIELD = re.compile(
     rb'\{\\field\s*\{\\\*\\fldinst\s*SYMBOL (\d{1,5}) \\\\f "([^"]*)"[^{}]*\}'
     rb"\s*\{\\fldrslt[^{}]*\}\}"
 )
-_RAISED_NUMBER = re.compile(rb"(\\super\b(?:\s*\\[a-z]+-?\d*+)*+\s*)(?=-?\d)")
+_FORM_FIELD = re.compile(
+    rb"\{\\field[^{}]*\{\\\*\\fldinst(?P<settings>(?:(?!fldrslt).){0,200}?"
+    rb"FORM(?P<kind>CHECKBOX|DROPDOWN).{0,5000}?)"
+    rb"(?=\{\\fldrslt)",
+    re.DOTALL,
+)
+_FIELD_RESULT = re.compile(rb"\\ff(?:def)?res(\d+)")
+_CHOICE = re.compile(rb"\\ffl ([^{}]*)")
+_RESULT_IS_THE_DEFAULT = b"25"
+_RAISED_NUMBER = re.compile(rb"(\\(?:super|up[1-9]\d*)\b(?:\s*\\[a-z]+-?\d*+)*+\s*)(?=-?\d)")
 _DELETED_OR_HIDDEN = re.compile(rb"(?<!\\)\\(?:deleted|v)(?![a-z])")
 
 
@@ -34,12 +45,23 @@ def as_seen(data: bytes) -> bytes:
 
     body = _TEXT_IN_A_FONT.sub(in_its_font, data[end_of_fonts:]) if fonts else data
     body = _SYMBOL_FIELD.sub(_field_as_text, body)
-    body = _RAISED_NUMBER.sub(rb"\1 ^", body).replace(b"  ^", b" ^")
+    body = _FORM_FIELD.sub(_value_of_form_field, body)
+    body = _RAISED_NUMBER.sub(rb"\1{^}", body)
     return data[:end_of_fonts] + _DELETED_OR_HIDDEN.sub(rb"\\strike", body)
 
 
 def _field_as_text(field: re.Match[bytes]) -> bytes:
     return _as_rtf(symbol(int(field[1]), field[2].decode("latin-1")))
+
+
+def _value_of_form_field(field: re.Match[bytes]) -> bytes:
+    """The field, with its tick or its choice as text before it."""
+    results = _FIELD_RESULT.findall(field["settings"])
+    result = next((int(each) for each in results if each != _RESULT_IS_THE_DEFAULT), None)
+    choices: list[bytes] = _CHOICE.findall(field["settings"])
+    if field["kind"] == b"DROPDOWN":
+        return b"{%s}%s" % (b"".join(choices[result or 0 :][:1]), field[0])
+    return _as_rtf(not_read("a tick box") if result is None else tick(bool(result))) + field[0]
 
 
 def _as_rtf(text: str) -> bytes:

@@ -5,6 +5,7 @@ since a document may have subverted it. A reply is a line with its length, a byt
 it is a document or a refusal, and then that.
 """
 
+import io
 import json
 import math
 import os
@@ -42,6 +43,7 @@ class Workers:
         self.on_idle: Callable[[], None] = lambda: None
         self._idle: list[_Process] = []
         self._busy: set[_Process] = set()
+        self._clocks: dict[_Process, _Clock] = {}
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -50,23 +52,34 @@ class Workers:
     ) -> Document:
         """With `ocr_page`, the document holds just the text that is recognised on that page."""
         limit_on_time = "max_ocr_seconds" if ocr_page else "max_file_seconds"
+        return from_bytes(self._ask((suffix, data, pdf_engine, ocr_page), limits, limit_on_time))
+
+    def read_several(
+        self, suffix: str, contents: list[bytes], limits: Limits, pdf_engine: str
+    ) -> list[Document]:
+        """In one exchange, which takes longer than parsing a short mail. One fault fails all."""
+        reply = io.BytesIO(self._ask((suffix, contents, pdf_engine, 0), limits, "max_file_seconds"))
+        return [from_bytes(reply.read(int(reply.readline(20)))) for _ in contents]
+
+    def _ask(self, task: tuple[object, ...], limits: Limits, limit_on_time: str) -> bytes:
         seconds = getattr(limits, limit_on_time)
         process = self._take(limits)
-        with _TimeLimit(process, seconds) as time_limit:
-            request = suffix, data, limits, pdf_engine, ocr_page, seconds
-            reply = _exchange(process, request, limits.max_parser_mb)
+        clock = self._clocks[process]
+        clock.set(seconds)
+        reply = _exchange(process, (*task, limits, seconds), limits.max_parser_mb)
+        clock.set(math.inf)
         is_sound = False
         try:
             if self._is_closed:
                 raise ClosedError
-            if time_limit.was_reached:
+            if clock.has_run_out:
                 raise limits.refusal(limit_on_time)
             if reply.startswith(_BROKEN_LIBRARY):
                 cause = one_line(reply[1:].decode(errors="replace"))
                 raise PartError(f"a library that reads files does not load ({cause}); reinstall it")
             if reply.startswith(_DOCUMENT):
                 is_sound = True
-                return from_bytes(reply[1:])
+                return reply[1:]
             refusal = _refusal_in(reply)
             is_sound = not isinstance(refusal, LimitError) or refusal.limit != "max_parser_mb"
             raise refusal
@@ -78,7 +91,7 @@ class Workers:
         with self._lock:
             idle, self._idle = self._idle, []
         for process in idle:
-            _end(process)
+            self._end(process)
 
     def close(self) -> None:
         """Also ends those that are parsing, whose callers get `ClosedError`."""
@@ -97,8 +110,9 @@ class Workers:
                 if process.poll() is None:
                     self._busy.add(process)
                     return process
-                _end(process)
+                self._end(process)
             process = _start(limits, self._niceness)
+            self._clocks[process] = _Clock(process)
             self._busy.add(process)
         if process.stdout and process.stdout.readline():  # it says when it is ready
             return process
@@ -114,36 +128,44 @@ class Workers:
         if is_kept:
             self.on_idle()
         else:
-            _end(process)
+            self._end(process)
+
+    def _end(self, process: _Process) -> None:
+        self._clocks.pop(process).end()
+        with suppress(OSError), process:
+            process.kill()
 
 
-class _TimeLimit:
-    """Kills a worker that takes too long.
+class _Clock:
+    """Kills a worker that takes too long. It serves all of one worker's parses.
 
     Time is counted in ticks, so that a spell in which this process was suspended counts as one.
     """
 
-    def __init__(self, process: _Process, seconds: float) -> None:
-        self.was_reached = False
+    def __init__(self, process: _Process) -> None:
+        self.has_run_out = False
         self._process = process
-        self._ticks = math.ceil(seconds / _TICK_SECONDS)
+        self._ticks_left = math.inf
+        self._lock = threading.Lock()
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._count, name="stackroom-clock", daemon=True)
-
-    def __enter__(self) -> "_TimeLimit":
         self._thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def set(self, seconds: float) -> None:
+        with self._lock:
+            self._ticks_left = seconds / _TICK_SECONDS
+
+    def end(self) -> None:
         self._ended.set()
         self._thread.join()
 
     def _count(self) -> None:
-        for _ in range(self._ticks):
-            if self._ended.wait(_TICK_SECONDS):
-                return
-        self.was_reached = True
-        self._process.kill()
+        while not self._ended.wait(_TICK_SECONDS):
+            with self._lock:
+                if self._ticks_left <= 0:
+                    self.has_run_out = True
+                    self._process.kill()
+                self._ticks_left -= 1
 
 
 def _start(limits: Limits, niceness: int) -> _Process:
@@ -186,11 +208,6 @@ def _refusal_in(reply: bytes) -> UnreadableError:
     return LimitError(reason, limit) if limit in Limits._fields else UnreadableError(reason)
 
 
-def _end(process: _Process) -> None:
-    with suppress(OSError), process:
-        process.kill()
-
-
 # What follows runs in the worker.
 
 
@@ -212,17 +229,21 @@ def _confine(megabytes: int, niceness: int) -> None:
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     reply = b""  # the first, empty, says that the worker is ready
     while True:
-        replies.write(b"%d\n" % len(reply) + reply)
+        replies.write(_with_length(reply))
         replies.flush()
-        suffix, data, limits, pdf_engine, ocr_page, seconds = pickle.load(requests)
+        suffix, data, pdf_engine, ocr_page, limits, seconds = pickle.load(requests)
         sys.setrecursionlimit(1000 + 4 * limits.max_nesting)
         _set_alarm(int(seconds) + 5)  # for a hang that outlasts the parent
         try:
             if ocr_page:
-                document = formats.recognise(suffix, data, ocr_page, limits)
+                reply = _DOCUMENT + to_bytes(formats.recognise(suffix, data, ocr_page, limits))
+            elif isinstance(data, list):
+                documents = (formats.read(suffix, each, limits, pdf_engine) for each in data)
+                reply = _DOCUMENT + b"".join(map(_with_length, map(to_bytes, documents)))
             else:
-                document = formats.read_isolated(suffix, data, limits, pdf_engine)
-            reply = _DOCUMENT + to_bytes(document)
+                reply = _DOCUMENT + to_bytes(
+                    formats.read_isolated(suffix, data, limits, pdf_engine)
+                )
         except ImportError as error:
             reply = _BROKEN_LIBRARY + str(error).encode(errors="replace")
         except (UnreadableError, MemoryError) as error:
@@ -230,6 +251,10 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             limit = refusal.limit if isinstance(refusal, LimitError) else None
             reply = _REFUSAL + json.dumps([str(refusal), limit]).encode()
         _set_alarm(0)
+
+
+def _with_length(data: bytes) -> bytes:
+    return b"%d\n" % len(data) + data
 
 
 def _set_alarm(seconds: int) -> None:
