@@ -1,6 +1,5 @@
 """What is common to the two kinds of file that the slow lane reads in steps."""
 
-import time
 from abc import ABC, abstractmethod
 from sqlite3 import Connection
 from typing import BinaryIO
@@ -37,9 +36,6 @@ class Pass(ABC):
 
     def _tier_from(self, offset: int) -> Tier:
         return Tier.BULK if self._file.size - offset > _LARGEST_ORDINARY_READ else Tier.ORDINARY
-
-    def _may_put_off_comparison(self) -> bool:
-        return self.queued.tier is Tier.FRESH and time.time() < self._compare_by
 
     def _leave_queue(self, digest: bytes = b"") -> None:
         end_of_rest = rest_until(self.queued, self._earlier, self._seconds_of_work)

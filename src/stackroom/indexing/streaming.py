@@ -23,7 +23,7 @@ from stackroom.storage.changes import NewSegment
 from stackroom.storage.details import Details
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Queued
-from stackroom.storage.records import FileRecord, Names
+from stackroom.storage.records import FileRecord, Names, Tier
 
 _STEP_SECONDS = 0.3
 _SMALL_SEGMENT_BYTES = 8192  # one this small is read again with what follows it
@@ -161,7 +161,8 @@ class StreamedRead(Pass):
 
     def _end_phase(self) -> None:
         is_append = self._phase is _Phase.APPENDING
-        if is_append and not self._may_put_off_comparison():
+        may_put_off = self.queued.tier is Tier.FRESH and time.time() < self._compare_by
+        if is_append and not may_put_off:
             self._begin_comparing()
             return
         document = self.index.catalog.document(self._file.source)

@@ -22,7 +22,7 @@ from stackroom.storage import changes, queue
 from stackroom.storage.changes import MemberFacts, Text
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Queued
-from stackroom.storage.records import FileRecord
+from stackroom.storage.records import FileRecord, Tier
 
 _STEP_SECONDS = 0.5
 _REMOVED_IN_A_TRANSACTION = 1000
@@ -161,7 +161,8 @@ class ContainerRead(Pass):
             self._store([_Change(source, facts, EMPTY)], Parsing())
         stored = self.index.catalog.members_from(source, self._start)
         self._remove([each for each in stored if each not in self._seen])
-        if self._start and not self._may_put_off_comparison():
+        # Under a watcher it is always a pass of its own, which new mail can interrupt.
+        if self._start and self.queued.tier is not Tier.FRESH:
             self._begin(0)
             return False
         self.has_put_off_comparison = bool(self._start)
