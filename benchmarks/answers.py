@@ -104,7 +104,7 @@ def first_minute(data, work):
     shutil.rmtree(home, ignore_errors=True)
     scores, times = [], []
     with Server([*STACKROOM, "serve", folder], {"STACKROOM_HOME": str(home)}) as server:
-        until(lambda: "have vectors so far" in server.search("", path="faq"), pause=1)
+        until(lambda: "in all" in server.search("", path="faq"), pause=1)
         until(lambda: "unfinished" not in server.search("", path="faq"), pause=1)
         for question in questions(data / "stackfaq")[:150]:
             started = time.perf_counter()

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from common import (
+    HASHING,
     STACKROOM,
     Server,
     median_ms,
@@ -23,7 +24,6 @@ from common import (
 
 from stackroom import Library, Settings
 
-HASHING = ["--embedder", "hashing", "--dimensions", "384"]
 LISTS = {
     "everything": {"path": "**"},
     "glob": {"path": "*{api,API}*.MD"},
@@ -91,16 +91,17 @@ def ripgrep(folder, text):
 
 def every_line(library, text):
     """Pages through the files, and through the lines of any that is cut."""
-    lines = set()
-    for page in pages(library, text):
-        is_cut = any(note.startswith("That file has") for note in page.notes)
-        hits = page
-        if is_cut:
-            hits = [hit for each in pages(library, text, path=page[0].source) for hit in each]
-        for hit in hits:
-            numbers = re.findall(r"^(\d+): ", hit.text, re.MULTILINE)
-            lines.update((hit.source, int(number)) for number in numbers)
-    return lines
+    hits = []
+    for page in list(pages(library, text)):
+        if any(note.startswith("That file has") for note in page.notes):
+            hits += [hit for each in pages(library, text, path=page[0].source) for hit in each]
+        else:
+            hits += page
+    return {
+        (hit.source, int(number))
+        for hit in hits
+        for number in re.findall(r"^(\d+): ", hit.text, re.MULTILINE)
+    }
 
 
 def pages(library, text, **filters):
@@ -111,7 +112,7 @@ def pages(library, text, **filters):
         offset = page.next_offset
 
 
-def exact_searches(server, folder):
+def exact_times(server, folder):
     strings = seeded_strings(folder, 100)
     ours = [seconds(server.search, text, exact=True) for text in strings]
     theirs = [seconds(ripgrep, folder, text) for text in strings]
@@ -120,6 +121,10 @@ def exact_searches(server, folder):
         exact_slowest_ms=1000 * max(ours),
         ripgrep_median_ms=1000 * median(theirs),
     )
+
+
+def exact_lines(server, folder):
+    strings = seeded_strings(folder, 100)
     same_lines = same_totals = lines = 0
     with Library(Settings(folders=[folder], embedder="hashing", dimensions=384)) as library:
         library.watch()
@@ -143,6 +148,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with corpus.jsonl[.xz]")
     parser.add_argument("--work", type=Path, required=True, help="may be that of scale.py")
+    steps = {step.__name__: step for step in (overviews_and_lists, exact_times, exact_lines)}
+    parser.add_argument("--only", nargs="+", choices=steps, default=list(steps))
     arguments = parser.parse_args()
     work = arguments.work.resolve()
     files = unpacked(arguments.corpus, work / "every-1")
@@ -152,5 +159,5 @@ if __name__ == "__main__":
     report(**{f"{each.name}_mb": megabytes(each) for each in home.iterdir()})
     with Server([*STACKROOM, "serve", files, *HASHING]) as served:
         time.sleep(8)  # it compares the index with the disk first
-        overviews_and_lists(served, files)
-        exact_searches(served, files)
+        for step in arguments.only:
+            steps[step](served, files)

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 STACKROOM = [sys.executable, "-m", "stackroom"]
+HASHING = ["--embedder", "hashing", "--dimensions", "384"]
 
 
 def rows(collection, name):

@@ -9,9 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from common import STACKROOM, Server, report, report_machine, until
-
-HASHING = ["--embedder", "hashing", "--dimensions", "384"]
+from common import HASHING, STACKROOM, Server, report, report_machine, until
 
 
 class Writer:

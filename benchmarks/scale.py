@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from common import (
+    HASHING,
     STACKROOM,
     Server,
     backend_recall,
@@ -28,7 +29,6 @@ from common import (
 from stackroom import Library, Settings
 from stackroom.backends.embedded import EmbeddedBackend
 
-HASHING = ["--embedder", "hashing", "--dimensions", "384"]
 SEAL_TIMING = """
 import sys, time
 from stackroom import Settings

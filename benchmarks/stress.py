@@ -10,9 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from common import STACKROOM, Server, report, report_machine, sources, unpacked, until
-
-HASHING = ["--embedder", "hashing", "--dimensions", "384"]
+from common import HASHING, STACKROOM, Server, report, report_machine, sources, unpacked, until
 
 
 def seconds_until_found(server, folder, name, text, append=False):

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from heapq import nsmallest
-from itertools import accumulate, chain
+from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
 from stackroom.text.language import DEFAULT, stem
@@ -14,6 +14,7 @@ from stackroom.text.stop_words import FRAMING_WORDS, stop_word_in
 from stackroom.text.terms import Role, fold, split
 
 _MOST_WORDS = 12  # a longer query is not after a name
+_MOST_HOLDERS = 300  # a word that is in more names does not tell them apart
 _MOST_LOOKED_AT = 20  # for each word
 
 
@@ -53,8 +54,9 @@ class NameFinder:
         for each in stems:
             start = each[:-1] if len(each) > 3 else each  # a stemmer may change the last letter
             places = (found.start() for found in re.finditer(re.escape(start), self._names))
-            numbers = {bisect_right(self._starts, place) - 1 for place in places}
-            holders.append([at for at in numbers if is_in_range(self._sources[at])])
+            numbers = (bisect_right(self._starts, place) - 1 for place in places)
+            in_range = (at for at in numbers if is_in_range(self._sources[at]))
+            holders.append(set(islice(in_range, _MOST_HOLDERS)))
 
         counts = Counter(chain.from_iterable(holders))
 
