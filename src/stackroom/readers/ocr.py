@@ -24,7 +24,7 @@ from stackroom.readers.pdf_rows import Fragment
 _Boxes = NDArray[np.float32]  # for each line, its four corners from the top left, clockwise
 
 # The number of pixels at which text is looked for: whether there is any, and then where.
-_GLANCE_PIXELS = 350_000
+_GLANCE_PIXELS = 220_000
 _SEARCH_PIXELS = 900_000
 _LEAST_CONFIDENCE = 0.6
 _SURE = 0.9
@@ -60,7 +60,7 @@ def _line_reader() -> LineReader:
 
 
 def recognise(picture: Image.Image) -> list[str]:
-    pixels: Pixels = np.ascontiguousarray(np.asarray(picture)[:, :, ::-1])  # blue comes first
+    pixels: Pixels = np.asarray(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR), np.uint8)
     boxes = _find_lines(pixels, _SEARCH_PIXELS if _is_flat(pixels) else _GLANCE_PIXELS)
     if len(boxes):
         is_on_its_side = _heights(boxes).sum() > _widths(boxes).sum()
