@@ -108,7 +108,7 @@ def is_doubtful(candidates: Sequence[Candidate], wordings: Sequence[Wording]) ->
         else:
             best_cosine = max(cosine for cosine in cosines if cosine is not None)
             meaning = wording.vector.calibration.level(best_cosine)
-            words_needed = min(2 * (0.7 - meaning), 0.7)
+            words_needed = min(2 * (0.75 - meaning), 0.7)
         coverages = (wording.question.coverage(candidate.passage) for candidate in leaders)
         if words_needed <= 0 or any(coverage >= words_needed for coverage in coverages):
             return False
