@@ -1,6 +1,7 @@
 """Shows a number as a spreadsheet's number format does: `[$€-407] #,##0` makes 900 into `€ 900`.
 
-Dates are the exception. They are always written as in 2026-03-14, which cannot be misread.
+So that nothing can be misread, a date is always written as in 2026-03-14, and a negative number
+has a minus in place of brackets.
 The one Python library for this job is no longer kept up, and would add a tenth to the install.
 """
 
@@ -62,6 +63,10 @@ def formatted(number: float, number_format: str, counts_from_1904: bool = False)
         return _as_time(number, codes, counts_from_1904)
     else:
         text = _as_number(Decimal(general(abs(number))), tokens)
+    if number < 0 and text.count("(") == text.count(")") == 1 and text.strip().endswith(")"):
+        inner = text.partition("(")[2]
+        if any(map(str.isdigit, inner)):  # an accountant's brackets, not a unit in brackets
+            text, needs_minus = text.replace("(", "").replace(")", ""), True
     return f"-{text.strip()}" if needs_minus and text.strip() else text.strip()
 
 
