@@ -25,7 +25,7 @@ _LATEST_TIME = 2**32  # in the year 2106
 
 
 class Found(NamedTuple):
-    """A member with its content or, with `skip`, a member, a folder or a rest that is not read."""
+    """A member and its content. With `skip`, it is a member, folder or container not read."""
 
     source: str
     modified: float | None = None
@@ -57,7 +57,7 @@ class Unpacking:
     def _within(
         self, above: _Names, kind: Kind, stream: IO[bytes], depth: int, start: int = 0
     ) -> Iterator[Found]:
-        """If the container itself fails, that is found under its own name, after what it gave."""
+        """If the container fails part of the way, its own name comes last, with the reason."""
         times_seen: Counter[_Names] = Counter()
         try:
             for member in self._members_of(kind, stream, start):
@@ -67,11 +67,11 @@ class Unpacking:
                 if depth > 1:
                     member = member._replace(byte_range=None)
                 names = (*above, *own_names)
-                is_left_out, left_out = self._left_out(names, len(above), member)
+                skips = self._skips(names, len(above), member)
                 if kind is not Kind.MAILBOX:
-                    is_ignored = is_left_out and not left_out
-                    self._count_member(_SHARE_OF_A_MEMBER if is_ignored else 1)
-                yield from left_out if is_left_out else self._read(names, member, kind, depth)
+                    is_in_a_skipped_folder = skips == []
+                    self._count_member(_SHARE_OF_A_MEMBER if is_in_a_skipped_folder else 1)
+                yield from self._read(names, member, kind, depth) if skips is None else skips
         except Exception as error:
             yield Found(self._source_of(above), skip=self._skip_for(error))
 
@@ -82,17 +82,20 @@ class Unpacking:
             return archives.tar_members(stream, self._count_entry_of_tar)
         return mailboxes.messages(stream, start, int(self.limits.max_member_mb * _BYTES_PER_MB))
 
-    def _left_out(self, names: _Names, start: int, member: Member) -> tuple[bool, list[Found]]:
-        """Whether it is left out, and what to record: it, or once, the folder that it lies in."""
+    def _skips(self, names: _Names, start: int, member: Member) -> list[Found] | None:
+        """What to record of a member that the rules leave out; None if it is to be read.
+
+        A folder that is left out is recorded once, so its later members give an empty list.
+        """
         for end in range(start + 1, len(names)):
             if names[:end] in self._skipped_folders:
-                return True, []
+                return []
             skip = self.objection(names[:end], True)
             if skip:
                 self._skipped_folders.add(names[:end])
-                return True, [Found(f"{self._source_of(names[:end])}/", skip=skip)]
+                return [Found(f"{self._source_of(names[:end])}/", skip=skip)]
         skip = self.objection(names, False)
-        return (True, [self._found(names, member)._replace(skip=skip)]) if skip else (False, [])
+        return [self._found(names, member)._replace(skip=skip)] if skip else None
 
     def _found(self, names: _Names, member: Member) -> Found:
         modified = member.modified if 0 < (member.modified or 0) < _LATEST_TIME else None
