@@ -4,10 +4,10 @@ import os
 import sys
 import threading
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from stackroom import locations, plugins
+from stackroom.backends import machine
 from stackroom.backends.chroma import ChromaBackend
 from stackroom.backends.embedded import EmbeddedBackend
 from stackroom.backends.memory import MemoryBackend
@@ -47,6 +47,7 @@ class PartMaker:
         self._settings = settings
         self._closed = closed
         self._to_close = ExitStack()
+        self._served_embedder: ServedEmbedder | None = None
 
     def close(self) -> None:
         self._to_close.close()
@@ -73,13 +74,20 @@ class PartMaker:
         settings = self._settings
         prefixes = settings.query_prefix, settings.passage_prefix
         if settings.embedder_url:
-            return self._own(ServedEmbedder(*self._embedding_server(), *prefixes))
+            self._served_embedder = self._own(ServedEmbedder(*self._embedding_server(), *prefixes))
+            return self._served_embedder
         model = model_cache.in_use(settings, "embedder")
         if not model:
             return self.plugin("embedder") or HashingEmbedder(settings.dimensions)
         if model.startswith(TORCH):
             return self._own(TorchEmbedder(model, *prefixes))
         return self._own(OnnxEmbedder(model, self._threads(), *prefixes))
+
+    def embedder_may_be_loading(self) -> bool:
+        """Whether to wait longer for a slow embedder. A time budget that the user set is firm."""
+        if "time_budget" in self._settings.model_fields_set or not self._served_embedder:
+            return False
+        return self._served_embedder.may_be_loading()
 
     def reranker(self) -> Reranker:
         settings = self._settings
@@ -117,7 +125,7 @@ class PartMaker:
         self, errand: Errand, embedder: str, index_key: str, collection: str | None
     ) -> PlacedBackend:
         settings = self._settings
-        owner = locations.key(_machine(), locations.cache(), index_key)
+        owner = locations.key(machine.machine_id(), locations.cache(), index_key)
         mark = collection or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
         url, key = settings.backend_url or "http://localhost", settings.backend_api_key
         name = "" if settings.backend_url else f"the supervised {settings.backend} server"
@@ -127,13 +135,17 @@ class PartMaker:
         else:
             server = Endpoint(url, errand, {"api-key": key} if key else {}, name)
             backend = QdrantBackend(server, *mark, settings.shards, settings.replicas)
+        if collection:
+            # The first release had only the system's id, so it may have marked a collection so.
+            backend.accept_owner(locations.key(machine.system_id(), locations.cache(), index_key))
         place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
         return PlacedBackend(place, backend, backend.close)
 
     def _tokenizer(self) -> Tokenizer:
         settings = self._settings
         if settings.tokenizer != "characters" and settings.embedder_url:
-            return self._own(ServedTokenizer(*self._embedding_server()))
+            may_estimate = settings.tokenizer != "server"
+            return self._own(ServedTokenizer(*self._embedding_server(), may_estimate))
         model = model_cache.in_use(settings, "embedder")
         if settings.tokenizer == "model" and model and not model.startswith(TORCH):
             return self._own(ModelTokenizer(model, lambda: self._fetch(model)))
@@ -164,9 +176,3 @@ class PartMaker:
     def _own(self, part: _Part) -> _Part:
         self._to_close.callback(part.close)
         return part
-
-
-def _machine() -> str:
-    with suppress(OSError):
-        return Path("/etc/machine-id").read_text("ascii").strip()
-    return ""

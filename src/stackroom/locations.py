@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from stackroom import busy_files
+
 
 def cache() -> Path:
     """The folder for indexes, vectors and locks. All of it is derived, and so safe to delete."""
@@ -66,7 +68,7 @@ def write_atomically(file: Path, content: bytes) -> None:
             stream.write(content)
             stream.flush()
             os.fsync(handle)
-        os.replace(temporary, file)
+        busy_files.retrying(lambda: os.replace(temporary, file))
     finally:
         Path(temporary).unlink(missing_ok=True)
 

@@ -9,12 +9,14 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from stackroom import windows
 from stackroom.errors import PartError
 
 _Result = TypeVar("_Result")
 _LOWEST_PRIORITY = 19
 _SECONDS_FOR_A_SLOW_PART = 0.02
 _SECONDS_BETWEEN_TRIES = 1.0
+_SECONDS_TO_LOAD_A_MODEL = 15.0
 _MOST_UNANSWERED_CALLS = 16
 
 
@@ -61,10 +63,12 @@ class Threads:
 
 
 def _lower_priority() -> None:
-    """Of this thread, for good. Outside Linux, priority belongs to the whole process."""
-    if sys.platform == "linux":
-        with suppress(OSError):
+    """Lowers this thread's priority for good. On macOS, Python can only do that to a process."""
+    with suppress(OSError):
+        if sys.platform == "linux":
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
+        elif sys.platform == "win32":
+            windows.lower_thread_priority()
 
 
 class TimeBudget:
@@ -74,8 +78,19 @@ class TimeBudget:
     its calls ends in time again.
     """
 
-    def __init__(self, part: str, seconds: float | None, threads: Threads) -> None:
-        """Without `seconds`, calls take as long as they take."""
+    def __init__(
+        self,
+        part: str,
+        seconds: float | None,
+        threads: Threads,
+        may_be_loading: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Without `seconds`, calls take as long as they take.
+
+        When the time is up and `may_be_loading` says that the part's server could be loading its
+        model, the search waits longer.
+        """
+        self._may_be_loading = may_be_loading
         self._part = part
         self._seconds = seconds
         self._threads = threads
@@ -103,6 +118,8 @@ class TimeBudget:
             if wait([call], patience).done:
                 return call.result()
             if not was_slow:
+                if self._may_be_loading() and wait([call], _SECONDS_TO_LOAD_A_MODEL).done:
+                    return call.result()
                 self._is_slow = True
             self._unanswered[call] = started
         raise PartError(f"the {self._part} is too slow: no answer in {seconds:g} s")

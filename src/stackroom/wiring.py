@@ -200,19 +200,22 @@ class Pipeline:
             "memory",
         )
 
-        def budget(part: str, is_own: bool = False) -> TimeBudget:
-            return TimeBudget(part, None if is_own else settings.time_budget, self.threads)
+        embedder_seconds = None if is_own_embedder else settings.time_budget
+        backend_seconds = None if is_own_backend else settings.time_budget
 
         reranking = None
         if given.reranker or settings.reranker_url or settings.reranker != "none":
             reranking = Reranking(
-                lambda: given.reranker or self._maker.reranker(), budget("reranker")
+                lambda: given.reranker or self._maker.reranker(),
+                TimeBudget("reranker", settings.time_budget, self.threads),
             )
         return Retriever(
             self.vectors,
             self.threads,
-            budget("embedder", is_own_embedder),
-            budget("backend", is_own_backend),
+            TimeBudget(
+                "embedder", embedder_seconds, self.threads, self._maker.embedder_may_be_loading
+            ),
+            TimeBudget("backend", backend_seconds, self.threads),
             fuse_by_sum if settings.fusion == "sum" else fuse_by_rank,
             reranking,
             OnDemand(settings.search_embed_seconds, self.threads),

@@ -5,15 +5,13 @@ So removing the record stops the server, and nobody signals a process id that ma
 """
 
 import os
-import shutil
 import subprocess
 import sys
-import sysconfig
 import time
 from contextlib import suppress
 from typing import BinaryIO
 
-from stackroom import children
+from stackroom import children, programs
 from stackroom.backends.installation import HOST, Installation
 
 _SECONDS_BETWEEN_CHECKS = 0.25
@@ -23,8 +21,7 @@ _SECONDS_OF_A_REAL_START = 3  # a server that ends sooner cannot start, so tryin
 
 def find_program() -> str | None:
     """The `chroma` command, beside this Python or on the PATH."""
-    folders = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    return shutil.which("chroma", path=folders)
+    return programs.beside_python("chroma") or programs.on_path("chroma")
 
 
 def start(server: Installation, program: str, port: int) -> subprocess.Popen[bytes]:

@@ -1,8 +1,8 @@
 """Runs a supervised server in a Docker container."""
 
-import shutil
 import subprocess
 
+from stackroom import programs
 from stackroom.backends.installation import HOST, Installation
 from stackroom.errors import PartError
 from stackroom.printable import one_line
@@ -14,7 +14,7 @@ def start(server: Installation, port: int) -> None:
     options = ["--detach", "--name", server.name, "--label", _label(server)]
     options += ["--restart", "unless-stopped"]
     options += ["-p", f"{HOST}:{port}:{kind.port_in_container}"]
-    options += ["-v", f"{server.data}:{kind.data_in_container}"]
+    options += ["-v", f"{server.volume or server.data}:{kind.data_in_container}"]
     for name, value in kind.no_telemetry.items():
         options += ["-e", f"{name}={value}"]
     _docker(server, "run", *options, kind.image)
@@ -38,7 +38,7 @@ def _label(server: Installation) -> str:
 
 def _docker(server: Installation, command: str, *arguments: str) -> str:
     """Runs a Docker command, and returns what it prints."""
-    docker = shutil.which("docker")
+    docker = programs.on_path("docker")
     if docker is None:
         kind = server.kind.name
         needed = "Docker, or the extra `chroma`" if kind == "chroma" else "Docker"

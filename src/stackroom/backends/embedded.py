@@ -3,7 +3,6 @@
 A query scans every vector in its one-byte form, and scores the best again in float16.
 """
 
-import os
 from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import Path
@@ -58,11 +57,11 @@ class EmbeddedBackend:
             return
         self._storage.free(np.flatnonzero(np.isin(table.files, files)))
 
-        used_rows = np.flatnonzero(~table.is_free())
-        is_mostly_free = len(used_rows) < len(table.slots) // 2 - 100
-        # Windows cannot replace a mapped file. Free slots are used again anyway.
-        if is_mostly_free and os.name != "nt":
-            self._storage.replace(table, used_rows)
+        used_rows = np.count_nonzero(~table.is_free())
+        is_mostly_free = used_rows < len(table.slots) // 2 - 100
+        del table  # Windows cannot replace a file that is still mapped
+        if is_mostly_free:
+            self._storage.compact()
 
     def delete_all(self) -> None:
         self._storage.delete()

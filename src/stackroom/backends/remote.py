@@ -36,7 +36,12 @@ class RemoteBackend(ABC):
         self.server = server
         self.collection_name = collection
         self.marks = {_OWNER_MARK: owner, _EMBEDDER_MARK: embedder}
+        self._owners = [owner]
         self._known_path: str | None = None  # spares a query the look-up
+
+    def accept_owner(self, owner: str) -> None:
+        """Also counts a collection as ours if it bears this owner's mark."""
+        self._owners.append(owner)
 
     def upsert(
         self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]
@@ -101,7 +106,7 @@ class RemoteBackend(ABC):
                 return None
             raise
         metadata = collection.metadata or {}
-        if metadata.get(_OWNER_MARK) != self.marks[_OWNER_MARK]:
+        if metadata.get(_OWNER_MARK) not in self._owners:
             raise self._not_ours(made_by="someone else, or for other files")
         if metadata.get(_EMBEDDER_MARK) != self.marks[_EMBEDDER_MARK]:
             raise self._not_ours(made_by="another embedder")

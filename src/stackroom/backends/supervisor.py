@@ -22,12 +22,13 @@ _SECONDS_TO_STOP = 30
 
 
 class BackendServer:
-    """A server on loopback that outlives this process. Its folder, `data`, outlives the server."""
+    """A server on loopback that outlives this process. Its data outlives the server."""
 
     def __init__(self, kind: str) -> None:
         self._server = Installation(kind)
         self._kind = kind
         self.data = self._server.data
+        self.volume = self._server.volume  # in Docker; if there is one, the data is there instead
 
     def status(self) -> str | None:
         """The server's URL, if it is up and healthy."""

@@ -13,6 +13,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -67,6 +68,7 @@ class VectorFiles:
         self._folder = folder
         self._slots_file = folder / "slots"
         self._mapping: _Mapping | None = None
+        self._is_shared = False  # true once Windows has refused to replace the files
 
     def table(self) -> Table | None:
         """The files as they are now, or None if they are missing or make no sense."""
@@ -103,34 +105,62 @@ class VectorFiles:
             vectors=np.zeros((0, width), np.float16),
             codes=np.zeros((0, width), np.int8),
         )
-        return self.replace(empty, kept_rows=np.zeros(0, np.intp))
-
-    def replace(self, table: Table, kept_rows: NDArray[np.intp]) -> Table:
-        """Swaps in new files that hold only these rows of the table, and deletes the old ones."""
-        name = secrets.randbits(62)
-        stem = self._folder / str(name)
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        _copy_rows(table.vectors, kept_rows, stem.with_suffix(_VECTORS_SUFFIX))
-        _copy_rows(table.codes, kept_rows, stem.with_suffix(_CODES_SUFFIX))
-        header = np.array([name, table.vectors.shape[1]], np.int64)
-        slots = table.slots[kept_rows]
-        locations.write_atomically(self._slots_file, header.tobytes() + slots.tobytes())
-
-        for file in self._folder.glob("*"):
-            if file.suffix in (_VECTORS_SUFFIX, _CODES_SUFFIX) and file.stem != stem.name:
-                file.unlink()
-        new_table = self.table()
-        if new_table is None:
+        self._switch_to(self._copy_used_rows(empty))
+        table = self.table()
+        if table is None:
             raise OSError(f"{self._folder} was deleted")
-        return new_table
+        return table
+
+    def compact(self) -> None:
+        """Gives back the space of the free rows, by swapping in new files without them.
+
+        Windows refuses while another process has the files mapped. The free rows are then kept, and
+        are used for the next vectors.
+        """
+        table = self.table()
+        if table is None or self._is_shared:
+            return
+        new_slots = self._copy_used_rows(table)
+        del table
+        try:
+            self._switch_to(new_slots)
+        except PermissionError:
+            self._is_shared = True
 
     def delete(self) -> None:
         self.close()
         shutil.rmtree(self._folder, ignore_errors=True)
+        table = self.table()
+        if table is not None:  # Windows has kept the files for another process
+            self.free(np.arange(len(table.slots)))
 
     def close(self) -> None:
         """Drops the mappings. A query that is still using them keeps them until it ends."""
         self._mapping = None
+
+    def _copy_used_rows(self, table: Table) -> bytes:
+        """Writes new vector files, and returns the content of the `slots` that goes with them."""
+        rows = np.flatnonzero(~table.is_free())
+        name = secrets.randbits(62)
+        stem = self._folder / str(name)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        _copy_rows(table.vectors, rows, stem.with_suffix(_VECTORS_SUFFIX))
+        _copy_rows(table.codes, rows, stem.with_suffix(_CODES_SUFFIX))
+        header = np.array([name, table.vectors.shape[1]], np.int64)
+        return header.tobytes() + table.slots[rows].tobytes()
+
+    def _switch_to(self, slots: bytes) -> None:
+        """Replaces `slots`. Whether or not that works, vector files that it does not name go."""
+        self.close()
+        try:
+            locations.write_atomically(self._slots_file, slots)
+        finally:
+            table = self.table()
+            for file in self._folder.glob("*"):
+                is_current = table is not None and file.stem == table.stem.name
+                if file.suffix in (_VECTORS_SUFFIX, _CODES_SUFFIX) and not is_current:
+                    with suppress(PermissionError):
+                        file.unlink()
 
     def _current_table(self, slots_stream: BinaryIO) -> Table:
         """Maps the files again only if `slots` has grown or been replaced."""

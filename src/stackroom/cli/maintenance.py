@@ -50,7 +50,7 @@ def _remove_models(models: list[str]) -> None:
             raise SettingsError(
                 f"the model {model} is not on this machine; `stackroom models` lists those that are"
             )
-        shutil.rmtree(folder)
+        model_cache.remove(folder)
         shutil.rmtree(download.download_folder(model), ignore_errors=True)
 
 

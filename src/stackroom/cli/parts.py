@@ -20,7 +20,8 @@ def backend(action: str, kind: str, docker: bool) -> None:
         server.down()
     url = server.up(docker) if action == "up" else server.status()
     state = f"up at {url}" if url else "down"
-    click.echo(f"{kind} is {state}; its data is in {server.data}")
+    place = f"the Docker volume {server.volume}" if server.volume else server.data
+    click.echo(f"{kind} is {state}; its data is in {place}")
 
 
 @click.command(epilog="\b\nExamples:\n  stackroom plugins\n  stackroom plugins approve NAME")

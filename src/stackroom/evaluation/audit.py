@@ -43,20 +43,27 @@ def audit(
     accepted_file = _accepted_file(pipeline)
     accepted = userdata.load(accepted_file, "top", userdata.lists) or {}
     in_top = {mode: _in_top(questions, each) for mode, each in outcomes.items()}
-    for mode, each in outcomes.items():
-        fallen = set() if accept else set(accepted.get(mode, ())) - in_top[mode]
-        for question, outcome in zip(questions, each, strict=True):
-            if question.query in fallen:
-                faults.append(f"FELL {mode}: {_describe(question, outcome)}")
-            elif outcome.rank > TOP:
-                lines.append(f"miss {mode}: {_describe(question, outcome)}")
+    for number, question in enumerate(questions):
+        ranks = {mode: each[number].rank for mode, each in outcomes.items()}
+        missed = {mode: rank for mode, rank in ranks.items() if rank > TOP}
+        fallen = {
+            mode: rank
+            for mode, rank in missed.items()
+            if not accept
+            and question.query in accepted.get(mode, ())
+            and question.query not in in_top[mode]
+        }
+        if fallen:
+            faults.append(f"FELL {_describe(question, fallen)}")
+        elif missed:
+            lines.append(f"miss {_describe(question, missed)}")
 
     if accept:
         _accept(accepted_file, accepted, in_top, questions)
         lines.append("Accepted: later runs are held against this one.")
     elif not accepted_file.exists():
         lines.append("No run has been accepted yet; --accept makes this the one to hold.")
-    return Report(text="\n".join(lines + faults), passed=not faults)
+    return Report(text="\n".join(dict.fromkeys(lines + faults)), passed=not faults)
 
 
 def _accepted_file(pipeline: Pipeline) -> Path:
@@ -70,9 +77,15 @@ def _in_top(questions: Sequence[Labelled], outcomes: Sequence[Outcome]) -> set[s
     return {question.query for question, outcome in pairs if outcome.rank <= TOP}
 
 
-def _describe(question: Labelled, outcome: Outcome) -> str:
+def _describe(question: Labelled, ranks: Mapping[str, float]) -> str:
+    """Names a miss, given its rank in each mode in which it missed."""
+    mode, rank = next(iter(ranks.items()))
     answers = one_line(", ".join(question.relevant))
-    return f"{one_line(question.query)!r}: {answers} is {measures.describe_rank(outcome.rank)}"
+    text = f"{mode}: {one_line(question.query)!r}: {answers} is {measures.describe_rank(rank)}"
+    other_rank = ranks.get("without rules", rank)
+    if other_rank != rank:
+        text += f" (without rules, {measures.describe_rank(other_rank)})"
+    return text
 
 
 def _accept(

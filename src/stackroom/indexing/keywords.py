@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from stackroom import children
+from stackroom import busy_files, children
 from stackroom.errors import StackroomError
 from stackroom.indexing.scheduler import Outcome
 from stackroom.storage.database import Database, ReplacedError
@@ -33,11 +33,14 @@ class KeywordJob:
         self._writer: KeywordWriter | None = None
         self._helper: subprocess.Popen[bytes] | None = None
         self._may_start_helper = True
-        self._lock = (
-            threading.Lock()
-        )  # over the helper, which `stop_helper` ends from another thread
+        # It guards the helper, which `stop_helper` ends from another thread.
+        self._lock = threading.Lock()
 
     def step(self, index: Index) -> Outcome:
+        """A commit that meets a busy file is lost, so the retry writes its whole batch again."""
+        return busy_files.retrying(lambda: self._step_or_close_writer(index))
+
+    def _step_or_close_writer(self, index: Index) -> Outcome:
         try:
             return self._step(index)
         except BaseException:

@@ -6,11 +6,13 @@ It imports nothing heavy, so that it can be consulted before the seal is set.
 import hashlib
 import json
 import re
+import secrets
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from stackroom import locations
+from stackroom import busy_files, locations
 from stackroom.errors import PartError
 from stackroom.settings import ENGLISH_EMBEDDER, TORCH, Settings, local_model
 
@@ -137,9 +139,28 @@ def read_spec(model: str) -> Spec:
 
 def prepared_models() -> dict[str, Path]:
     """The folder of each prepared model, by the model's name."""
-    # A folder whose name starts with a dot is still being prepared.
+    # A folder whose name starts with a dot is being prepared or removed.
     spec_files = sorted((locations.models() / "prepared").glob("[!.]*/spec.json"))
     return {json.loads(file.read_bytes())["model"]: file.parent for file in spec_files}
+
+
+def remove(folder: Path) -> None:
+    """Removes a prepared model, whole or not at all.
+
+    Windows cannot delete a file that a running server has mapped. So the folder is first renamed,
+    which either fails and changes nothing, or takes all of it out of use.
+    """
+    if folder.exists():
+        aside = folder.with_name(f".{folder.name}.{secrets.token_hex(4)}.removed")
+        try:
+            busy_files.retrying(lambda: folder.rename(aside))
+        except PermissionError as error:
+            raise PartError(
+                f"{folder} is in use or may not be changed, so it is left as it is; "
+                "close the clients that use Stackroom first"
+            ) from error
+    for removed in folder.parent.glob(".*.removed"):
+        shutil.rmtree(removed, ignore_errors=True)
 
 
 def sha256(file: Path) -> str:

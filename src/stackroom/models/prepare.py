@@ -15,7 +15,7 @@ import numpy as np
 from filelock import FileLock
 from safetensors import SafetensorError
 
-from stackroom import locations
+from stackroom import busy_files, locations
 from stackroom.errors import PartError
 from stackroom.models import graph, model_cache
 from stackroom.models.download import download, download_folder, download_whole
@@ -66,8 +66,8 @@ def _build_and_move_into_place(model: str, offline: bool, target: Path) -> None:
     else:
         _convert(model, download(model, offline), partial)
     (partial / _CHECKSUMS).write_text(_checksums(partial), encoding="utf-8")
-    shutil.rmtree(target, ignore_errors=True)
-    partial.rename(target)
+    model_cache.remove(target)
+    busy_files.retrying(lambda: partial.rename(target))
     if not model_cache.is_folder(model):  # one copy on the disk is enough
         shutil.rmtree(download_folder(model), ignore_errors=True)
 

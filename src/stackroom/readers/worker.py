@@ -19,16 +19,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
-from stackroom import children
+from stackroom import children, windows
 from stackroom.document import Document, from_bytes, to_bytes
 from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.printable import one_line
 from stackroom.readers import formats
 from stackroom.readers.limits import LimitError, Limits
+from stackroom.readers.worker_guard import WorkerGuard
 from stackroom.seal import hook, landlock, seccomp
 
 _Process = subprocess.Popen[bytes]
-_TICK_SECONDS = 0.25
 _DOCUMENT = b"D"
 _REFUSAL = b"R"
 _BROKEN_LIBRARY = b"B"
@@ -43,7 +43,7 @@ class Workers:
         self.on_idle: Callable[[], None] = lambda: None
         self._idle: list[_Process] = []
         self._busy: set[_Process] = set()
-        self._clocks: dict[_Process, _Clock] = {}
+        self._guards: dict[_Process, WorkerGuard] = {}
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -64,16 +64,18 @@ class Workers:
     def _ask(self, task: tuple[object, ...], limits: Limits, limit_on_time: str) -> bytes:
         seconds = getattr(limits, limit_on_time)
         process = self._take(limits)
-        clock = self._clocks[process]
-        clock.set(seconds)
+        guard = self._guards[process]
+        guard.allow(seconds)
         reply = _exchange(process, (*task, limits, seconds), limits.max_parser_mb)
-        clock.set(math.inf)
+        guard.allow(math.inf)
         is_sound = False
         try:
             if self._is_closed:
                 raise ClosedError
-            if clock.has_run_out:
+            if guard.was_too_slow:
                 raise limits.refusal(limit_on_time)
+            if guard.was_too_large:
+                raise limits.refusal("max_parser_mb")
             if reply.startswith(_BROKEN_LIBRARY):
                 cause = one_line(reply[1:].decode(errors="replace"))
                 raise PartError(f"a library that reads files does not load ({cause}); reinstall it")
@@ -112,7 +114,7 @@ class Workers:
                     return process
                 self._end(process)
             process = _start(limits, self._niceness)
-            self._clocks[process] = _Clock(process)
+            self._guards[process] = WorkerGuard(process, limits.max_parser_mb)
             self._busy.add(process)
         if process.stdout and process.stdout.readline():  # it says when it is ready
             return process
@@ -131,46 +133,14 @@ class Workers:
             self._end(process)
 
     def _end(self, process: _Process) -> None:
-        self._clocks.pop(process).end()
+        self._guards.pop(process).end()
         with suppress(OSError), process:
             process.kill()
 
 
-class _Clock:
-    """Kills a worker that takes too long. It serves all of one worker's parses.
-
-    Time is counted in ticks, so that a spell in which this process was suspended counts as one.
-    """
-
-    def __init__(self, process: _Process) -> None:
-        self.has_run_out = False
-        self._process = process
-        self._ticks_left = math.inf
-        self._lock = threading.Lock()
-        self._ended = threading.Event()
-        self._thread = threading.Thread(target=self._count, name="stackroom-clock", daemon=True)
-        self._thread.start()
-
-    def set(self, seconds: float) -> None:
-        with self._lock:
-            self._ticks_left = seconds / _TICK_SECONDS
-
-    def end(self) -> None:
-        self._ended.set()
-        self._thread.join()
-
-    def _count(self) -> None:
-        while not self._ended.wait(_TICK_SECONDS):
-            with self._lock:
-                if self._ticks_left <= 0:
-                    self.has_run_out = True
-                    self._process.kill()
-                self._ticks_left -= 1
-
-
 def _start(limits: Limits, niceness: int) -> _Process:
     try:
-        return children.start(
+        process = children.start(
             __name__,
             limits.max_parser_mb,
             niceness,
@@ -179,6 +149,10 @@ def _start(limits: Limits, niceness: int) -> _Process:
         )
     except OSError as error:
         raise _does_not_start() from error
+    if sys.platform == "win32":  # where a process is not told that its parent has gone
+        with suppress(OSError):
+            windows.end_with_this_process(process.pid)
+    return process
 
 
 def _does_not_start() -> PartError:
@@ -213,7 +187,14 @@ def _refusal_in(reply: bytes) -> UnreadableError:
 
 def _confine(megabytes: int, niceness: int) -> None:
     hook.apply()
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        import psutil
+
+        if niceness:
+            psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        with suppress(OSError):
+            windows.cap_own_memory(megabytes << 20)
+    else:
         import resource
 
         os.nice(niceness)

@@ -55,6 +55,10 @@ def _deny_network(event: str, arguments: tuple[object, ...]) -> None:
     is_denied = event in _NETWORK_EVENTS and not _this_thread.is_on_errand
     if not is_denied and event != _SELFTEST_EVENT:
         return
+    # With no address, `sendmsg` writes to a socket that is already connected, just as `send` does.
+    # Since Python 3.12, asyncio sends the rest of a long reply that way.
+    if event == "socket.sendmsg" and arguments[1] is None:
+        return
     # Windows makes the socket pair that asyncio needs by connecting to itself.
     caller = sys._getframe(1).f_code.co_name
     if "socketpair" in caller:

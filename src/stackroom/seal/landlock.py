@@ -3,11 +3,14 @@
 The constants are those of linux/landlock.h. Each version of Landlock can deny more than the last.
 """
 
+import importlib
 import mimetypes
 import os
+import re
 import struct
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from stackroom.seal.kernel import syscall
@@ -46,6 +49,9 @@ _SCOPE_SIGNALS = 1 << 1
 _FIRST_VERSION_WITH_SCOPES = 6
 _FIRST_VERSION_FOR_ALL_THREADS = 8
 
+_MODULES_WITH_LIBRARIES = ("_sqlite3", "_ssl", "_bz2", "_lzma", "_uuid", "pyexpat", "zlib")
+_library_name = re.compile(r"\.so(\.\d+)*$")
+
 # What Python and its native libraries read.
 _SYSTEM_PATHS = (
     # Programs and shared objects.
@@ -55,6 +61,8 @@ _SYSTEM_PATHS = (
     "/lib64",
     "/bin",
     "/nix/store",
+    "/gnu/store",
+    "/home/linuxbrew/.linuxbrew",
     "/etc/ld.so.cache",
     # The time zone, the user's name and the machine's identity.
     "/etc/localtime",
@@ -160,5 +168,25 @@ def python_needs() -> Iterable[Path]:
         *import_path,
         *interpreter,
         our_package,
+        *_shared_libraries(),
     ]
     return [Path(path) for path in paths if path]
+
+
+def _shared_libraries() -> set[str]:
+    """The library files that Python needs, wherever they lie. Their folders are not allowed.
+
+    Loading Python's native modules shows which files those use. LD_LIBRARY_PATH may hold more,
+    for packages that are imported later.
+    """
+    for module in _MODULES_WITH_LIBRARIES:
+        with suppress(ImportError):
+            importlib.import_module(module)
+    files: set[str] = set()
+    with suppress(OSError):
+        mappings = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+        files.update(line.split(maxsplit=5)[-1] for line in mappings)
+    for folder in filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":")):
+        with suppress(OSError):
+            files.update(entry.path for entry in os.scandir(folder) if entry.is_file())
+    return set(filter(_library_name.search, files))

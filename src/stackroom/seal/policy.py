@@ -17,7 +17,7 @@ from stackroom.settings import TORCH, Settings
 
 _SECONDS_PAUSED_AFTER_A_FAILED_FETCH = 30.0
 _CACHE_SUBFOLDERS = ("indexes", "vectors", "parsed", "locks")
-_DATA_SUBFOLDERS = ("corrections", "logs")
+_DATA_SUBFOLDERS = ("corrections", "identity", "logs")
 
 _level: selftest.Level | None = None  # None until the process is sealed
 _temporary_folder: Path | None = None  # made only if the cache cannot be written

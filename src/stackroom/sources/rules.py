@@ -14,6 +14,7 @@ VIRTUAL_ENVIRONMENT_FILE = "pyvenv.cfg"
 _DEPENDENCY_FOLDERS = set(
     "node_modules bower_components __pycache__ site-packages venv Pods __MACOSX".split()
 )
+_HIDDEN_BY_WINDOWS = ("$RECYCLE.BIN", "SYSTEM VOLUME INFORMATION")
 _key_file = re.compile(
     r"""id_(rsa|dsa|ecdsa|ed25519)(_\w+)?
     | .*\.(pem|key|p12|pfx|ppk|jks|keystore|kdbx|gpg|env)
@@ -28,6 +29,11 @@ _temporary_file = re.compile(r"~\$.*|.*~|#.*#|.*\.(swp|tmp|crdownload|part)", re
 def is_key_file(name: str) -> bool:
     """Whether it is likely to hold a password or a key. Such a file is neither read nor named."""
     return _key_file.fullmatch(name) is not None
+
+
+def has_hidden_name(name: str) -> bool:
+    """The folders of Windows go by name too, since other systems may not see their attributes."""
+    return name.startswith(".") or name.upper() in _HIDDEN_BY_WINDOWS
 
 
 def _is_pattern(line: str) -> bool:
@@ -55,7 +61,7 @@ class IgnoreRules:
         names: Sequence[str],
         is_folder: bool,
         ignore_files: Sequence[IgnoreFile],
-        is_never_hidden: bool = False,
+        is_hidden: bool,
     ) -> str | None:
         """Why to leave this out, given that the folder above it was entered.
 
@@ -68,7 +74,7 @@ class IgnoreRules:
             return "key file"
         if not is_folder and _temporary_file.fullmatch(name):
             return "temporary file"
-        if name.startswith(".") and not is_never_hidden and not self._is_spelt_out(name):
+        if is_hidden and not self._is_spelt_out(name):
             return "hidden"
         if is_folder and name in _DEPENDENCY_FOLDERS and not self._is_spelt_out(name):
             return "dependency folder"

@@ -12,7 +12,12 @@ from stackroom import locations
 from stackroom.seal.opening import list_folder, open_file, status_of
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.ignore_files import IgnoreFile
-from stackroom.sources.rules import IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE, IgnoreRules
+from stackroom.sources.rules import (
+    IGNORE_FILES,
+    VIRTUAL_ENVIRONMENT_FILE,
+    IgnoreRules,
+    has_hidden_name,
+)
 from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
 from stackroom.sources.stamps import stamp
 
@@ -101,7 +106,8 @@ class Walker:
         ignore_files = [file for folder in folders for file in _ignore_files(root, folder)]
 
         def objection(names: PathNames, is_folder: bool) -> Skip | None:
-            reason = self._rules.reason((*above, *names), is_folder, ignore_files)
+            is_hidden = has_hidden_name(names[-1])
+            reason = self._rules.reason((*above, *names), is_folder, ignore_files, is_hidden)
             if reason:
                 return Skip(SkipKind.IGNORED, reason)
             return None if is_folder else self._objection("/".join(names), 0)
@@ -154,7 +160,8 @@ class Walker:
     ) -> Skip | None:
         is_folder = stat.S_ISDIR(status.st_mode)
         is_mail_folder = is_folder and _is_folder_of_a_maildir(root, names)
-        reason = self._rules.reason(names, is_folder, ignore_files, is_mail_folder)
+        is_hidden = not is_mail_folder and (has_hidden_name(names[-1]) or _is_marked_hidden(status))
+        reason = self._rules.reason(names, is_folder, ignore_files, is_hidden)
         if reason and names[-1].endswith(".icloud"):  # the hidden stub that stands for such a file
             return _IN_THE_CLOUD
         reason = reason or self._reason_by_type(root, names, status)
@@ -215,6 +222,13 @@ def _entry(root: Root, names: PathNames, status: os.stat_result, skip: Skip | No
     if skip.kind is SkipKind.IGNORED:  # its stamp is its reason, so its changes cause no work
         return Entry(source, skip.reason, skip=skip)
     return Entry(source, f"{skip.reason} {status.st_mtime_ns}", status.st_mtime, skip=skip)
+
+
+def _is_marked_hidden(status: os.stat_result) -> bool:
+    """As `AppData` is on Windows, and `~/Library` on macOS."""
+    on_macos = getattr(status, "st_flags", 0) & stat.UF_HIDDEN
+    on_windows = getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN
+    return bool(on_macos or on_windows)
 
 
 def is_placeholder(status: os.stat_result) -> bool:

@@ -35,12 +35,16 @@ _WHOLE_ROOT: PathNames = ()
 
 
 class _WarningCounter(logging.Handler):
-    """When a new folder cannot be watched, as at the system's limit, watchdog only logs it."""
+    """Counts the folders that cannot be watched, as at the system's limit. Watchdog only logs them.
+
+    It also warns when too many events come at once. That passes, and sets off a scan.
+    """
 
     count = 0
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.count += 1
+        if record.levelno >= logging.ERROR or "overflow" not in str(record.msg):
+            self.count += 1
 
 
 _watchdog_warnings = _WarningCounter(logging.WARNING)

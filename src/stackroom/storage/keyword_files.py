@@ -12,6 +12,8 @@ from pathlib import Path
 import tantivy
 from filelock import lock_descriptor, unlock_descriptor
 
+from stackroom import busy_files
+
 META = "meta.json"
 _META_LOCK = ".tantivy-meta.lock"
 _META_LOCK_SECONDS = 2.0
@@ -33,7 +35,7 @@ def open_index(folder: Path) -> tantivy.Index:
 
 
 def _open(folder: Path) -> tantivy.Index:
-    index = tantivy.Index.open(str(folder))
+    index = busy_files.retrying(lambda: tantivy.Index.open(str(folder)))
     index.config_reader("manual")
     return index
 

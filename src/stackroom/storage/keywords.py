@@ -8,7 +8,6 @@ it would otherwise rewrite all of a huge file every few edits.
 import errno
 import math
 import os
-import re
 import sys
 import threading
 import time
@@ -22,6 +21,7 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Occur, Query
 
+from stackroom import busy_files
 from stackroom.errors import StackroomError
 from stackroom.parts import FileFilter
 from stackroom.storage import keyword_files
@@ -30,8 +30,6 @@ from stackroom.text import language
 from stackroom.text.stop_words import LANGUAGES
 
 FOLDERS = ("passage-keywords", "segment-keywords")
-# Tantivy's errors are text. That of the system's errors is translated, but their number is in it.
-_system_error_number = re.compile(r"(?:os error |Os \{ code: )(\d+)")
 _SLOW_LISTING_SECONDS = 0.05
 _NO_SUCH_FILE = (2, 3) if sys.platform == "win32" else (errno.ENOENT, errno.ENOTDIR)
 
@@ -247,8 +245,8 @@ def _is_fault_of_the_system(error: BaseException) -> bool:
     """As a full disk or a denied access is. A missing file is not: it may be damage."""
     if isinstance(error, OSError):
         return not isinstance(error, FileNotFoundError | NotADirectoryError)
-    number = _system_error_number.search(str(error))
-    return number is not None and int(number[1]) not in _NO_SUCH_FILE
+    number = busy_files.system_error_number(error)
+    return number is not None and number not in _NO_SUCH_FILE
 
 
 def _languages(segments: Bm25) -> list[str]:

@@ -1,5 +1,6 @@
 """An embedder on a server that has OpenAI's `/v1/embeddings`."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +18,8 @@ from stackroom.net.endpoint import Endpoint, EndpointError
 
 _TEXTS_IN_A_BATCH = 32
 _SHORTEST_TEXT_TO_SPLIT = 16
+_IDLE_SECONDS = 240
+_ollama_name = re.compile(r"[\w./-]+:[\w.-]+")  # it lists each model with a tag, as in NAME:latest
 
 # This sentence is embedded now and then. If its vector changes, so has the server's model.
 _PROBE = (
@@ -58,12 +61,28 @@ class ServedEmbedder:
         self.name = f"served-{locations.key(identity, *self._prefixes)}"
         self._first_probe: NDArray[np.float32] | None = None
         self._probe_passed_at: float | None = None
+        self._is_on_ollama = isinstance(identity, str) and bool(_ollama_name.fullmatch(identity))
+        self._is_embedding_passages = False
+        self._answered_at = time.monotonic()
+
+    def may_be_loading(self) -> bool:
+        """Whether a slow answer could mean that the server is loading the model.
+
+        Ollama loads a model only when it is asked for, and unloads an idle one. LM Studio does the
+        same after a longer pause. A server that is at work on our passages is just busy.
+        """
+        has_been_idle = time.monotonic() > self._answered_at + _IDLE_SECONDS
+        return (self._is_on_ollama or has_been_idle) and not self._is_embedding_passages
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         vectors = []
-        for start in range(0, len(texts), _TEXTS_IN_A_BATCH):
-            batch = texts[start : start + _TEXTS_IN_A_BATCH]
-            vectors.append(self._embed(self._prefixes.passage, batch, _FOR_INDEXING))
+        self._is_embedding_passages = True
+        try:
+            for start in range(0, len(texts), _TEXTS_IN_A_BATCH):
+                batch = texts[start : start + _TEXTS_IN_A_BATCH]
+                vectors.append(self._embed(self._prefixes.passage, batch, _FOR_INDEXING))
+        finally:
+            self._is_embedding_passages = False
         joined = np.concatenate(vectors)
         self._check_model(_FOR_INDEXING)  # afterwards, so that no other model's vectors get stored
         return joined
@@ -144,6 +163,7 @@ class ServedEmbedder:
         )
         body = {"model": self._model, "input": texts}
         reply = retrying(self._server.call, "POST", "/v1/embeddings", body, patience.timeout)
+        self._answered_at = time.monotonic()
         rows = replies.one_for_each_text(reply, "data", "embedding", len(texts))
         return _as_vectors(rows)
 
@@ -175,7 +195,7 @@ def _identify(server: Endpoint, model: str | None) -> tuple[str, object]:
 
     A server with one model accepts any name, so the identity is the name that the server lists.
     """
-    listed = _listed_models(server)
+    listed = listed_models(server)
     for spelling in (model, f"{model}:latest"):  # the second is how Ollama lists it
         if spelling in listed:
             return model or spelling, spelling
@@ -187,7 +207,7 @@ def _identify(server: Endpoint, model: str | None) -> tuple[str, object]:
     return model or replies.DEFAULT_MODEL, (server.name, model)
 
 
-def _listed_models(server: Endpoint) -> list[str]:
+def listed_models(server: Endpoint) -> list[str]:
     """The names that the server lists, if it has such a list."""
     try:
         reply = server.call("GET", "/v1/models", timeout=4)
