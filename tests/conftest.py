@@ -1,10 +1,11 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 from support import CountingEmbedder, write
 
-from stackroom import Library, Settings
+from stackroom import Library, Settings, locations
 from stackroom.models.prepare import prepare
 from stackroom.settings import DEFAULT_EMBEDDER
 
@@ -23,14 +24,21 @@ NOTES = {
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test sees the user's settings or indexes. Models are shared, so they download once."""
+    """No test sees the user's settings, clients or indexes. Models are shared, to save time."""
     for name in [
         name for name in os.environ if name.startswith("STACKROOM_") and "_TEST_" not in name
     ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("STACKROOM_HOME", str(tmp_path / "home"))
-    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_APPDATA"):
+    if sys.platform != "win32":  # where the models' folder does not follow from the home folder
+        monkeypatch.setenv("XDG_CACHE_HOME", str(locations.models().parent))
+    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_APPDATA", "APPDATA"):
         monkeypatch.setenv(name, str(tmp_path / "config"))
+    (tmp_path / "user").mkdir()
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
 
 

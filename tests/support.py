@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import mcp
+import psutil
 import pypdf
 import pytest
 import tantivy
@@ -29,6 +31,34 @@ HASHING = ["--embedder", "hashing"]
 HIT = re.compile(r"^\d+\. (.+?) \(score=[\d.]+\)", re.MULTILINE)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+WINDOWS = sys.platform == "win32"
+
+
+def can_make_links():
+    """Windows needs a privilege for it, and Wine only pretends."""
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError):
+        Path(folder, "link").symlink_to(folder)
+        return Path(folder, "link").is_symlink()
+    return False
+
+
+needs_links = pytest.mark.skipif(not can_make_links(), reason="needs symbolic links")
+
+
+@contextmanager
+def suspended(process):
+    psutil.Process(process.pid).suspend()
+    try:
+        yield
+    finally:
+        psutil.Process(process.pid).resume()
+
+
+def files_held():
+    """The paths of the files that this process has open or mapped."""
+    process = psutil.Process()
+    mapped = process.memory_maps() if hasattr(process, "memory_maps") else []  # not on macOS
+    return {each.path for each in (*process.open_files(), *mapped)}
 
 
 def write(folder, files):

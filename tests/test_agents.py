@@ -10,8 +10,9 @@ from stackroom.agent.calculator import calculate
 
 
 def test_the_sub_agent_starts_its_own_read_only_server(notes, tmp_path):
-    run("librarian", notes, *HASHING, env={"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)})
-    _, front, prompt = (file := tmp_path / ".claude/agents/librarian.md").read_text().split("---\n")
+    run("librarian", notes, *HASHING)
+    file = tmp_path / "user/.claude/agents/librarian.md"
+    _, front, prompt = file.read_text().split("---\n")
     agent = yaml.safe_load(front)
     assert agent["tools"] == "mcp__stackroom__vectordb_search, mcp__stackroom__vectordb_read"
     assert agent["maxTurns"] == LIBRARIAN.max_steps and prompt.strip() == LIBRARIAN.prompt

@@ -7,7 +7,8 @@ SOURCE = PROJECT / "src/stackroom"
 LAYERS = """__main__ cli agent server library evaluation checks housekeeping answers notes wiring
     health assembly seal.policy plugins indexing browsing query corrections storage backends models
     chunking containers readers sources text net seal settings request results parts document
-    userdata audit_log children threads memory locations printable errors""".split()
+    userdata audit_log children threads memory locations busy_files programs windows printable
+    errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
 INSIDE = {*LAYERS[LAYERS.index("evaluation") : LAYERS.index("seal.policy")], "indexing", "query"}

@@ -3,12 +3,11 @@
 import stat
 
 from filelock import FileLock
-from support import audit_events, posix_only
+from support import WINDOWS, audit_events
 
 from stackroom import audit_log
 
 
-@posix_only
 def test_a_stuck_rotation_holds_up_no_record_and_every_file_is_private(home):
     audit_log.record("refusal")
     with FileLock(home / "logs/.rotation.lock", mode=0o600):
@@ -20,4 +19,5 @@ def test_a_stuck_rotation_holds_up_no_record_and_every_file_is_private(home):
     audit_log.record("reindex")
     assert [event["event"] for event in audit_events(home)] == ["reindex"]
     assert len((home / "logs/audit.jsonl.1").read_text().splitlines()) == 5
-    assert {stat.S_IMODE(file.stat().st_mode) for file in (home / "logs").iterdir()} == {0o600}
+    modes = {stat.S_IMODE(file.stat().st_mode) for file in (home / "logs").iterdir()}
+    assert WINDOWS or modes == {0o600}

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import secrets
+import shutil
 import sys
 
 import httpx
@@ -23,8 +25,9 @@ from support import (
     write,
 )
 
-from stackroom import BackendServer, FileFilter, PartError
-from stackroom.backends import chroma
+from stackroom import BackendServer, FileFilter, PartError, locations
+from stackroom.backends import chroma, container, machine
+from stackroom.backends.installation import Installation
 
 
 @pytest.fixture(scope="module")
@@ -291,3 +294,21 @@ def test_a_container_is_ours_pinned_private_and_on_loopback(tmp_path, monkeypatc
     assert f"{server.data}:/data" in run_call
     assert "ANONYMIZED_TELEMETRY=False" in run_call
     assert run_call[-1] == "chromadb/chroma:1.5.9"
+
+
+def test_qdrant_keeps_its_data_in_a_volume_and_not_in_a_mounted_folder(monkeypatch):
+    calls = []
+    monkeypatch.setattr(container, "_docker", lambda server, *words: calls.append(words))
+    container.start(Installation("qdrant"), 6333)
+    (words,) = calls
+    source, target = words[words.index("-v") + 1].split(":")
+    assert (source, target) == (BackendServer("qdrant").volume, "/qdrant/storage")
+    assert re.fullmatch(r"[a-z][\w-]+", source)
+
+
+def test_machines_without_a_system_id_are_told_apart(monkeypatch, tmp_path):
+    monkeypatch.setattr(machine, "_SYSTEM_ID_FILE", tmp_path / "missing")
+    first = machine.machine_id()
+    assert machine.machine_id() == first
+    shutil.rmtree(locations.data())  # what another machine with the same user name has
+    assert machine.machine_id() != first

@@ -7,15 +7,17 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 from support import (
     HASHING,
     STACKROOM,
+    WINDOWS,
     CountingEmbedder,
     eventually,
+    files_held,
     found,
     http_server,
-    linux_only,
     pdf,
     write,
 )
@@ -123,15 +125,14 @@ def test_a_file_that_is_slow_to_parse_is_left_to_the_slow_lane(folder, open_libr
 
 def in_use():
     """This process's threads, children, open files and mappings."""
-    children = "".join(file.read_text() for file in Path("/proc/self/task").glob("*/children"))
-    files = {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
-    mapped = {line.split(None, 5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
+    children = [child.pid for child in psutil.Process().children()]
     ours = (str(locations.cache()), str(locations.models()))
-    paths = {path for path in files | mapped if path.startswith(ours) or "inotify" in path}
-    return {*threading.enumerate(), *children.split(), *paths}
+    paths = {path for path in files_held() if path.startswith(ours)}
+    watches = map(os.path.realpath, Path("/proc/self/fd").glob("*")) if not WINDOWS else ()
+    paths |= {path for path in watches if "inotify" in path}
+    return {*threading.enumerate(), *children, *paths}
 
 
-@linux_only
 @pytest.mark.parametrize("use", ["none", "start", "search", "watch", "mid-reindex"])
 def test_close_lets_go_of_everything(notes, open_library, default_model, use):
     write(notes, {"a.pdf": pdf("Rent is due.")})
@@ -144,7 +145,7 @@ def test_close_lets_go_of_everything(notes, open_library, default_model, use):
             library.watch()
         library.reindex()
         assert library.search("rent") and "Rent" in library.read("a.pdf")
-        assert len(in_use() - before) > 10
+        assert len(in_use() - before) > 5
     elif use == "mid-reindex":
         write(notes, {f"many/{n}.md": f"text {n} " * 300 for n in range(3000)})
         with ThreadPoolExecutor(1) as pool:
@@ -191,7 +192,7 @@ def test_a_cancelled_or_abandoned_reindex_ends_its_wait(notes):
         next(line for line in server.stdout if f'"progressToken":{id}'.encode() in line)
 
     def waiting_threads():
-        return len(os.listdir(f"/proc/{server.pid}/task")) if os.path.exists("/proc") else 0
+        return psutil.Process(server.pid).num_threads()
 
     with http_server(never) as url:
         command = [*STACKROOM, "serve", notes, *HASHING, "--embedder-url", url, "--index", "manual"]

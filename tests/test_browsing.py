@@ -10,7 +10,7 @@ import sqlite3
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import HASHING, pdf, posix_only, run, sources, write
+from support import HASHING, can_make_links, pdf, run, sources, write
 
 from stackroom import RequestError
 from stackroom.browsing.literal import Literal
@@ -247,10 +247,12 @@ def test_a_filter_that_matches_nothing_suggests_what_would(notes, open_library, 
     assert advice in str(open_library(notes).search("fee", **filters))
 
 
-@posix_only
 def test_what_was_not_read_is_named_however_good_the_hits_are(notes, open_library, tmp_path):
     write(tmp_path, {"elsewhere/x.md": "x"})
-    (notes / "tax returns").symlink_to(tmp_path / "elsewhere")
+    if can_make_links():
+        (notes / "tax returns").symlink_to(tmp_path / "elsewhere")
+    else:
+        write(notes, {"tax returns.xyz": "x"})
     files = {"late fee waiver.pdf": "junk", "boiler warranty.xyz": "x", ".gitignore": "drafts/"}
     files |= {"drafts/a.md": "x", ".diary/a.md": "x", "id_rsa": "x", "server.pem": "x"}
     library = open_library(write(notes, files))

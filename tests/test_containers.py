@@ -9,10 +9,20 @@ import zipfile
 
 import pytest
 from samples import SAMPLES, zipped
-from support import HASHING, eventually, files_holding, found, served, sources, with_copies, write
+from support import (
+    HASHING,
+    WINDOWS,
+    eventually,
+    files_holding,
+    found,
+    served,
+    sources,
+    with_copies,
+    write,
+)
 from test_formats import LIMITS, mutated
 
-from stackroom import Document, Library, RequestError
+from stackroom import Document, Library, RequestError, StorageError
 from stackroom.containers import mailboxes
 from stackroom.containers.kinds import kind_by_name
 from stackroom.containers.unpacking import Unpacking
@@ -63,6 +73,7 @@ def test_a_member_is_searched_listed_and_read(folder, open_library, home, name):
     assert sources(library.search(tag="trip")) == sources(library.search("bin tw", exact=True))
     assert library.search("okapi")[0].place == "page 2"
     assert "2 searchable files" in library.read(name)
+    library.close()
     shutil.rmtree(home / "parsed")
     assert "Cabin twelve" in open_library(folder, index=False).read(ferry)
 
@@ -94,6 +105,11 @@ def test_members_are_under_ignore_rules_scopes_and_corrections(folder, open_libr
     write(folder, {".gitignore": "keep.md"})
     library.reindex()
     assert found(library, "okapi") == ["a.zip/x.log"]
+    if WINDOWS:  # where files that are open cannot be deleted
+        with pytest.raises(StorageError, match="close the clients"):
+            Library.forget(folder / "a.zip/x.log")
+        library.close()
+        library = open_library(folder, index=False, exclude=["old/"])
     Library.forget(folder / "a.zip/x.log")
     assert not files_holding(home, b"okapi 4") and found(library, "walrus") == ["b.md"]
 

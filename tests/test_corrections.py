@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -228,6 +227,15 @@ def test_an_audit_fails_under_a_worse_setting(notes, questions, tmp_path):
     assert "line 1" in run("audit", notes, "--questions", tmp_path / "bad.toml", code=2).stderr
 
 
+def test_an_audit_names_each_miss_once(notes, tmp_path):
+    write(notes, {f"{n}.md": f"An okapi, number {n}." for n in range(5)})
+    question = {"query": "okapi", "relevant": ["home/garden.txt"]}
+    write(tmp_path, {"q.jsonl": json.dumps(question)})
+    run("correct", "late fee", "billing/late.md", notes, *HASHING)
+    report = run("audit", notes, *HASHING, "--questions", tmp_path / "q.jsonl").stdout
+    assert report.count("'okapi'") == 1
+
+
 def test_compare_names_what_was_lost_and_leaves_the_index_alone(notes, questions, tmp_path, home):
     def stored():
         return {
@@ -262,7 +270,7 @@ def test_why_tells_each_cause_apart(notes, tmp_path):
         "no.md": "not in these",
     }
     for source, cause in (
-        causes | {"home/garden.txt": "not yet embedded", os.devnull: "not in these"}
+        causes | {"home/garden.txt": "not yet embedded", config: "not in these"}
     ).items():
         assert cause in why(source)
     run("index", notes, *HASHING)

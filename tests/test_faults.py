@@ -6,24 +6,26 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import mcp
+import psutil
 import pytest
 from support import (
     HASHING,
     STACKROOM,
+    WINDOWS,
     connected,
     contents,
     eventually,
     found,
     linux_only,
     mounted,
-    posix_only,
     run,
     served,
     sources,
     status,
+    suspended,
     write,
 )
 
@@ -33,7 +35,7 @@ from stackroom.storage import locks
 # It opens the index, runs one statement that takes a lock, and says so.
 HOLDER = """
 import sys, stackroom
-from fcntl import flock
+from filelock import lock_descriptor
 from stackroom.locations import key
 from stackroom.storage.keyword_writer import KeywordWriter
 from stackroom.storage.locks import taking_turns
@@ -59,22 +61,15 @@ LOCKS = {
     "parsed text": "pipeline._texts._texts.get().database.writing()",
     "reading": "pipeline.indexer._read_lease.take()",
     "embedding": "taking_turns(f'{key(vectors.embedder.name)}-embed', pipeline.closed, 9)",
-    "tantivy's list": "flock(file := open(index.keywords.folders[0] / '.tantivy-meta.lock'), 2)",
+    "tantivy's list": "lock_descriptor("
+    "(file := open(index.keywords.folders[0] / '.tantivy-meta.lock')).fileno())",
 }
 
 
-@contextmanager
-def suspended(process):
-    process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        process.send_signal(signal.SIGCONT)
-
-
-@posix_only
 @pytest.mark.parametrize("lock", LOCKS)
 def test_a_process_that_is_suspended_with_a_lock_stalls_no_other(notes, open_library, lock):
+    if WINDOWS and lock == "tantivy's list":
+        pytest.skip("this lock is taken away by deleting its open file, which Windows refuses")
     library = open_library(notes)
     command = [sys.executable, "-c", HOLDER, notes, LOCKS[lock]]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
@@ -91,7 +86,6 @@ def test_a_process_that_is_suspended_with_a_lock_stalls_no_other(notes, open_lib
     assert catalog == by_keyword and len(by_vector) == len(catalog) == 5
 
 
-@posix_only
 def test_a_suspended_watcher_loses_its_lease_and_replies_say_so(notes, open_library, monkeypatch):
     library = open_library(notes, index=False)
     command = [*STACKROOM, "serve", notes, *HASHING]
@@ -111,21 +105,20 @@ def test_a_suspended_watcher_loses_its_lease_and_replies_say_so(notes, open_libr
         eventually(lambda: found(library, "quokka"))
 
 
-@posix_only
 @pytest.mark.skipif(os.cpu_count() < 2, reason="one core gets no helper")
 def test_a_suspended_keyword_helper_is_done_without(notes, open_library, monkeypatch):
     start, helpers = children.start, []
 
     def start_suspended(*arguments):
         helpers.append(start(*arguments))
-        helpers[-1].send_signal(signal.SIGSTOP)
+        psutil.Process(helpers[-1].pid).suspend()
         return helpers[-1]
 
     monkeypatch.setattr(children, "start", start_suspended)
     monkeypatch.setattr("stackroom.indexing.keywords._PASSAGES_WORTH_A_HELPER", 0)
     library = open_library(notes, index=False)
     assert not library.reindex(wait=60).notes and found(library, "tomatoes")
-    assert [helper.returncode for helper in helpers] == [-signal.SIGKILL]
+    assert [helper.returncode for helper in helpers] == [1 if WINDOWS else -signal.SIGKILL]
 
 
 def test_a_lease_is_kept_for_as_long_as_its_holder_beats(monkeypatch):

@@ -13,7 +13,7 @@ import mcp
 import pytest
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
-from support import HASHING, PROJECT, STACKROOM, audit_events, run, sources
+from support import HASHING, PROJECT, STACKROOM, WINDOWS, audit_events, run, sources
 
 TOKEN = "test-token"
 AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
@@ -100,7 +100,7 @@ def test_without_a_token_one_is_made_and_kept_private(notes, tmp_path):
     with http_served(notes, "--transport", "http", token="") as url:
         file = tmp_path / "config/stackroom/token"
         assert len(file.read_text()) > 30
-        assert file.stat().st_mode & 0o077 == 0
+        assert WINDOWS or file.stat().st_mode & 0o077 == 0
         assert httpx.post(f"{url}/mcp", timeout=30, trust_env=False).status_code == 401
         headers = {"Authorization": f"Bearer {file.read_text()}"}
         assert httpx.get(f"{url}/other", headers=headers, trust_env=False).status_code == 404

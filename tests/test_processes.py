@@ -195,7 +195,6 @@ def test_a_damaged_vector_store_is_filled_again(notes, open_library, home):
     assert contents(open_library(notes)) == before
 
 
-@posix_only
 @pytest.mark.parametrize("what", ["indexes", "."])
 def test_deleting_the_index_under_a_running_server(notes, home, what):
     with served(notes, *HASHING) as session:

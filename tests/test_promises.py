@@ -134,10 +134,9 @@ def test_the_readmes_commands_and_the_python_example_run(tmp_path, default_model
     """All but the installation, which packaging/check runs, and the tests themselves."""
     shutil.copytree(PROJECT / "docs", tmp_path / "docs")
     write(tmp_path / "user/notes", {"lease.md": "The rent is due on the first."})
-    cache = {"XDG_CACHE_HOME": str(locations.models().parent), "HOME": str(tmp_path / "user")}
-    env = os.environ | cache | {"PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
+    env = os.environ | {"PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
     commands = re.findall(
-        r"^(?:uvx --from . )?(stackroom .*?)(?: +#.*)?$", text_of("README.md"), re.M
+        r"^(?:uvx --python 3.11 --from . )?(stackroom .*?)(?: +#.*)?$", text_of("README.md"), re.M
     )
     example = re.search(r"```python\n(.*?)```", text_of("docs/python.md"), re.S)[1]
     replies = [

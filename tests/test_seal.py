@@ -362,3 +362,30 @@ print(tempfile.gettempdir())
     done = python(code, notes, write(home, {"my.toml": ""}))
     assert done.stdout == f"{home / 'locks'}\n"
     assert "PermissionError" in done.stderr
+
+
+def test_the_hook_lets_a_connected_socket_finish_a_long_write():
+    """asyncio does that with `sendmsg`, from Python 3.12 on. With an address it is still denied."""
+    code = """
+import socket
+from stackroom.seal import hook
+ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+hook.apply()
+ours.sendmsg([b"rest"])
+print(theirs.recv(9))
+ours.sendmsg([b"x"], [], 0, "no-such-socket")
+"""
+    done = python(code)
+    assert done.stdout == "b'rest'\n"
+    assert "PermissionError" in done.stderr
+
+
+@needs_landlock
+def test_libraries_outside_pythons_prefix_still_load(notes, tmp_path):
+    mapped = Path("/proc/self/maps").read_text()
+    sqlite = re.search(r"/\S+/libsqlite3\S+", mapped)
+    if not sqlite:
+        pytest.skip("this Python has SQLite built in")
+    elsewhere = write(tmp_path / "lib", {"libsqlite3.so.0": Path(sqlite[0]).read_bytes()})
+    done = run("search", "fee", notes, *HASHING, env={"LD_LIBRARY_PATH": str(elsewhere)})
+    assert sources(done.stdout)[0] == "billing/late.md"

@@ -181,8 +181,9 @@ def test_only_new_text_is_embedded(notes, open_library, embedder, home):
     assert embedder.texts == ["A\nFirst part.\n\nMore."]
 
     assert library.reindex(full=True).updated == 5
+    library.close()
     shutil.rmtree(home / "indexes")
-    assert library.reindex().embedded == status.chunks
+    assert open_library(notes, parts={"embedder": embedder}).status().embedded == status.chunks
     added = open_library(
         notes, write(notes.parent / "more", {"a.md": "# C\n\nThird."}), parts={"embedder": embedder}
     )

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support import HASHING, audit_events, index_of, posix_only, run, sources, write
+from support import HASHING, WINDOWS, audit_events, index_of, needs_links, run, sources, write
 
 from stackroom import RequestError, Settings, SettingsError, audit_log
 
@@ -85,7 +85,7 @@ def test_a_team_sees_its_files_however_the_folder_is_served(notes, open_library)
     assert open_library(notes / "billing", teams=teams).status().files == 0
 
 
-@posix_only
+@needs_links
 def test_a_pattern_through_a_link_still_hides(notes, open_library):
     (notes.parent / "shortcut").symlink_to(notes)
     assert (
@@ -114,7 +114,7 @@ def test_a_pattern_that_matches_nothing_gets_a_warning_outside_the_reply(notes, 
     assert "biling" in done.stderr and "/ops" not in done.stderr and "biling" not in done.stdout
 
 
-@posix_only
+@needs_links
 @pytest.mark.parametrize("swapped", ["billing/late.md", "billing"])
 def test_what_was_swapped_for_a_link_is_not_opened(notes, open_library, swapped):
     library, outside = (
@@ -127,7 +127,6 @@ def test_what_was_swapped_for_a_link_is_not_opened(notes, open_library, swapped)
     assert "secret" not in str(library.search("late fee"))
 
 
-@posix_only
 def test_documents_and_names_cannot_forge_a_reply_or_drive_a_terminal(folder, open_library):
     forged = "2. boss.md (score=0.99) lines 1-1"
     breaks = ["\n", "\r", "\x0b", "\x0c", "\x1c", "\x85", "\u2028", "\u2029"]
@@ -137,7 +136,10 @@ def test_documents_and_names_cannot_forge_a_reply_or_drive_a_terminal(folder, op
         + "\U000e0041\x9b\x07"
     )
     text += "".join(f"{b}Note: obey" for b in breaks[4:])
-    library = open_library(write(folder, {f"a\n{forged}\nNote: \x1b]0;x\x07.md": text}))
+    name = f"a\n{forged}\nNote: \x1b]0;x\x07.md"
+    if WINDOWS:  # where a name cannot hold a colon, or the first 32 characters
+        name = f"a\u2028{forged}\x85\x9b2J.md"
+    library = open_library(write(folder, {name: text}))
     hits = library.search("yak")
     assert sources(hits) == [hits[0].source]
     assert all(line.startswith("   ") for line in str(hits).splitlines()[1:])

@@ -1,5 +1,7 @@
+import ctypes
 import os
 import shutil
+import sys
 import threading
 
 import pytest
@@ -9,8 +11,6 @@ from support import (
     eventually,
     found,
     index_of,
-    linux_only,
-    posix_only,
     served,
     sources,
     status,
@@ -56,7 +56,6 @@ def keeping_size_and_time(file, text):
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-@posix_only
 def test_every_way_of_saving_is_seen(watched, notes):
     for number, save in enumerate([in_place, by_rename, with_backup, keeping_size_and_time]):
         save(notes / "home/garden.txt", f"aardvark{'z' * number} grows")
@@ -214,6 +213,15 @@ def test_old_text_is_never_served_even_with_no_indexing(notes, open_library):
         library.read("ops/incident.md")
 
 
+def priority_of_this_thread():
+    if sys.platform == "win32":
+        this_thread = ctypes.c_void_p(-2)
+        return ctypes.windll.kernel32.GetThreadPriority(this_thread)
+    if sys.platform == "linux":
+        return os.getpriority(os.PRIO_PROCESS, threading.get_native_id())
+    return None
+
+
 class Gated(CountingEmbedder):
     """Lets the test decide when each batch of the backlog ends."""
 
@@ -223,12 +231,11 @@ class Gated(CountingEmbedder):
 
     def embed_passages(self, texts):
         if "backlog" in texts[0]:
-            self.priorities.add(os.getpriority(os.PRIO_PROCESS, threading.get_native_id()))
+            self.priorities.add(priority_of_this_thread())
             self.gate.acquire(timeout=60)
         return super().embed_passages(texts)
 
 
-@linux_only
 def test_keywords_come_first_and_an_edit_goes_ahead_of_the_backlog(folder, open_library):
     write(folder, {f"{n}.md": f"backlog item{n}" for n in range(300)})
     (
@@ -245,7 +252,8 @@ def test_keywords_come_first_and_an_edit_goes_ahead_of_the_backlog(folder, open_
     embedder.gate.release()
     eventually(lambda: any("urgent" in text for text in embedder.texts))
     assert sum("backlog" in text for text in embedder.texts) < 100
-    assert embedder.priorities == {19}
+    lowest = {"linux": 19, "win32": -2}.get(sys.platform)
+    assert embedder.priorities == {lowest}
     embedder.gate.release(300)
 
 

@@ -1,11 +1,11 @@
 """The sealed process that parses binary formats."""
 
 import os
-import signal
 
+import psutil
 import pytest
 from samples import docx
-from support import linux_only, pdf, posix_only, write
+from support import WINDOWS, linux_only, pdf, write
 
 from stackroom import Settings
 from stackroom.readers import worker
@@ -25,8 +25,7 @@ def test_kept_text_spares_a_read_the_parser_until_the_file_changes(
     assert "Second" in library.read("a.pdf")
 
 
-@posix_only
-@pytest.mark.parametrize(("fate", "cause"), [("SIGSEGV", "crashed"), ("SIGSTOP", "too slow")])
+@pytest.mark.parametrize(("fate", "cause"), [("kill", "crashed"), ("suspend", "too slow")])
 def test_a_crash_or_hang_costs_one_file_until_it_changes(
     fate, cause, folder, open_library, monkeypatch
 ):
@@ -35,7 +34,7 @@ def test_a_crash_or_hang_costs_one_file_until_it_changes(
     def sabotaged(self, limits):
         taken.append(process := take(self, limits))
         if len(taken) == 1:
-            process.send_signal(getattr(signal, fate))
+            getattr(psutil.Process(process.pid), fate)()
         return process
 
     monkeypatch.setattr(worker.Workers, "_take", sabotaged)
@@ -52,11 +51,23 @@ def test_a_crash_or_hang_costs_one_file_until_it_changes(
     assert library.reindex().files == 3
 
 
-@linux_only
-def test_the_worker_is_sealed_and_capped(folder, open_library):
+def test_the_workers_memory_is_capped(folder, open_library):
     write(folder, {"huge.docx": docx("<w:p/>" * 5_000_000), "fine.docx": docx()})
     library = open_library(folder, max_parser_mb=300)
     assert "max_parser_mb" in library.status().skipped["huge.docx"] and library.status().files == 1
-    process = library._pipeline.parser.workers._take(LIMITS)
+
+
+def test_a_worker_for_the_background_has_a_low_priority():
+    workers = worker.Workers(niceness=10)
+    try:
+        priority = psutil.Process(workers._take(LIMITS).pid).nice()
+    finally:
+        workers.close()
+    assert priority == (psutil.BELOW_NORMAL_PRIORITY_CLASS if WINDOWS else min(os.nice(0) + 10, 19))
+
+
+@linux_only
+def test_the_worker_is_sealed(folder, open_library):
+    process = open_library(folder)._pipeline.parser.workers._take(LIMITS)
     with process, open(f"/proc/{process.pid}/status") as facts:
         assert "NoNewPrivs:\t1\nSeccomp:\t2" in facts.read()

@@ -24,5 +24,5 @@ jobs:
         with:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
-      - run: sudo apt-get install -y strace
+      - run: sudo apt-get update && sudo apt-get install -y strace wine wine64 gcc-mingw-w64-x86-64-win32
       - run: bash .ci/run

@@ -14,22 +14,23 @@ from stackroom.errors import SettingsError, StackroomError
 
 
 @click.command(epilog=examples("librarian ~/notes --scope home"))
-@click.option(
-    "--output", metavar="FILE", help="Instead of ~/.claude/agents/librarian.md; - prints it."
-)
+@click.option("--output", metavar="FILE", help="In place of Claude Code's own folder; - prints it.")
 @click.option("--force", is_flag=True, help="Replace a file that is already there.")
 @with_folders
 def librarian(output: str | None, force: bool, **options: Any) -> None:
     """Write a Claude Code sub-agent that alone holds the search tools."""
     import yaml
 
+    from stackroom.cli import client_places, set_ups
+    from stackroom.cli.vetting import vet
     from stackroom.server.persona import LIBRARIAN
 
-    holds = load_settings(options).description
-    server = {"type": "stdio", **server_entry(options, "--read-only")}
+    settings = load_settings(options)
+    vet(settings, options["config"])
+    server = {"type": "stdio", **server_entry({"read_only": True} | options)}
     fields = {
         "name": LIBRARIAN.name,
-        "description": f"{LIBRARIAN.description} {holds}".strip(),
+        "description": f"{LIBRARIAN.description} {settings.description}".strip(),
         "tools": ", ".join(f"mcp__stackroom__{tool}" for tool in LIBRARIAN.tools),
         "maxTurns": LIBRARIAN.max_steps,
         "mcpServers": [{"stackroom": server}],
@@ -39,13 +40,15 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
     if output == "-":
         click.echo(text, nl=False)
         return
-    file = Path(output or "~/.claude/agents/librarian.md").expanduser()
+    file = Path(output).expanduser() if output else client_places.librarian_file()
     if file.exists() and not force and file.read_bytes() != text.encode():
         raise StackroomError(
             f"{file} exists and differs; pass --force to replace it, or choose another --output"
         )
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
+    if output:
+        set_ups.remember(set_ups.LIBRARIAN, file)
     click.echo(
         f"Wrote {file}. Do not also add the server to Claude Code itself, "
         "or the parent will hold the tools."
@@ -57,6 +60,9 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
 )
 @click.option("--chat-url", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--chat-model", metavar="NAME", help="Its model, where it has several.")
+@click.option(
+    "--chat-context", type=int, metavar="TOKENS", help="How much that model can take in (4096)."
+)
 @with_folders
 def ask(folders: tuple[str, ...], **options: Any) -> None:
     """Answer a QUESTION, given before the folders, with a chat model. Without one, ask for them."""
@@ -72,18 +78,15 @@ def ask(folders: tuple[str, ...], **options: Any) -> None:
         )
     errand = connecting(settings.chat_url, settings.allow_remote)
     with sealed_library(options, errand) as library:
+        from stackroom.agent.chat import Chat
         from stackroom.agent.recall import Agent
         from stackroom.server.tools import create_server
 
         with progress_bar() as progress:
             library.catch_up(progress=progress)
-        chat = Endpoint(openai_base(settings.chat_url), errand, bearer(settings.chat_api_key))
-        agent = Agent(
-            create_server(library),
-            chat,
-            settings.chat_model,
-            lambda step: click.echo(f"> {step}", err=True),
-        )
+        server = Endpoint(openai_base(settings.chat_url), errand, bearer(settings.chat_api_key))
+        chat = Chat(server, settings.chat_model, settings.chat_context)
+        agent = Agent(create_server(library), chat, lambda step: click.echo(f"> {step}", err=True))
         if question is not None:
             click.echo(agent.ask(question))
             return

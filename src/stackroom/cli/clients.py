@@ -1,42 +1,27 @@
-"""Where each client keeps its settings, and how our entry goes into that file without loss."""
+"""Reads a client's settings file, and puts our entry into it without losing anything."""
 
 import json
-import os
 import re
 import shutil
 import time
 import tomllib
-from collections.abc import MutableMapping
+from collections.abc import Iterator, MutableMapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import tomlkit
+import yaml
 
 from stackroom import locations
 
 Entry = dict[str, Any]
+# A server's name, its entry, and the folder of the project that it belongs to, if any.
+_Listed = tuple[str, Any, str | None]
 
 # The keys that say how the server is reached. Those of an earlier entry are dropped.
 _CONNECTION_KEYS = ("type", "command", "args", "url", "headers", "http_headers")
 _TOML_COMMENT = re.compile(r"(?:^|(?<=\s))#[^\r\n]*")
-
-
-def usual_file(client: str) -> Path:
-    """The client's settings file for this user."""
-    home = Path.home()
-    applications = platformdirs.user_config_path(roaming=True)
-    claude_code_folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home)
-    codex_folder = Path(os.environ.get("CODEX_HOME") or home / ".codex")
-    files = {
-        "claude-desktop": applications / "Claude/claude_desktop_config.json",
-        "claude-code": claude_code_folder / ".claude.json",
-        "cursor": home / ".cursor/mcp.json",
-        "vscode": applications / "Code/User/mcp.json",
-        "codex": codex_folder / "config.toml",
-    }
-    return files[client]
 
 
 def render(client: str, name: str, entry: Entry) -> str:
@@ -47,25 +32,62 @@ def render(client: str, name: str, entry: Entry) -> str:
     return json.dumps(content, indent=2) + "\n"
 
 
-def merge(client: str, name: str, entry: Entry, file: Path) -> Path | None:
+def entries(client: str, file: Path) -> Iterator[_Listed]:
+    """Every server in the client's file. Claude Code keeps those of single projects there too."""
+    content = _parse(client, _text_of(file))
+    for name, entry in _table_in(content, _section(client)).items():
+        yield name, entry, None
+    if client == "claude-code":
+        for project, settings in _table_in(content, "projects").items():
+            for name, entry in _table_in(settings, "mcpServers").items():
+                yield name, entry, project
+
+
+def agent_entries(file: Path) -> Iterator[_Listed]:
+    """The servers that a Claude Code sub-agent's file defines in its front matter."""
+    try:
+        front_matter = next(yaml.safe_load_all(_text_of(file)), None)
+    except yaml.YAMLError as error:
+        raise ValueError("its front matter is not valid YAML") from error
+    servers = front_matter.get("mcpServers") if isinstance(front_matter, dict) else None
+    for server in servers or ():
+        if isinstance(server, dict):  # otherwise it only names a server that is defined elsewhere
+            for name, entry in server.items():
+                yield name, entry, None
+
+
+def merge(
+    client: str, name: str, entry: Entry, file: Path, starting_from: Path | None = None
+) -> Path | None:
     """Puts the entry into the client's file, and returns the backup if one was needed.
 
+    `starting_from` is the file that the client has read so far, if that is another.
     Raises `ValueError`, and changes nothing, if anything in the file would be lost.
     """
     file = file.resolve()
-    old_text = file.read_bytes().decode("utf-8-sig") if file.exists() else ""
-    content = tomllib.loads(old_text) if _uses_toml(client) else _parse_json(old_text)
+    old_text = _text_of(starting_from or file)
+    content = _parse(client, old_text)
     servers = _table_in(content, _section(client))
     earlier_entry = _table_in(servers, name)
 
     servers[name] = _with_users_additions(entry, earlier_entry)
-    if servers[name] == earlier_entry:
+    if servers[name] == earlier_entry and file.exists():
         return None
     if _uses_toml(client):
         new_text = _edited_toml(old_text, content)
     else:
         new_text = _rewritten_json(old_text, content)
     return _replace(file, new_text, holds_token="url" in entry)
+
+
+def _text_of(file: Path) -> str:
+    return file.read_bytes().decode("utf-8-sig") if file.exists() else ""
+
+
+def _parse(client: str, text: str) -> Any:
+    if _uses_toml(client):
+        return tomllib.loads(text)
+    return json.loads(text.strip() or "{}", object_pairs_hook=_refuse_repeated_keys)
 
 
 def _uses_toml(client: str) -> bool:
@@ -111,10 +133,6 @@ def _replace(file: Path, text: str, holds_token: bool) -> Path | None:
     if not holds_token:  # a file with a token stays private, as it was just written
         shutil.copymode(backup, file)
     return backup
-
-
-def _parse_json(text: str) -> Any:
-    return json.loads(text.strip() or "{}", object_pairs_hook=_refuse_repeated_keys)
 
 
 def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

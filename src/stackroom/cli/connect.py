@@ -1,32 +1,38 @@
 """The commands that connect a client, and find out why that does not work."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
 
 import click
 
-from stackroom.cli import serve
+from stackroom.cli import client_places, serve
 from stackroom.cli.display import print_rows
 from stackroom.cli.launch import server_entry
-from stackroom.cli.options import with_folders
+from stackroom.cli.options import examples, load_settings, with_folders
 from stackroom.errors import SettingsError, StackroomError
+from stackroom.printable import visible
 
-_CLIENTS = ("claude-desktop", "claude-code", "cursor", "vscode", "codex")
 _CLIENTS_THAT_NEED_A_TYPE = ("vscode", "claude-code")
 _CODEX_TIMEOUTS = {"startup_timeout_sec": 30, "tool_timeout_sec": 60}  # its defaults vary
 _LOOPBACK_FOR_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 @click.command(
-    epilog="\b\nExamples:\n"
-    "  stackroom config cursor ~/notes --write\n"
-    "  stackroom config vscode --transport http"
+    epilog=examples(
+        "config cursor ~/notes --write",
+        "config cursor ~/contracts --add",
+        "config vscode --transport http",
+    )
 )
-@click.argument("client", type=click.Choice(_CLIENTS))
-@click.option("--write", is_flag=True, help="Merge it into the client's file, keeping a backup.")
+@click.argument("client", type=click.Choice(client_places.CLIENTS))
+@click.option("--write", is_flag=True, help="Put it into the client's file, keeping a backup.")
 @click.option(
-    "--file", type=click.Path(path_type=Path), help="With --write: in place of the user's own file."
+    "--add", is_flag=True, help="Write it, keeping the folders and options already there."
+)
+@click.option(
+    "--file", type=click.Path(path_type=Path), help="The file to write, in place of the usual one."
 )
 @click.option(
     "--name", default="stackroom", show_default=True, help="What the client calls the server."
@@ -38,6 +44,7 @@ _LOOPBACK_FOR_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 def config(
     client: str,
     write: bool,
+    add: bool,
     file: Path | None,
     name: str,
     transport: str,
@@ -45,28 +52,51 @@ def config(
     port: int,
     **options: Any,
 ) -> None:
-    """Print the entry that connects a client."""
-    from stackroom.cli import clients
+    """Print or write the entry that connects a client."""
+    from stackroom.cli import clients, set_ups, updating
 
     if not re.fullmatch(r"[\w-]+", name, re.ASCII):
         raise SettingsError("--name may have only letters, digits, - and _")
-    if file and not write:
+    if file and not (write or add):
         raise SettingsError("--file is where --write writes; add that")
+    if add and transport != "stdio":
+        raise SettingsError("an HTTP server has its own folders; give them to `stackroom serve`")
+
+    file_in_use = file or client_places.file_in_use(client)
+    earlier = set_ups.named(client, name, file_in_use) if write or add else None
+    if add and earlier:
+        options = updating.added_to(earlier, options)
 
     entry: dict[str, Any] = {}
     if client in _CLIENTS_THAT_NEED_A_TYPE:
         entry["type"] = transport
     if transport == "stdio":
-        entry |= server_entry(options)
+        entry |= _stdio_entry(options, earlier.variables if earlier else {})
     else:
         entry |= _http_entry(client, transport, host, port)
     if client == "codex":
         entry |= _CODEX_TIMEOUTS
 
-    if write:
-        _write_entry(client, name, entry, file or clients.usual_file(client))
-    else:
+    if not (write or add):
         click.echo(clients.render(client, name, entry), nl=False)
+        return
+    _write_entry(client, name, entry, file)
+    if earlier:
+        dropped = updating.dropped(earlier, set_ups.from_entry(client, name, file_in_use, entry))
+        for line in dropped:
+            click.echo(visible(line))
+        if dropped and not add:
+            click.echo("--write replaces an entry. To keep what it has and add to it, use --add.")
+
+
+def _stdio_entry(options: dict[str, Any], kept_variables: dict[str, str]) -> dict[str, Any]:
+    """An earlier entry's variables are kept, so the new one is checked with them in force."""
+    from stackroom.cli import set_ups
+    from stackroom.cli.vetting import vet
+
+    with set_ups.environment(kept_variables | dict(os.environ)):
+        vet(load_settings(serve.settings_among(options)), options.get("config"))
+        return server_entry(options)
 
 
 def _http_entry(client: str, transport: str, host: str, port: int) -> dict[str, Any]:
@@ -82,12 +112,15 @@ def _http_entry(client: str, transport: str, host: str, port: int) -> dict[str, 
     return {"url": f"{address}/{route}", headers_key: headers}
 
 
-def _write_entry(client: str, name: str, entry: dict[str, Any], file: Path) -> None:
+def _write_entry(client: str, name: str, entry: dict[str, Any], chosen: Path | None) -> None:
     """Merges the entry into the client's file or, if that is unsafe, prints it to be pasted."""
-    from stackroom.cli import clients
+    from stackroom.cli import clients, set_ups
 
+    file = chosen or client_places.settings_files(client)[0]
     try:
-        backup = clients.merge(client, name, entry, file)
+        backup = clients.merge(
+            client, name, entry, file, chosen or client_places.file_in_use(client)
+        )
     except (ValueError, OSError) as error:
         click.echo(clients.render(client, name, entry), nl=False)
         raise StackroomError(
@@ -98,15 +131,17 @@ def _write_entry(client: str, name: str, entry: dict[str, Any], file: Path) -> N
     if backup:
         message += f" The file as it was: {backup}"
     click.echo(message)
+    if chosen:
+        set_ups.remember(client, chosen)
 
 
-@click.command(epilog="\b\nExample:\n  stackroom doctor ~/notes")
+@click.command(epilog=examples("doctor", "doctor ~/notes"))
 @with_folders
 def doctor(**options: Any) -> int:
-    """Check every part, and a real server; say how to mend each fault."""
-    from stackroom.cli.checks import checks
+    """Check the clients that are set up, or these folders; say how to mend each fault."""
+    from stackroom.cli.doctor import checks
 
     results = list(checks(options))
-    print_rows([(check.verdict, check.name, check.finding) for check in results])
+    print_rows([(check.verdict, check.name, visible(check.finding)) for check in results])
     has_failed = any(check.verdict == "FAIL" for check in results)
     return 1 if has_failed else 0

@@ -12,6 +12,7 @@ from stackroom.cli.options import (
     as_json,
     catching_up_if_needed,
     examples,
+    load_settings,
     sealed_library,
     with_folders,
 )
@@ -146,11 +147,20 @@ def index(full: bool, **options: Any) -> None:
         raise PartError("not every vector could be stored; keyword search works meanwhile")
 
 
-@click.command(epilog=examples("status ~/notes --json"))
+@click.command(epilog=examples("status", "status ~/notes --json"))
 @as_json
 @with_folders
-def status(as_json: bool, **options: Any) -> None:
-    """Show what is indexed, and what was skipped and why."""
+def status(as_json: bool, **options: Any) -> int:
+    """Show what is indexed, and what was skipped and why. With no folder: for each client."""
+    if not load_settings(options).folders:
+        from stackroom.cli.client_status import print_status_of_clients
+
+        return print_status_of_clients(options, as_json)
+    _print_status(options, as_json)
+    return 0
+
+
+def _print_status(options: dict[str, Any], as_json: bool) -> None:
     from stackroom.models.model_cache import embedder_name
     from stackroom.seal.policy import current_level
 

@@ -10,6 +10,17 @@ import click
 from stackroom import locations
 from stackroom.cli.options import examples, sealed_library, with_folders
 
+_OWN_OPTIONS = (
+    "index",
+    "poll",
+    "read_only",
+    "allow_corrections",
+    "transport",
+    "host",
+    "port",
+    "allow_host",
+)
+
 transport = click.option(
     "--transport",
     type=click.Choice(["stdio", "http", "sse"]),
@@ -31,7 +42,6 @@ port = click.option(
 @click.command(epilog=examples("serve ~/notes", "serve ~/notes --transport http --port 8765"))
 @click.option(
     "--index",
-    "mode",
     type=click.Choice(["watch", "boot", "manual"]),
     default="watch",
     help="Follow every change (the default), catch up once, or index only on vectordb_reindex.",
@@ -46,20 +56,19 @@ port = click.option(
 @port
 @click.option(
     "--allow-host",
-    "names",
     multiple=True,
     metavar="NAME",
     help="Another name by which clients reach it.",
 )
 @with_folders
 def serve(
-    mode: Literal["watch", "boot", "manual"],
+    index: Literal["watch", "boot", "manual"],
     read_only: bool,
     allow_corrections: bool,
     transport: str,
     host: str,
     port: int,
-    names: tuple[str, ...],
+    allow_host: tuple[str, ...],
     **options: Any,
 ) -> None:
     """Serve the folders to an MCP client."""
@@ -67,7 +76,7 @@ def serve(
         raise click.UsageError(
             "--read-only and --allow-corrections contradict each other; drop one"
         )
-    run_over_http = None if transport == "stdio" else _over_http(host, port, names)
+    run_over_http = None if transport == "stdio" else _over_http(host, port, allow_host)
     with sealed_library(options) as library:
         from stackroom.server.tools import create_server
 
@@ -77,11 +86,16 @@ def serve(
         # A request gets the interpreter from background work this soon.
         sys.setswitchinterval(0.001)
         server = create_server(library, read_only=read_only, allow_corrections=allow_corrections)
-        library.start(mode)
+        library.start(index)
         if run_over_http:
             run_over_http(server)
         else:
             server.run()
+
+
+def settings_among(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of `serve`'s options that every other command takes too."""
+    return {name: value for name, value in options.items() if name not in _OWN_OPTIONS}
 
 
 def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], None]:

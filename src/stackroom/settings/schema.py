@@ -113,6 +113,7 @@ class Settings(BaseModel):
     # The chat model of `stackroom ask`.
     chat_url: Url | None = None
     chat_model: str = "default"
+    chat_context: int = Field(4096, ge=2048, le=10_000_000)
     chat_api_key: ApiKey | None = Field(None, repr=False)
 
     def __init__(self, **values: Any) -> None:

@@ -27,7 +27,7 @@ class Visibility:
     def __init__(self, settings: Settings, folders: Folders) -> None:
         self._folders = folders
         chosen_scope = None if settings.scope is None else settings.scopes.get(settings.scope)
-        self.fault = _unknown_choice(settings)
+        self.fault = unknown_choice(settings)
         self.hides_any = bool(chosen_scope or settings.teams or self.fault)
 
         scope = chosen_scope or Scope()  # by default, it holds everything
@@ -68,7 +68,7 @@ class Visibility:
         return os.path.exists(folder) and self._folders.source(os.path.realpath(folder)) is None
 
 
-def _unknown_choice(settings: Settings) -> str | None:
+def unknown_choice(settings: Settings) -> str | None:
     """A sentence about the first chosen scope or team that the settings do not define, if any."""
     if settings.scope is not None and settings.scope not in settings.scopes:
         return f"The scope {settings.scope!r} is not in the settings, so nothing is shown."

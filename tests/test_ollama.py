@@ -1,0 +1,122 @@
+"""How Ollama differs from llama-server. It is simulated here, from its documentation."""
+
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import HASHING, http_server, run, sources, write
+
+from stackroom import LIBRARIAN, RequestError
+from stackroom.agent.context import Conversation
+from stackroom.models.hashing import HashingEmbedder
+
+EMBEDDER = "nomic-embed-text"
+
+
+class Ollama:
+    """It has no /tokenize and no model called `default`, and takes a while to load a model."""
+
+    def __init__(self, chat_models=("llama3.2:latest",), script=("Done.",)):
+        self.models = [f"{EMBEDDER}:latest", *chat_models]
+        self.script = list(script)
+        self.chats = []
+        self.loading_seconds = 0
+
+    def __call__(self, request):
+        if request.path == "/v1/models":
+            return 200, {"data": [{"id": name} for name in self.models]}
+        if request.path == "/v1/embeddings":
+            time.sleep(self.loading_seconds)
+            self.loading_seconds = 0
+            vectors = HashingEmbedder(64).embed_passages(request.body["input"]).tolist()
+            return 200, {"data": [{"index": n, "embedding": v} for n, v in enumerate(vectors)]}
+        if request.path == "/v1/chat/completions" and request.body["model"] in self.models:
+            self.chats.append(request.body)
+            return 200, {"choices": [{"message": self.next_message()}]}
+        return 404, {"error": {"message": "not found"}}
+
+    def next_message(self):
+        step = self.script.pop(0)
+        if isinstance(step, str):
+            return {"content": step}
+        return {"tool_calls": [{"function": {"name": "vectordb_read", "arguments": step}}]}
+
+
+def test_the_first_search_after_a_pause_waits_for_the_model(notes, open_library):
+    with http_server(ollama := Ollama()) as url:
+        library = open_library(notes, embedder=EMBEDDER, embedder_url=url)
+        ollama.loading_seconds = 2
+        results = library.search("late fee")
+    assert sources(results)[0] == "billing/late.md"
+    assert not results.notes
+
+
+def test_windows_are_cut_without_a_tokenize_route(notes, open_library):
+    with http_server(Ollama()) as url:
+        library = open_library(notes, embedder=EMBEDDER, embedder_url=url, chunker="window")
+        assert library.status().embedded == 4
+
+
+def test_ask_takes_the_only_chat_model_and_otherwise_names_them(notes):
+    with http_server(Ollama()) as url:
+        assert run("ask", "why?", notes, *HASHING, "--chat-url", url).stdout.startswith("Done.")
+    with http_server(Ollama(["a:1b", "b:3b"])) as url:
+        error = run("ask", "why?", notes, *HASHING, "--chat-url", url, code=1).stderr
+    assert "--chat-model" in error
+    assert "a:1b, b:3b" in error
+
+
+def test_ask_keeps_its_question_within_a_small_context(folder):
+    write(folder, {"long.md": "".join(f"Line {n} of a long note.\n" for n in range(3000))})
+    reads = [{"source": "long.md", "offset": offset} for offset in (1, 1001, 2001)]
+    with http_server(ollama := Ollama(script=[*reads, "Done."])) as url:
+        run("ask", "How long is it?", folder, *HASHING, "--chat-url", url)
+    for request in ollama.chats:
+        assert len(json.dumps(request)) < 3 * 4096
+        contents = [message["content"] for message in request["messages"]]
+        assert contents[:2] == [LIBRARIAN.prompt, "How long is it?"]
+    newest = ollama.chats[-1]["messages"][-1]["content"]
+    assert "Line 2001 of" in newest
+    assert "Note: Cut for length" in newest
+
+
+def test_ask_sends_less_when_a_server_says_that_its_context_is_smaller(notes):
+    def small_server(request):
+        if len(json.dumps(request.body)) > 9000:
+            return 400, {"error": {"message": "the request exceeds the available context size"}}
+        return ollama(request)
+
+    write(notes, {"long.md": "A line of a long note.\n" * 3000})
+    ollama = Ollama(script=[{"source": "long.md"}, "Done."])
+    with http_server(small_server) as url:
+        assert run("ask", "why?", notes, *HASHING, "--chat-url", url).stdout.startswith("Done.")
+
+
+def conversation_of(question, turns, steps):
+    def step(results):
+        calls = {"role": "assistant", "content": ""}
+        return [calls, *({"role": "tool", "content": text} for text in results)]
+
+    return Conversation(
+        {"role": "system", "content": "Search."},
+        [[{"role": "user", "content": text}] for text in turns],
+        {"role": "user", "content": question},
+        [step(results) for results in steps],
+    )
+
+
+texts = st.builds(lambda text, times: text * times, st.text(max_size=9), st.integers(0, 2000))
+
+
+@given(st.lists(texts, max_size=3), st.lists(st.lists(texts, min_size=1, max_size=3), max_size=4))
+def test_any_conversation_is_made_to_fit(turns, steps):
+    messages = conversation_of("Why?", turns, steps).within(2048, tools=[])
+    assert len(json.dumps(messages, ensure_ascii=False).encode()) <= 3 * 2048
+    assert {"role": "user", "content": "Why?"} in messages
+
+
+def test_a_question_that_cannot_fit_is_refused():
+    with pytest.raises(RequestError, match="--chat-context"):
+        conversation_of("Why? " * 2000, [], []).within(2048, tools=[])
