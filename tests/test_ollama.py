@@ -69,7 +69,7 @@ def test_ask_takes_the_only_chat_model_and_otherwise_names_them(notes):
 
 
 def test_ask_keeps_its_question_within_a_small_context(folder):
-    write(folder, {"long.md": "".join(f"Line {n} of a long note.\n" for n in range(3000))})
+    write(folder, {"long.md": "".join(f"Line {n} of a long note.\n" for n in range(9000))})
     reads = [{"source": "long.md", "offset": offset} for offset in (1, 1001, 2001)]
     with http_server(ollama := Ollama(script=[*reads, "Done."])) as url:
         run("ask", "How long is it?", folder, *HASHING, "--chat-url", url)
@@ -79,7 +79,8 @@ def test_ask_keeps_its_question_within_a_small_context(folder):
         assert contents[:2] == [LIBRARIAN.prompt, "How long is it?"]
     newest = ollama.chats[-1]["messages"][-1]["content"]
     assert "Line 2001 of" in newest
-    assert "Note: Cut for length" in newest
+    assert "cut to save room" in newest
+    assert "Continue with" not in newest  # its offset would skip what was cut
 
 
 def test_ask_sends_less_when_a_server_says_that_its_context_is_smaller(notes):

@@ -58,7 +58,7 @@ def test_the_workers_memory_is_capped(folder, open_library):
 
 
 def test_a_worker_for_the_background_has_a_low_priority():
-    workers = worker.Workers(niceness=10)
+    workers = worker.Workers(is_low_priority=True)
     try:
         priority = psutil.Process(workers._take(LIMITS).pid).nice()
     finally:

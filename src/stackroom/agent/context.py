@@ -16,7 +16,8 @@ _BYTES_IN_A_TOKEN = 3
 _TOKENS_FOR_THE_ANSWER = 400
 _SHORTEST_RESULT_BYTES = 200
 _LEFT_OUT = "(This result was left out to save room.)"
-_CUT = "(The rest of this result was cut to save room.)"
+_CUT = "(The rest was cut to save room. To see it, read on from here with a small limit.)"
+_HOW_TO_CONTINUE = "Note: Cut for length."
 
 
 @dataclass
@@ -83,11 +84,15 @@ def _cut_to(step: list[Message], size: int) -> list[Message]:
 
 
 def _cut(result: str, size: int) -> str:
-    """The result's start, and all its notes, since they say what was not searched."""
+    """The result's start, and its notes, since they say what was not searched.
+
+    A read's note on how to continue goes, since it would skip the lines that are cut here.
+    """
     body, notes = _body_and_notes(result)
     if len(body) <= size:
         return result
-    return "\n".join([body[:size].decode(errors="ignore"), _CUT, *notes])
+    kept_notes = [note for note in notes if not note.startswith(_HOW_TO_CONTINUE)]
+    return "\n".join([body[:size].decode(errors="ignore"), _CUT, *kept_notes])
 
 
 def _body_and_notes(result: str) -> tuple[bytes, list[str]]:
