@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from answers import holds_an_answer
 from common import (
     STACKROOM,
     Server,
@@ -33,6 +34,9 @@ class Stackroom:
         reply = server.search(query, limit, **more)
         return sources(reply), reply
 
+    def text_of(self, reply):
+        return reply
+
 
 class Rival:
     def __init__(self, folder, home, program):
@@ -52,6 +56,10 @@ class Rival:
             hit["filePath"] for hit in (found["results"] if isinstance(found, dict) else found)
         )
         return [os.path.relpath(path, self.folder) for path in dict.fromkeys(paths)], reply
+
+    def text_of(self, reply):
+        """Its reply is JSON, whose escapes would break the words of an answer."""
+        return reply.replace("\\n", " ").replace("\\t", " ")
 
 
 def index(system):
@@ -81,6 +89,16 @@ def prepared(kind, extra, collection, work):
         [],
     )
     return system
+
+
+def share_shown(system, server, asked):
+    """Of the replies of five hits, those that show a labelled answer. None without such labels."""
+    shown = [
+        holds_an_answer(system.text_of(system.search(server, each["query"], 5)[1]), each["answers"])
+        for each in asked
+        if each.get("answers")
+    ]
+    return statistics.fmean(shown) if shown else None
 
 
 def measure(systems, collection):
@@ -117,6 +135,7 @@ def measure(systems, collection):
                 collection=collection.name,
                 system=type(system).__name__,
                 ndcg10=statistics.fmean(scores[system]),
+                shown=share_shown(system, server, asked),
                 index_s=system.indexing,
                 handshake_s=statistics.median(system.handshakes),
                 search_ms=round(1000 * statistics.median(system.times), 1),

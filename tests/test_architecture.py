@@ -7,8 +7,8 @@ SOURCE = PROJECT / "src/stackroom"
 LAYERS = """__main__ cli agent server library evaluation checks housekeeping answers notes wiring
     health assembly seal.policy plugins indexing browsing query corrections storage backends models
     chunking containers readers sources text net seal settings request results parts document
-    userdata audit_log children threads memory locations busy_files programs windows printable
-    errors""".split()
+    userdata audit_log children threads memory onnx_runtime locations busy_files programs windows
+    printable errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
 INSIDE = {*LAYERS[LAYERS.index("evaluation") : LAYERS.index("seal.policy")], "indexing", "query"}
@@ -38,7 +38,7 @@ def test_imports_point_one_way():
 
 
 def test_the_edges_go_through_the_library():
-    files = [file for edge in EDGES for file in (SOURCE / edge).glob("*.py")]
+    files = [file for edge in EDGES for file in (SOURCE / edge).rglob("*.py")]
     assert {
         (file.name, used) for file in files for used in imports(file) if used in INSIDE
     } == set()
@@ -50,7 +50,7 @@ def is_private(name):
 
 def test_the_edges_use_no_private_name_of_another():
     uses = []
-    for file in (file for edge in EDGES for file in (SOURCE / edge).glob("*.py")):
+    for file in (file for edge in EDGES for file in (SOURCE / edge).rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Attribute) and is_private(node.attr):
                 uses += [] if ast.unparse(node.value) in ("self", "os") else [ast.unparse(node)]

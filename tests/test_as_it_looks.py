@@ -6,6 +6,8 @@ import json
 import random
 import shutil
 import subprocess
+import sys
+from email.message import EmailMessage
 
 import openpyxl
 import pypdf
@@ -387,3 +389,38 @@ def test_an_arabic_ligature_keeps_its_order():
     if not sample.exists():
         pytest.skip("needs the public sample files")
     assert "الإنتاجية" in read(".pdf", sample.read_bytes())
+
+
+@pytest.mark.parametrize(("number", "number_format"), [(0.3, "# ?/10"), (0.37, "# ??/100")])
+def test_a_fixed_denominator_with_zeros_keeps_the_value(number, number_format):
+    assert formatted(number, number_format) == str(number)
+
+
+def test_an_attachment_is_read_by_its_declared_type_and_encoding():
+    message = EmailMessage()
+    message.set_content("See these.")
+    message.add_attachment("Да", charset="koi8-r", filename="Mr. Smith")
+    message.add_attachment(pdf("Twelve crates"), "application", "pdf", filename="Invoice No. 12")
+    text = formats.read(".eml", message.as_bytes(), LIMITS).text
+    assert "Да" in text
+    assert "Twelve crates" in text
+
+
+def test_a_forwarded_mail_may_say_base64_in_capitals():
+    inner = base64.b64encode(b"Subject: Inner\n\nThe ferry is late.")
+    outer = b"Content-Type: message/rfc822\nContent-Transfer-Encoding: BASE64\n\n" + inner
+    assert "The ferry is late." in formats.read(".eml", outer, LIMITS).text
+
+
+def test_a_calendar_keeps_a_folded_character_and_an_address_whole():
+    title = "Встреча".encode()
+    event = b"BEGIN:VEVENT\r\nSUMMARY:%s\r\n %s\r\nURL:http://x/a;b\r\nEND:VEVENT\r\n"
+    text = formats.read(".ics", event % (title[:5], title[5:]), LIMITS).text
+    assert "Встреча" in text
+    assert "http://x/a;b" in text
+
+
+def test_a_library_that_does_not_load_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    with pytest.raises(ImportError):
+        formats.read(".pdf", pdf("Whole."), LIMITS)

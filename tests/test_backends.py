@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import sys
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -26,7 +27,7 @@ from support import (
 )
 
 from stackroom import BackendServer, FileFilter, PartError, locations
-from stackroom.backends import chroma, container, machine
+from stackroom.backends import chroma, container, installation, machine
 from stackroom.backends.installation import Installation
 
 
@@ -296,7 +297,8 @@ def test_a_container_is_ours_pinned_private_and_on_loopback(tmp_path, monkeypatc
     assert run_call[-1] == "chromadb/chroma:1.5.9"
 
 
-def test_qdrant_keeps_its_data_in_a_volume_and_not_in_a_mounted_folder(monkeypatch):
+def test_on_windows_qdrant_keeps_its_data_in_a_volume(monkeypatch):
+    monkeypatch.setattr(installation, "sys", SimpleNamespace(platform="win32"))
     calls = []
     monkeypatch.setattr(container, "_docker", lambda server, *words: calls.append(words))
     container.start(Installation("qdrant"), 6333)
@@ -304,6 +306,19 @@ def test_qdrant_keeps_its_data_in_a_volume_and_not_in_a_mounted_folder(monkeypat
     source, target = words[words.index("-v") + 1].split(":")
     assert (source, target) == (BackendServer("qdrant").volume, "/qdrant/storage")
     assert re.fullmatch(r"[a-z][\w-]+", source)
+
+
+def test_of_two_machines_with_the_first_releases_mark_only_one_keeps_the_collection(
+    chroma_url, notes, open_library, monkeypatch
+):
+    def open_as(machine_id):
+        monkeypatch.setattr(machine, "machine_id", lambda: machine_id)
+        return open_library(notes, backend="chroma", backend_url=chroma_url, collection="macs")
+
+    monkeypatch.setattr(machine, "system_id", lambda: "")
+    open_as("").close()
+    assert open_as("one").status().embedded == 4
+    assert "someone else" in str(open_as("other").search("fee"))
 
 
 def test_machines_without_a_system_id_are_told_apart(monkeypatch, tmp_path):

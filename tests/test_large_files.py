@@ -9,11 +9,11 @@ import pytest
 from support import eventually, found, index_of, sources, write
 
 from stackroom import Document, RequestError
+from stackroom.browsing import reading
+from stackroom.browsing.excerpts import Wanted, excerpt
 from stackroom.chunking.structure import StructureChunker
 from stackroom.indexing.resting import end_of_rest
 from stackroom.indexing.streaming import StreamedRead
-from stackroom.query import reading
-from stackroom.query.excerpts import Wanted, excerpt
 from stackroom.readers import segments
 from stackroom.readers.decoding import decode
 from stackroom.storage.records import FileRecord

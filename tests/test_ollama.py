@@ -97,7 +97,7 @@ def test_ask_sends_less_when_a_server_says_that_its_context_is_smaller(notes):
 
 def conversation_of(question, turns, steps):
     def step(results):
-        calls = {"role": "assistant", "content": ""}
+        calls = {"role": "assistant", "content": results[0]}
         return [calls, *({"role": "tool", "content": text} for text in results)]
 
     return Conversation(
@@ -116,6 +116,13 @@ def test_any_conversation_is_made_to_fit(turns, steps):
     messages = conversation_of("Why?", turns, steps).within(2048, tools=[])
     assert len(json.dumps(messages, ensure_ascii=False).encode()) <= 3 * 2048
     assert {"role": "user", "content": "Why?"} in messages
+
+
+def test_figures_count_as_a_token_each_and_a_cut_list_keeps_its_total():
+    result = "1,2,3,4\n" * 500 + "Note: 90 files in all. Continue with offset=20."
+    cut = conversation_of("Why?", [], [[result]]).within(2048, tools=[])[-1]["content"]
+    assert len(cut) < 2048
+    assert cut.endswith("Note: 90 files in all.")
 
 
 def test_a_question_that_cannot_fit_is_refused():

@@ -18,6 +18,7 @@ from support import HASHING, PROJECT, posix_only, run, served, write
 import stackroom
 from stackroom import Settings, locations, plugins
 from stackroom.cli import cli
+from stackroom.cli.clients import finding
 from stackroom.storage import index
 
 SNAPSHOT, STORED = PROJECT / "tests/fixtures/surface.json", PROJECT / "tests/fixtures/stored"
@@ -84,6 +85,8 @@ def test_what_was_stored_in_each_format_still_opens(notes, home, tmp_path):
     }
     write(locations.config(), {name: stored[name] for name in ("settings.toml", "plugins.json")})
     write(home / "corrections", {"corrections.json": stored["corrections.json"]})
+    write(locations.config(), {"clients.json": stored["clients.json"]})
+    assert [(each.client, each.name) for each in finding._written()] == [("vscode", "stackroom")]
     assert plugins._approvals() == {"demo": ["demo-parts 1.0"]}
     assert re.match("1. home/bread.md.*pinned", run("search", "What do I owe?").stdout)
     assert (
@@ -124,30 +127,60 @@ def test_every_command_flag_setting_and_export_is_documented():
 @pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
 def test_links_and_named_tests_exist(page):
     tests = "".join(file.read_text("utf-8") for file in (PROJECT / "tests").glob("*.py"))
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", text := page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    text = page.read_text("utf-8")
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = (page.parent / file if file else page).read_text("utf-8")
+        headings = re.findall(r"^#+ (.*)", target, re.M)
+        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
     assert [name for name in re.findall(r"`(test_\w+)`", text) if f"def {name}(" not in tests] == []
 
 
-@posix_only
-def test_the_readmes_commands_and_the_python_example_run(tmp_path, default_model):
-    """All but the installation, which packaging/check runs, and the tests themselves."""
-    shutil.copytree(PROJECT / "docs", tmp_path / "docs")
+@pytest.fixture
+def shell(tmp_path, default_model):
+    """Runs a command beside a copy of the examples, and returns what it prints."""
+    shutil.copytree(PROJECT / "examples", tmp_path / "examples")
     write(tmp_path / "user/notes", {"lease.md": "The rent is due on the first."})
     env = os.environ | {"PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
-    commands = re.findall(
-        r"^(?:uvx --python 3.11 --from . )?(stackroom .*?)(?: +#.*)?$", text_of("README.md"), re.M
-    )
-    example = re.search(r"```python\n(.*?)```", text_of("docs/python.md"), re.S)[1]
-    replies = [
-        subprocess.run(
-            command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True, check=True
-        ).stdout
-        for command in [*commands, shlex.join([sys.executable, "-c", example])]
-    ]
-    assert (
-        len(commands) >= 3 and replies[0].startswith("1. clients.md") and "lease.md" in replies[-1]
-    )
+
+    def output_of(command):
+        options = {"cwd": tmp_path, "env": env, "capture_output": True, "encoding": "utf-8"}
+        return subprocess.run(command, shell=True, check=True, **options).stdout
+
+    return output_of
+
+
+def blocks(page, kind):
+    return re.findall(rf"```{kind}\n(.*?)```", text_of(page), re.S)
+
+
+def steady(reply):
+    """Without the scores and the dates of last change, which differ between machines."""
+    return re.sub(r"score=[\d.]+| · \d{4}-\d\d-\d\d$", "", reply, flags=re.M)
+
+
+@posix_only
+def test_the_readmes_commands_and_the_python_example_run(shell):
+    """All but the installation, which packaging/check runs, and the tests themselves."""
+    pattern = r"^(?:uvx --python 3.11 --from . )?(stackroom .*?)(?: +#.*)?$"
+    search, _, doctor = map(shell, re.findall(pattern, text_of("README.md"), re.M))
+    assert steady(search) == steady(blocks("README.md", "text")[0])
+    assert re.search("ok +server +claude-desktop", doctor)
+    (example,) = blocks("docs/python.md", "python")
+    assert "lease.md" in shell(shlex.join([sys.executable, "-c", example]))
+
+
+@posix_only
+def test_the_worked_examples_are_true(shell):
+    sessions = "".join(blocks("docs/examples.md", "console"))
+    examples = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", sessions, re.M)
+    assert len(examples) > 4
+    for command, output in examples:
+        assert steady(shell(command)) == steady(output)
+
+    (adding,) = blocks("docs/examples.md", "sh")
+    assert "Dropped" not in shell(adding)
+    folders = json.loads(shell("stackroom status --json"))["folders"]
+    assert [os.path.basename(folder) for folder in folders] == ["notes", "contracts"]
 
 
 def test_the_bundle_and_the_example_entry_match_the_package():

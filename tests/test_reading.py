@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import write
 
 from stackroom import Document, Page, RequestError
-from stackroom.query.excerpts import Wanted, excerpt
+from stackroom.browsing.excerpts import Wanted, excerpt
 
 
 def read_to_the_end(document, page=None):

@@ -32,6 +32,7 @@ from support import (
     status,
     write,
 )
+from test_ollama import Ollama
 
 from stackroom import PartError
 from stackroom.models import download
@@ -160,6 +161,19 @@ socket.create_connection(("127.0.0.1", int(sys.argv[2])))"""
         done = python(prelude + code, notes, listener.getsockname()[1])
     assert done.stdout == f"{level} 4\n"
     assert "PermissionError" in done.stderr
+
+
+def test_an_endpoint_is_reached_where_the_kernel_refuses_the_filter(notes):
+    command = """import stackroom.seal.seccomp as seccomp
+def refuse():
+    raise OSError("not permitted")
+seccomp.apply = refuse
+from stackroom.cli import main
+main()"""
+    with http_server(Ollama(chat_models=())) as url:
+        done = python(command, "search", "fee", notes, "--embedder-url", url)
+    assert done.stdout.startswith("1. ")
+    assert "Note:" not in done.stdout
 
 
 def test_a_root_that_is_made_again_is_still_readable(notes):

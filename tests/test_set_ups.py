@@ -11,7 +11,9 @@ import servers
 from click.testing import CliRunner
 from support import HASHING, PROJECT, STACKROOM, run, status, write
 
-from stackroom.cli import cli, client_places, launch
+from stackroom.cli import cli
+from stackroom.cli.clients import launch, places
+from stackroom.settings import DEFAULT_EMBEDDER
 
 DESKTOP_FILE = "Claude/claude_desktop_config.json"
 
@@ -37,15 +39,15 @@ def entry_for(*arguments):
 def test_on_a_simulated_mac_the_clients_files_do_not_follow_xdg(user, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     support = user / "Library/Application Support"
-    assert client_places.settings_files("claude-desktop") == [support / DESKTOP_FILE]
-    assert client_places.settings_files("vscode") == [support / "Code/User/mcp.json"]
+    assert places.settings_files("claude-desktop") == [support / DESKTOP_FILE]
+    assert places.settings_files("vscode") == [support / "Code/User/mcp.json"]
 
 
 def test_a_packaged_claude_desktop_gets_its_own_file_with_the_earlier_servers(
     notes, user, tmp_path, monkeypatch
 ):
     """Windows is simulated for the choice of the file, and the package is a plain folder."""
-    monkeypatch.setattr(client_places, "sys", type("Windows", (), {"platform": "win32"}))
+    monkeypatch.setattr(places, "sys", type("Windows", (), {"platform": "win32"}))
     classic = json.dumps({"mcpServers": {"other": {"command": "x"}}})
     write(tmp_path / "config", {DESKTOP_FILE: classic})
     package = user / "Packages/Claude_pzs8sxrjxfjjc"
@@ -166,12 +168,68 @@ def test_doctor_starts_each_entry_as_its_client_would(notes, user, tmp_path):
     }
     write(user, {".claude.json": json.dumps(content)})
     templated = json.dumps({"servers": {"stackroom": entry_for("${workspaceFolder}")}})
-    write(Path(client_places.file_in_use("vscode")).parent, {"mcp.json": templated})
+    write(Path(places.file_in_use("vscode")).parent, {"mcp.json": templated})
 
     report = run("doctor", code=1).stdout
     assert re.search(r"ok +server +cursor, in .*shook hands", report)
-    assert re.search(r"FAIL +server +claude-code \(work\).*cannot be started.*--add", report)
+    assert re.search(r"FAIL +server +claude-code \(work\).*cannot be started.*by hand", report)
     assert re.search(r"warn +client +vscode fills in", report)
     assert str(notes) in report
     assert "sample" not in report
     assert "other" not in report
+
+
+def put_in_cursor(user, entry):
+    return write(user, {".cursor/mcp.json": json.dumps({"mcpServers": {"stackroom": entry}})})
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"command": "wsl", "args": ["stackroom", "serve", "/old"]},
+        entry_for("${workspaceFolder}/old"),
+        entry_for("old"),
+    ],
+)
+def test_an_entry_that_only_its_client_understands_is_not_lost_in_silence(entry, notes, user):
+    put_in_cursor(user, entry)
+    assert "by hand" in run("config", "cursor", notes, "--add", code=2).stderr
+    assert cursor_arguments(user) == entry["args"]
+    assert re.search("Dropped: .*old", run("config", "cursor", notes, "--write").stdout)
+
+
+def test_adding_keeps_what_an_entrys_variables_say(notes, more, user):
+    variables = {"STACKROOM_EXCLUDE": "diary/", "STACKROOM_CHAT_API_KEY": "${input:key}"}
+    versioned = {"command": "uvx", "args": ["stackroom==0.1.0", "serve", str(notes)]}
+    put_in_cursor(user, versioned | {"env": variables})
+    assert "Dropped" not in run("config", "cursor", more, "--exclude", "b", "--add").stdout
+    expected = [str(notes), str(more), "--exclude", "diary/", "--exclude", "b"]
+    assert cursor_arguments(user)[-6:] == expected
+    assert "${input:key}" in (user / ".cursor/mcp.json").read_text()
+
+    done = run("config", "cursor", "--transport", "http", "--scope", "home", "--write")
+    assert "Dropped: the earlier value of STACKROOM_EXCLUDE" in done.stdout
+    assert "holds no folder, scope" in done.stderr
+
+
+def test_a_model_of_the_wrong_kind_is_refused(notes, default_model):
+    done = run("config", "cursor", notes, "--reranker", DEFAULT_EMBEDDER, code=2)
+    assert "pass it as --embedder" in done.stderr
+
+
+def test_doctor_does_not_start_what_others_put_into_a_projects_file(notes, tmp_path):
+    file, marker = tmp_path / "project/.mcp.json", tmp_path / "was-run"
+    run("config", "claude-code", notes, *HASHING, "--write", "--file", file)
+    code = f"open({str(marker)!r}, 'w')"
+    edited = {"command": sys.executable, "args": ["-c", code, "stackroom", "serve", str(notes)]}
+    file.write_text(json.dumps({"mcpServers": {"stackroom": edited}}))
+    assert "is not as Stackroom wrote it" in run("doctor", *HASHING).stdout
+    assert not marker.exists()
+
+
+def test_doctor_checks_the_clients_beside_the_folders_of_the_settings(notes, user):
+    put_in_cursor(user, {"command": "uvx", "args": ["stackroom", "serve", str(notes), *HASHING]})
+    variables = {"STACKROOM_FOLDERS": str(notes), "PATH": str(user)}
+    report = run("doctor", *HASHING, env=variables, code=1).stdout
+    assert re.search(r"FAIL +server +cursor.*`stackroom config cursor --add`", report)
+    assert re.search(r"ok +server +shook hands", report)

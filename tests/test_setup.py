@@ -11,7 +11,7 @@ import pytest
 import servers
 from support import HASHING, STACKROOM, connected, eventually, posix_only, run, sources, write
 
-from stackroom.cli import clients
+from stackroom.cli.clients import files
 
 SECTIONS = {
     "claude-desktop": "mcpServers",
@@ -102,7 +102,7 @@ def test_writing_keeps_all_else_and_a_backup(client, notes, tmp_path):
 def test_toml_in_each_usual_layout_gets_the_entry_and_keeps_the_rest(earlier, tmp_path):
     file = write(tmp_path, {"config.toml": earlier}) / "config.toml"
     entry = {"command": "C:\\stackroom", "args": ["serve"], "env": {"A": "b"}}
-    clients.merge("codex", "stackroom", entry, file)
+    files.merge("codex", "stackroom", entry, file)
     expected = tomllib.loads(earlier)
     expected.setdefault("mcp_servers", {})["stackroom"] = entry
     assert tomllib.loads(file.read_text()) == expected

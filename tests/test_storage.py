@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import time
+import unicodedata
 from contextlib import closing
 
 import pytest
@@ -22,13 +23,15 @@ from support import (
     run,
     served,
     sources,
+    vectors_of,
     write,
 )
 
 from stackroom import Document, Library, StorageError, UnreadableError
 from stackroom.query import ranking
 from stackroom.readers import worker
-from stackroom.storage import keywords
+from stackroom.storage import keywords, queue
+from stackroom.storage.records import Tier
 
 DAY = 24 * 3600
 RELEASE_OF_FORMAT_1 = "9cb5a75"
@@ -286,3 +289,38 @@ def test_a_missing_keyword_file_fails_verification(notes, open_library, ending):
     with pytest.raises(StorageError, match="is missing"):
         index.verify()
     assert library.reindex().files == 3
+
+
+def test_forget_takes_any_unicode_form_and_passes_over_stray_files(folder, home, open_library):
+    name = unicodedata.normalize("NFD", "Résumé.md")
+    open_library(write(folder, {name: "zebraprivate", "other.md": "Kept."})).close()
+    for store in [
+        home / "vectors",
+        home / "indexes",
+        *home.glob("indexes/*"),
+        *home.glob("parsed/*"),
+    ]:
+        (store / ".DS_Store").write_bytes(b"")
+    assert "1 file," in Library.forget(folder / unicodedata.normalize("NFC", name))
+    assert files_holding(home, "zebraprivate") == []
+    assert "kept" in Library.clean()
+
+
+def test_an_index_whose_ids_have_grown_large_is_still_verified(folder, open_library):
+    library = open_library(write(folder, {"first.md": "One."}))
+    with index_of(library).database.writing() as connection:
+        connection.execute("UPDATE sqlite_sequence SET seq = 1 << 38 WHERE name = 'segments'")
+    write(folder, {f"{n}.md": f"Note {n}." for n in range(3)})
+    library.reindex()
+    assert index_of(library).database.value("SELECT max(id) FROM passages") > 1 << 62
+    vectors_of(library).verify()
+    assert library.status().embedded == 4
+
+
+def test_a_full_reindex_is_not_lost_to_a_read_that_was_under_way(notes, open_library):
+    index = index_of(open_library(notes, index=False))
+    ordinary = queue.Queued("a.md", "stamp", 0, 1, queue.Cause.NEW, False, False, Tier.ORDINARY, 0)
+    with index.database.writing() as connection:
+        queue.add(connection, ordinary._replace(is_forced=True))
+        queue.finish(connection, ordinary, rest_until=0)
+    assert [file.is_forced for file in index.queue.due(is_slow=False, limit=5)] == [True]

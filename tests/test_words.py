@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import sources, write
 
+from stackroom.query import quotes
 from stackroom.text import language
 from stackroom.text.amounts import amounts_in
 from stackroom.text.dates import MONTHS, Date, dates_in
@@ -91,3 +92,17 @@ def test_day_and_month_are_not_guessed_where_they_could_be_swapped():
     unclear, clear = dates_in("03/06/2023 and 23/06/2023")
     assert set(unclear.readings) == {Date(2023, 3, 6), Date(2023, 6, 3)}
     assert clear.readings == (Date(2023, 6, 23),)
+
+
+def test_quoted_signs_are_found_under_a_filter_however_many_files_hold_them(
+    folder, open_library, monkeypatch
+):
+    monkeypatch.setattr(quotes, "_MOST_CHECKED", 2)
+    library = open_library(write(folder, {f"{n}.txt": f"x{n} => y" for n in range(6)}))
+    for n in range(6):
+        assert "No passage holds" not in str(library.search('"=>"', path=f"{n}.txt"))
+
+
+def test_a_title_with_a_sharp_s_can_be_read(folder, open_library):
+    library = open_library(write(folder, {"a.md": "# Straße\n\nGesperrt."}))
+    assert "Gesperrt." in library.read("Straße")

@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 
 from stackroom import audit_log
+from stackroom.browsing import reading
+from stackroom.browsing.excerpts import Wanted
 from stackroom.browsing.overview import folder_named, overview_of
 from stackroom.browsing.overview_text import overview_text
 from stackroom.corrections.spots import Spot, with_words
 from stackroom.errors import PartError, RequestError
 from stackroom.health import Health
 from stackroom.notes import health_notes
-from stackroom.query import reading
-from stackroom.query.excerpts import Wanted
 from stackroom.query.question import Question
 from stackroom.request import SearchRequest
 from stackroom.results import Overview, Results, Status

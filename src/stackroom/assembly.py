@@ -24,7 +24,7 @@ from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.net.endpoint import Endpoint, bearer, openai_base
 from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
-from stackroom.readers.parser import ForeignReader
+from stackroom.readers.parser import CustomReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
 from stackroom.seal.errands import Errand
@@ -59,9 +59,9 @@ class PartMaker:
                 return plugins.approved(kind, name).make(self._settings)
         return None
 
-    def readers(self) -> list[ForeignReader]:
+    def readers(self) -> list[CustomReader]:
         approved = [plugins.approved("reader", name) for name in self._settings.readers]
-        return [ForeignReader(plugin.make(self._settings), plugin.origin) for plugin in approved]
+        return [CustomReader(plugin.make(self._settings), plugin.origin) for plugin in approved]
 
     def chunker(self, tokenizer: Tokenizer | None) -> Chunker:
         settings = self._settings
@@ -136,7 +136,7 @@ class PartMaker:
             server = Endpoint(url, errand, {"api-key": key} if key else {}, name)
             backend = QdrantBackend(server, *mark, settings.shards, settings.replicas)
         if collection:
-            # The first release had only the system's id, so it may have marked a collection so.
+            # The first release marked collections with the system's id, even if that was empty.
             backend.accept_owner(locations.key(machine.system_id(), locations.cache(), index_key))
         place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
         return PlacedBackend(place, backend, backend.close)

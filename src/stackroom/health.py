@@ -92,7 +92,7 @@ class HealthMonitor:
             files_in_keywords=max(selection.documents - unwritten.files, 0),
             changed=changed,
             scanned_pages=self.selector.scanned_pages(index) if indexer.has_ocr else 0,
-            is_recognising=indexer.wants_scans,
+            is_recognising=indexer.wants_ocr,
             scan_fault=state.problems.get(Job.RECOGNISE),
             is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(_TEXT_JOBS),
             is_catching_up=Job.CATCH_UP in state.active,

@@ -119,7 +119,7 @@ class Library:
     ) -> str:
         """A stretch of an indexed file as it is now, or the overview of a folder such as `/`."""
         from stackroom import answers
-        from stackroom.query.excerpts import Wanted
+        from stackroom.browsing.excerpts import Wanted
 
         return answers.read(self._pipeline, source, Wanted(offset, limit, page, column))
 

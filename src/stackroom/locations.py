@@ -56,6 +56,11 @@ def private_folder(folder: Path) -> Path:
     return folder
 
 
+def subfolders(folder: Path) -> list[Path]:
+    """In order of their names. Stray files, such as the .DS_Store of macOS, are left out."""
+    return sorted(entry for entry in folder.glob("*") if entry.is_dir())
+
+
 def write_atomically(file: Path, content: bytes) -> None:
     """Writes a file that only its owner can read.
 

@@ -36,7 +36,7 @@ from stackroom.query.retrieval import Retriever
 from stackroom.query.search import Search
 from stackroom.query.selection import Selector
 from stackroom.readers.limits import Limits
-from stackroom.readers.parser import ForeignReader, Parser
+from stackroom.readers.parser import CustomReader, Parser
 from stackroom.readers.scans import ocr_advice
 from stackroom.settings import Settings
 from stackroom.sources.folders import Folders
@@ -46,7 +46,7 @@ from stackroom.sources.walk import Walker
 from stackroom.storage import upgrade
 from stackroom.storage.index import FORMAT, About, Index, index_folder, open_index
 from stackroom.storage.parsed import ParsedTexts
-from stackroom.storage.passages import PassageMaker
+from stackroom.storage.passage_maker import PassageMaker
 from stackroom.storage.queue import Cause
 from stackroom.storage.vector_index import PlacedBackend, VectorIndexOpener
 from stackroom.threads import Threads, TimeBudget
@@ -90,7 +90,7 @@ class Pipeline:
         self.corrections = Corrections(self.folders, self.visibility)
 
         limits = Limits(*(getattr(settings, name) for name in Limits._fields))
-        readers = [*self._maker.readers(), *map(ForeignReader, given.readers)]
+        readers = [*self._maker.readers(), *map(CustomReader, given.readers)]
         self.parser = Parser(readers, limits, settings.pdf_engine)
         chunker = given.chunker or self._maker.chunker(given.tokenizer)
         is_own_chunker = settings.chunker == "structure" and not given.chunker
@@ -102,9 +102,9 @@ class Pipeline:
         about = About(FORMAT, [str(folder) for folder in settings.folders], self._shaping(chunker))
         self.indexes = open_index(self.index_folder if on_disk else None, about, self.closed)
         self._texts = ParsedTexts(self.parser, on_disk, self.closed)
-        self._foreign_backend = given.backend
+        self._custom_backend = given.backend
         if given.backend is None:
-            self._foreign_backend = self._maker.plugin("backend")
+            self._custom_backend = self._maker.plugin("backend")
         self.vectors = VectorIndexOpener(self._embedder, self._backend, on_disk, self.closed)
 
         self.documents = Documents(
@@ -175,7 +175,7 @@ class Pipeline:
         tally = Tally(self.visibility.shows)
         rules = IgnoreRules(settings.include, settings.exclude)
         containers = Containers(self.parser)
-        walker = Walker(self.folders, rules, containers.objection, containers.is_named_as_one)
+        walker = Walker(self.folders, rules, containers.reason_to_skip, containers.is_named_as_one)
         preparer = Preparer(self.parser, self._texts, self._passages)
         has_ocr = self.selector.ocr_advice is None
         parts = IndexerParts(
@@ -195,7 +195,7 @@ class Pipeline:
         settings, given = self.settings, self._given
         is_in_process = model_cache.in_use(settings, "embedder") or settings.embedder == "hashing"
         is_own_embedder = bool(is_in_process) and not given.embedder and not settings.embedder_url
-        is_own_backend = self._foreign_backend is None and settings.backend in (
+        is_own_backend = self._custom_backend is None and settings.backend in (
             "embedded",
             "memory",
         )
@@ -263,16 +263,16 @@ class Pipeline:
             raise PartError(state.problems.get(Job.FETCH_MODELS, cause)) from error
 
     def _backend(self, index: Index, embedder: str) -> PlacedBackend:
-        if self._foreign_backend is not None:
+        if self._custom_backend is not None:
             # Nothing says that it outlives this run, so it has a new name, and is filled afresh.
-            return PlacedBackend(self._run_name, self._foreign_backend)
+            return PlacedBackend(self._run_name, self._custom_backend)
         if self._is_scratch:
             return self._maker.backend(index, embedder, self._run_name, collection=None)
         return self._maker.backend(index, embedder, self._identity, self.settings.collection)
 
     def _leave_backend(self) -> None:
         vectors = self.vectors.opened
-        if vectors and self._foreign_backend is not None:
+        if vectors and self._custom_backend is not None:
             vectors.backlog.end()
         if vectors and self._is_scratch:
             with part_errors("backend"):

@@ -4,6 +4,7 @@ A server may cut a longer one without a word, as Ollama does, and then the quest
 """
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +12,15 @@ from stackroom.errors import RequestError
 
 Message = dict[str, Any]
 
-# The model's tokenizer is not at hand. English takes about four bytes a token, so this errs safely.
+# The model's tokenizer is not at hand. English takes about four bytes a token, so three is safe.
+# Many tokenizers spend a whole token on each digit, and on a sign after one.
 _BYTES_IN_A_TOKEN = 3
+_FIGURES = re.compile(r"\d+[^\w\s]?")
 _TOKENS_FOR_THE_ANSWER = 400
 _SHORTEST_RESULT_BYTES = 200
 _LEFT_OUT = "(This result was left out to save room.)"
 _CUT = "(The rest was cut to save room. To see it, read on from here with a small limit.)"
-_HOW_TO_CONTINUE = "Note: Cut for length."
+_HOW_TO_CONTINUE = re.compile(r"(Note:( Cut for length\.)?)? Continue with .*")
 
 
 @dataclass
@@ -33,7 +36,8 @@ class Conversation:
         """The messages to send. The system prompt and the question are always whole.
 
         Room is made in this order: earlier turns go, then the results of earlier steps, then those
-        steps themselves. Last, the newest results are cut.
+        steps themselves, then what the model said beside its last calls. Last, their results are
+        cut.
         """
         room = (context - _TOKENS_FOR_THE_ANSWER) * _BYTES_IN_A_TOKEN - _size(tools)
         turns, steps = list(self.earlier_turns), list(self.steps)
@@ -51,6 +55,8 @@ class Conversation:
                 steps[number] = _without_results(steps[number])
         while len(steps) > 1 and excess() > 0:
             del steps[0]
+        if steps and excess() > 0:
+            steps[-1] = [steps[-1][0] | {"content": ""}, *steps[-1][1:]]
         while steps and excess() > 0 and _longest_result(steps[-1]) > _SHORTEST_RESULT_BYTES:
             steps[-1] = _cut_to(steps[-1], _longest_result(steps[-1]) * 9 // 10)
         if excess() > 0:
@@ -62,7 +68,10 @@ class Conversation:
 
 
 def _size(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    """In bytes, with each figure counted as a whole token."""
+    text = json.dumps(value, ensure_ascii=False)
+    figures = sum(map(len, _FIGURES.findall(text)))
+    return len(text.encode(errors="replace")) + (_BYTES_IN_A_TOKEN - 1) * figures
 
 
 def _joined(groups: list[list[Message]]) -> list[Message]:
@@ -86,12 +95,12 @@ def _cut_to(step: list[Message], size: int) -> list[Message]:
 def _cut(result: str, size: int) -> str:
     """The result's start, and its notes, since they say what was not searched.
 
-    A read's note on how to continue goes, since it would skip the lines that are cut here.
+    The advice on how to continue goes, since it would skip the lines that are cut here.
     """
     body, notes = _body_and_notes(result)
     if len(body) <= size:
         return result
-    kept_notes = [note for note in notes if not note.startswith(_HOW_TO_CONTINUE)]
+    kept_notes = filter(None, (_HOW_TO_CONTINUE.sub("", note) for note in notes))
     return "\n".join([body[:size].decode(errors="ignore"), _CUT, *kept_notes])
 
 

@@ -19,6 +19,7 @@ from stackroom.parts import FileFilter
 _LEAST_RESCORED = 200
 _RESCORED_FOR_EACH_HIT = 4
 _ROWS_CHECKED_AT_ONCE = 10_000
+CHECKSUM_MODULUS = 2**31 - 1  # ids are so large that their plain sum would overflow 64 bits
 
 
 class EmbeddedBackend:
@@ -82,7 +83,7 @@ class EmbeddedBackend:
             rows = slice(start, start + _ROWS_CHECKED_AT_ONCE)
             is_used = table.files[rows] >= 0
             is_sound = _are_sound(table.vectors[rows], table.codes[rows])
-            total += int(table.passages[rows][is_used & is_sound].sum())
+            total += int((table.passages[rows][is_used & is_sound] % CHECKSUM_MODULUS).sum())
         return total
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """The facts about a supervised server: its kind, its name, and its files on this machine."""
 
 import json
+import sys
 from typing import NamedTuple
 
 from filelock import FileLock
@@ -58,8 +59,8 @@ class Installation:
         self.name = f"stackroom-{kind}-{locations.key(locations.cache())[:8]}"
         self.data = locations.cache().resolve() / "backends" / kind
         # Qdrant is known to lose data in a Windows folder that is mounted into its container, so
-        # it keeps its data in a Docker volume. Chroma keeps the folder, since it also runs plainly.
-        self.volume = self.name if kind == "qdrant" else None
+        # there it keeps its data in a Docker volume.
+        self.volume = self.name if kind == "qdrant" and sys.platform == "win32" else None
         # The record lies beside the settings, where a sealed process cannot write. Otherwise that
         # process could name another port for the porter to connect to.
         self.control_folder = locations.config() / "backends"

@@ -1,1 +1,1 @@
-"""Whole answers, with no ranking: lists, exact searches and overviews of folders."""
+"""The requests that need no ranking: reads, lists, exact searches and overviews of folders."""

@@ -22,7 +22,7 @@ from stackroom.query.suggestions import no_match_notes
 from stackroom.query.unsearched import Unsearched
 from stackroom.request import LONGEST_LIST, SearchRequest
 from stackroom.results import Hit, Results
-from stackroom.sources.stamps import stamp
+from stackroom.sources.stamps import is_stamp_of, stamp
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Cause
 from stackroom.storage.records import DocumentRecord
@@ -51,7 +51,9 @@ class ExactSearch:
         filters, literal, checked = request.filters, Literal(request.query), Checked()
         chosen = self.selector.chosen(index, filters)
         unsearched = Unsearched(self.selector, index, filters)
-        notes = unsearched.with_a_fitting_name([request.query]) + unsearched.in_range()
+        notes = (
+            unsearched.notes_on_matching_names([request.query]) + unsearched.notes_on_all_skipped()
+        )
         if request.also:
             notes.append("An exact search does not use also; search for each text by itself.")
         if not chosen:
@@ -88,7 +90,7 @@ class ExactSearch:
         )
 
     def _changed(self, index: Index, documents: Iterable[DocumentRecord]) -> set[str]:
-        """The sources of the files. A container's stamp is in the catalog, not in its members."""
+        """The files whose stamps differ from the catalog's. A member goes by its container's."""
         changed = set()
         for document in {each.file: each for each in documents}.values():
             container = index.catalog.file(document.file) if document.is_member else None
@@ -97,7 +99,7 @@ class ExactSearch:
                 now = stamp(os.lstat(self.documents.folders.path(document.file)))
             except OSError:
                 now = "gone"
-            if not f"{known} ".startswith(f"{now} "):
+            if not is_stamp_of(known, now):
                 changed.add(document.file)
         return changed
 
@@ -110,7 +112,7 @@ class ExactSearch:
         checked: Checked,
     ) -> _Counts:
         """While nothing changes, the next page of a search takes the counts of the last."""
-        asked = index.database.id, index.catalog.totals().version, request.query, request.filters
+        asked = index.version(), request.query, request.filters
         last_asked, counts = self._counted
         if changed or asked != last_asked:
             counts = self._count(index, chosen, changed, Literal(request.query), checked)

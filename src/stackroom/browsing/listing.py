@@ -26,7 +26,7 @@ class Lists:
     def run(self, index: Index, request: SearchRequest, health_notes: list[str]) -> Results:
         filters = request.filters
         documents = newest_first(self.selector.chosen(index, filters), filters)
-        notes = Unsearched(self.selector, index, filters).in_range() + health_notes
+        notes = Unsearched(self.selector, index, filters).notes_on_all_skipped() + health_notes
         if not documents:
             return Results([], no_match_notes(self.selector, index, filters) + notes, total=0)
         check_offset(request, len(documents), "file")

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from stackroom.browsing.excerpts import BUDGET, Wanted
 from stackroom.errors import RequestError
-from stackroom.query.excerpts import BUDGET, Wanted
 from stackroom.results import Overview
 
 _USUAL_REPLY = 3000

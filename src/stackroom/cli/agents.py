@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from stackroom.cli.clients.launch import server_entry
 from stackroom.cli.display import progress_bar
-from stackroom.cli.launch import server_entry
 from stackroom.cli.options import examples, load_settings, sealed_library, with_folders
 from stackroom.errors import SettingsError, StackroomError
 
@@ -21,8 +21,8 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
     """Write a Claude Code sub-agent that alone holds the search tools."""
     import yaml
 
-    from stackroom.cli import client_places, set_ups
-    from stackroom.cli.vetting import vet
+    from stackroom.cli.clients import finding, places
+    from stackroom.cli.clients.vetting import vet
     from stackroom.server.persona import LIBRARIAN
 
     settings = load_settings(options)
@@ -40,7 +40,7 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
     if output == "-":
         click.echo(text, nl=False)
         return
-    file = Path(output).expanduser() if output else client_places.librarian_file()
+    file = Path(output).expanduser() if output else places.librarian_file()
     if file.exists() and not force and file.read_bytes() != text.encode():
         raise StackroomError(
             f"{file} exists and differs; pass --force to replace it, or choose another --output"
@@ -48,7 +48,7 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
     if output:
-        set_ups.remember(set_ups.LIBRARIAN, file)
+        finding.remember(finding.LIBRARIAN_CLIENT, "stackroom", file)
     click.echo(
         f"Wrote {file}. Do not also add the server to Claude Code itself, "
         "or the parent will hold the tools."
@@ -65,7 +65,10 @@ def librarian(output: str | None, force: bool, **options: Any) -> None:
 )
 @with_folders
 def ask(folders: tuple[str, ...], **options: Any) -> None:
-    """Answer a QUESTION, given before the folders, with a chat model. Without one, ask for them."""
+    """Answer a QUESTION, given before the folders, with a chat model.
+
+    With no question, read one from each line of input.
+    """
     from stackroom.net.endpoint import Endpoint, bearer, openai_base
     from stackroom.seal.connections import connecting
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from stackroom.cli import client_places, serve
+from stackroom.cli import serve
+from stackroom.cli.clients import places
+from stackroom.cli.clients.launch import server_entry
 from stackroom.cli.display import print_rows
-from stackroom.cli.launch import server_entry
-from stackroom.cli.options import examples, load_settings, with_folders
+from stackroom.cli.options import examples, given, load_settings, with_folders
 from stackroom.errors import SettingsError, StackroomError
 from stackroom.printable import visible
 
@@ -26,11 +27,9 @@ _LOOPBACK_FOR_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
         "config vscode --transport http",
     )
 )
-@click.argument("client", type=click.Choice(client_places.CLIENTS))
+@click.argument("client", type=click.Choice(places.CLIENTS))
 @click.option("--write", is_flag=True, help="Put it into the client's file, keeping a backup.")
-@click.option(
-    "--add", is_flag=True, help="Write it, keeping the folders and options already there."
-)
+@click.option("--add", is_flag=True, help="Add these folders and options to the client's entry.")
 @click.option(
     "--file", type=click.Path(path_type=Path), help="The file to write, in place of the usual one."
 )
@@ -53,7 +52,7 @@ def config(
     **options: Any,
 ) -> None:
     """Print or write the entry that connects a client."""
-    from stackroom.cli import clients, set_ups, updating
+    from stackroom.cli.clients import files, updating
 
     if not re.fullmatch(r"[\w-]+", name, re.ASCII):
         raise SettingsError("--name may have only letters, digits, - and _")
@@ -61,28 +60,35 @@ def config(
         raise SettingsError("--file is where --write writes; add that")
     if add and transport != "stdio":
         raise SettingsError("an HTTP server has its own folders; give them to `stackroom serve`")
+    if given(options) and transport != "stdio":
+        click.echo(
+            "Warning: an HTTP entry holds no folder, scope or other setting; "
+            "give those to `stackroom serve`.",
+            err=True,
+        )
 
-    file_in_use = file or client_places.file_in_use(client)
-    earlier = set_ups.named(client, name, file_in_use) if write or add else None
+    file_in_use = file or places.file_in_use(client)
+    earlier = updating.stored_entry(client, name, file_in_use) if write or add else None
     if add and earlier:
-        options = updating.added_to(earlier, options)
+        options = earlier.with_added(options)
 
     entry: dict[str, Any] = {}
     if client in _CLIENTS_THAT_NEED_A_TYPE:
         entry["type"] = transport
     if transport == "stdio":
-        entry |= _stdio_entry(options, earlier.variables if earlier else {})
+        entry |= _stdio_entry(options, earlier.kept_variables() if earlier else {})
     else:
         entry |= _http_entry(client, transport, host, port)
     if client == "codex":
         entry |= _CODEX_TIMEOUTS
 
     if not (write or add):
-        click.echo(clients.render(client, name, entry), nl=False)
+        click.echo(files.render(client, name, entry), nl=False)
         return
     _write_entry(client, name, entry, file)
     if earlier:
-        dropped = updating.dropped(earlier, set_ups.from_entry(client, name, file_in_use, entry))
+        written = updating.stored_entry(client, name, file or places.file_in_use(client))
+        dropped = earlier.dropped(written.set_up if written else None)
         for line in dropped:
             click.echo(visible(line))
         if dropped and not add:
@@ -91,10 +97,10 @@ def config(
 
 def _stdio_entry(options: dict[str, Any], kept_variables: dict[str, str]) -> dict[str, Any]:
     """An earlier entry's variables are kept, so the new one is checked with them in force."""
-    from stackroom.cli import set_ups
-    from stackroom.cli.vetting import vet
+    from stackroom.cli.clients.set_ups import with_variables
+    from stackroom.cli.clients.vetting import vet
 
-    with set_ups.environment(kept_variables | dict(os.environ)):
+    with with_variables(kept_variables | dict(os.environ)):
         vet(load_settings(serve.settings_among(options)), options.get("config"))
         return server_entry(options)
 
@@ -114,15 +120,13 @@ def _http_entry(client: str, transport: str, host: str, port: int) -> dict[str, 
 
 def _write_entry(client: str, name: str, entry: dict[str, Any], chosen: Path | None) -> None:
     """Merges the entry into the client's file or, if that is unsafe, prints it to be pasted."""
-    from stackroom.cli import clients, set_ups
+    from stackroom.cli.clients import files, finding
 
-    file = chosen or client_places.settings_files(client)[0]
+    file = chosen or places.settings_files(client)[0]
     try:
-        backup = clients.merge(
-            client, name, entry, file, chosen or client_places.file_in_use(client)
-        )
+        backup = files.merge(client, name, entry, file, chosen or places.file_in_use(client))
     except (ValueError, OSError) as error:
-        click.echo(clients.render(client, name, entry), nl=False)
+        click.echo(files.render(client, name, entry), nl=False)
         raise StackroomError(
             f"{file} cannot be changed without loss ({error}), so it is as it was. "
             "Paste in the entry above"
@@ -132,7 +136,7 @@ def _write_entry(client: str, name: str, entry: dict[str, Any], chosen: Path | N
         message += f" The file as it was: {backup}"
     click.echo(message)
     if chosen:
-        set_ups.remember(client, chosen)
+        finding.remember(client, name, chosen)
 
 
 @click.command(epilog=examples("doctor", "doctor ~/notes"))

@@ -151,9 +151,12 @@ def index(full: bool, **options: Any) -> None:
 @as_json
 @with_folders
 def status(as_json: bool, **options: Any) -> int:
-    """Show what is indexed, and what was skipped and why. With no folder: for each client."""
+    """Show what is indexed, and what was skipped and why.
+
+    With no folder, show this for each client that is set up.
+    """
     if not load_settings(options).folders:
-        from stackroom.cli.client_status import print_status_of_clients
+        from stackroom.cli.clients.status import print_status_of_clients
 
         return print_status_of_clients(options, as_json)
     _print_status(options, as_json)

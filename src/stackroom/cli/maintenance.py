@@ -36,6 +36,8 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
         state = "not fetched; run `stackroom models fetch`"
         if model in ready:
             state = f"ready, {locations.size_of(ready[model])}"
+        elif model_cache.is_prepared(model):
+            state = "ready, in its own folder"
         click.echo(f"{model}: {state}{' (in use)' if model in in_use else ''}")
 
 

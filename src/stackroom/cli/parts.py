@@ -2,10 +2,10 @@
 
 import click
 
+from stackroom.cli.options import examples
 
-@click.command(
-    epilog="\b\nExamples:\n  stackroom backend up chroma\n  stackroom backend down qdrant"
-)
+
+@click.command(epilog=examples("backend up chroma", "backend down qdrant"))
 @click.argument("action", type=click.Choice(["up", "down", "status"]))
 @click.argument("kind", type=click.Choice(["chroma", "qdrant"]))
 @click.option(
@@ -24,7 +24,7 @@ def backend(action: str, kind: str, docker: bool) -> None:
     click.echo(f"{kind} is {state}; its data is in {place}")
 
 
-@click.command(epilog="\b\nExamples:\n  stackroom plugins\n  stackroom plugins approve NAME")
+@click.command(epilog=examples("plugins", "plugins approve NAME"))
 @click.argument("action", type=click.Choice(["list", "approve", "revoke"]), default="list")
 @click.argument("name", required=False)
 def plugins(action: str, name: str | None) -> None:

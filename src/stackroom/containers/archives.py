@@ -96,7 +96,7 @@ def _open_in_tar(archive: tarfile.TarFile, entry: tarfile.TarInfo) -> IO[bytes]:
 
 
 def _names(path: str) -> tuple[str, ...]:
-    """No name can lead out of the container: `..` is kept, but as a name like any other."""
+    """Splits a member's path into names. `..` becomes `__`, so none leads out of the container."""
     names = (name for name in re.split(r"[/\\]", path) if name not in ("", "."))
     safe = ["__" if name == ".." else name[-_LONGEST_NAME:] for name in names]
     return tuple(safe[-_MOST_NAMES:]) or ("unnamed",)

@@ -42,19 +42,19 @@ def kind_of(name: str, stream: IO[bytes]) -> Kind | None:
 
 @dataclass
 class Containers:
-    """The same, for one library. A reader of the user's own for `.zip`, say, goes first."""
+    """Tells which files are containers, leaving out the types that have a custom reader."""
 
     parser: Parser
 
     def is_named_as_one(self, source: str) -> bool:
-        return kind_by_name(source) is not None and not self.parser.is_foreign(source)
+        return kind_by_name(source) is not None and not self.parser.has_custom_reader(source)
 
     def kind_of(self, source: str, stream: IO[bytes]) -> Kind | None:
-        return None if self.parser.is_foreign(source) else kind_of(source, stream)
+        return None if self.parser.has_custom_reader(source) else kind_of(source, stream)
 
-    def objection(self, source: str, size: int) -> Skip | None:
+    def reason_to_skip(self, source: str, size: int) -> Skip | None:
         """Why a file is not even opened. No file that may be a container is too large."""
-        may_be_a_mailbox = not suffix_of(source) and not self.parser.is_foreign(source)
+        may_be_a_mailbox = not suffix_of(source) and not self.parser.has_custom_reader(source)
         if may_be_a_mailbox or self.is_named_as_one(source):
             return None
-        return self.parser.objection(source, size)
+        return self.parser.reason_to_skip(source, size)

@@ -21,7 +21,7 @@ _LARGEST_QUICK_PASS = 20_000_000
 
 
 class MemberFinder:
-    """For one version of one file. It goes on from the last member, so many take one pass."""
+    """Reads members from one version of a container. Those asked for in order take one pass."""
 
     def __init__(self, file: str, size: int, limits: Limits) -> None:
         self._file = file
@@ -46,7 +46,7 @@ class MemberFinder:
         self._content.stream, self._wanted = stream, source
         found = self._next_wanted()
         if kind and (not found or found.skip):
-            unpacking = Unpacking(self._file, self._size, self._limits, self._objection)
+            unpacking = Unpacking(self._file, self._size, self._limits, self._reason_to_skip)
             self._found = unpacking.run(kind, io.BufferedReader(self._content))
             found = self._next_wanted()
         if not found:
@@ -59,6 +59,6 @@ class MemberFinder:
         """The member, or the fault of a container that would have held it."""
         return next((each for each in self._found if each.skip is not _ANOTHER), None)
 
-    def _objection(self, names: tuple[str, ...], is_folder: bool) -> Skip | None:
+    def _reason_to_skip(self, names: tuple[str, ...], is_folder: bool) -> Skip | None:
         own = "/".join([self._file, *map(escape_name, names)])
         return None if is_folder or f"{self._wanted}/".startswith(f"{own}/") else _ANOTHER

@@ -40,7 +40,10 @@ def starts_a_mailbox(opening: bytes) -> bool:
 
 
 def messages(stream: IO[bytes], start: int, largest: int) -> Iterator[Member]:
-    """From the offset `start`, where the stream stands. Of one over `largest`, only the size."""
+    """The messages from the offset `start`, where the stream must already stand.
+
+    One of over `largest` bytes is cut short, but keeps its true size.
+    """
     for byte_range, data in _pieces(stream, start, largest):
         member = _message_in(data, byte_range)
         if member:

@@ -42,7 +42,7 @@ class Unpacking:
     size: int
     limits: Limits
     # Why to leave out a member or a folder, given the names that lead to it and if it is a folder.
-    objection: Callable[[_Names, bool], Skip | None]
+    reason_to_skip: Callable[[_Names, bool], Skip | None]
 
     def __post_init__(self) -> None:
         self._unpacked = 0
@@ -90,11 +90,11 @@ class Unpacking:
         for end in range(start + 1, len(names)):
             if names[:end] in self._skipped_folders:
                 return []
-            skip = self.objection(names[:end], True)
+            skip = self.reason_to_skip(names[:end], True)
             if skip:
                 self._skipped_folders.add(names[:end])
                 return [Found(f"{self._source_of(names[:end])}/", skip=skip)]
-        skip = self.objection(names, False)
+        skip = self.reason_to_skip(names, False)
         return [self._found(names, member)._replace(skip=skip)] if skip else None
 
     def _found(self, names: _Names, member: Member) -> Found:

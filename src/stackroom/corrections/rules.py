@@ -91,7 +91,7 @@ class Corrections:
         if not corrections:
             return []
         resolved = self._resolved
-        version = index.database.id, index.catalog.totals().version, corrections
+        version = index.version(), corrections
         if version != resolved.version:
             rules = (self._rule(index, correction) for correction in corrections)
             resolved = self._resolved = _Resolved(version, [rule for rule in rules if rule])

@@ -2,7 +2,9 @@
 
     watcher      says where something has changed
     scanner      compares the disk with the catalog, and queues the files that differ
-    reading      turns queued files into passages in the catalog (streaming does so for large ones)
+    reading      turns queued files into passages in the catalog
+    slow_lane    does so in steps for large files (streaming) and containers (unpacking)
+    recognition  runs OCR
     keywords     moves those passages into the keyword index
     embedding    gives them vectors, and puts those in the backend
 

@@ -14,7 +14,7 @@ from stackroom.indexing.scheduler import Outcome
 from stackroom.memory import release_free_memory
 from stackroom.parts import part_errors
 from stackroom.storage.locks import taking_turns
-from stackroom.storage.records import PassageRecord, name_words, segment_of, text_to_embed
+from stackroom.storage.records import PassageRecord, embedded_text, segment_of
 from stackroom.storage.vector_index import VectorIndex
 from stackroom.storage.vectors import as_stored
 from stackroom.threads import Threads
@@ -32,7 +32,7 @@ class _Batch:
     deleted: list[int]  # segments
     passages: dict[int, PassageRecord] = field(default_factory=dict)
     vectors: dict[bytes, NDArray[np.float32]] = field(default_factory=dict)
-    to_embed: dict[bytes, int] = field(default_factory=dict)  # a passage for each missing key
+    to_embed: set[bytes] = field(default_factory=set)  # the keys that have no vector yet
     done: dict[int, int] = field(default_factory=dict)  # for each segment, after this batch
 
 
@@ -109,7 +109,7 @@ class EmbeddingJob:
                 batch.passages[id] = passage
                 batch.done[segment] += 1
                 if passage.key not in batch.vectors:
-                    batch.to_embed[passage.key] = id
+                    batch.to_embed.add(passage.key)
                 if len(batch.to_embed) >= self._texts_in_a_batch:
                     return batch
             if len(batch.passages) >= _MOST_PASSAGES:
@@ -122,10 +122,7 @@ class EmbeddingJob:
         for id, passage in batch.passages.items():
             document = documents.get(segment_of(id))  # it may have been removed by now
             if document and passage.key in batch.to_embed and passage.key not in texts:
-                name = name_words(document.source)
-                texts[passage.key] = text_to_embed(
-                    passage.trail, passage.text, document.title, name
-                )
+                texts[passage.key] = embedded_text(passage, document)
         if not texts:
             return
 

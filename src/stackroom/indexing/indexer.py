@@ -85,7 +85,7 @@ class Indexer:
     def __init__(self, parts: IndexerParts, threads: Threads, closed: threading.Event) -> None:
         self.mode = Mode.MANUAL
         self.has_ocr = parts.recogniser is not None
-        self.wants_scans = False  # a search from the command line does not begin hours of OCR
+        self.wants_ocr = False  # a search from the command line does not begin hours of OCR
         self.indexes = parts.indexes
         self.tally = parts.reader.tally
         self.last_hint = -math.inf  # when the watcher last saw a change
@@ -99,7 +99,7 @@ class Indexer:
         self._read_lease = lease_on(parent, "read")
         self._slow_lease = lease_on(parent, "read-slow")
         self._slow_reader = SlowReader(parts.reader, parts.scanner.walker)
-        self._scans_lease = lease_on(parent, "recognise")
+        self._ocr_lease = lease_on(parent, "recognise")
         self._all_workers = parts.reader.parser.workers, parts.reader.parser.ocr_workers
         self._keywords = KeywordJob(parts.reader.pause)
         self._embedding = EmbeddingJob(threads, parts.reader.pause, closed)
@@ -142,7 +142,7 @@ class Indexer:
         """
         if self.mode is not Mode.WATCH:
             self.mode = mode
-        self.wants_scans = True
+        self.wants_ocr = True
         self._scan_requests.add(_Request.END_RESTS)
         scanned = self.scheduler.wake(Job.CATCH_UP)
         self.scheduler.wake(Job.FETCH_MODELS)
@@ -176,7 +176,7 @@ class Indexer:
         self.watcher.stop()
         self._read_lease.release()
         self._slow_lease.release()
-        self._scans_lease.release()
+        self._ocr_lease.release()
         self._keywords.close_writer()
 
     # The edits lane.
@@ -197,7 +197,9 @@ class Indexer:
         try:
             queued = self._parts.scanner.scan_edits(index, places)
             due = [file for file in queued if file.not_before <= time.time() and not file.is_slow]
-            texts = [file for file in due if self._parts.reader.parser.is_text(file.source)]
+            texts = [
+                file for file in due if self._parts.reader.parser.is_quick_to_read(file.source)
+            ]
             if texts:
                 newest_first = sorted(texts, key=lambda file: -file.modified)
                 self._read_batch(index, newest_first[:_MOST_EDITS])
@@ -320,12 +322,12 @@ class Indexer:
 
     def _recognise(self) -> Outcome:
         index = self.indexes.get()
-        document = index.catalog.next_scan()
+        document = index.catalog.next_for_ocr()
         if not document or not self._parts.recogniser:
-            self._scans_lease.release()
+            self._ocr_lease.release()
             return Outcome.DONE
-        with _released_on_failure(self._scans_lease):
-            if not self._scans_lease.take():
+        with _released_on_failure(self._ocr_lease):
+            if not self._ocr_lease.take():
                 return Outcome.BLOCKED
             self._parts.recogniser.step(index, document)
         self.scheduler.wake(Job.WRITE_KEYWORDS)
@@ -354,7 +356,7 @@ class Indexer:
             if self._keywords.is_lingering():
                 self.scheduler.wake(Job.WRITE_KEYWORDS, after=_LINGER_SECONDS)
             self._after_keywords(index)
-            if self.has_ocr and self.wants_scans and index.catalog.next_scan():
+            if self.has_ocr and self.wants_ocr and index.catalog.next_for_ocr():
                 self.scheduler.wake(Job.RECOGNISE)
         return outcome
 

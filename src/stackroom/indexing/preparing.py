@@ -10,7 +10,7 @@ from stackroom.sources.skips import Skip, SkipKind
 from stackroom.storage.changes import Text
 from stackroom.storage.details import Details
 from stackroom.storage.parsed import ParsedTexts
-from stackroom.storage.passages import PassageMaker
+from stackroom.storage.passage_maker import PassageMaker
 from stackroom.storage.records import Names
 from stackroom.storage.signatures import signature_of
 

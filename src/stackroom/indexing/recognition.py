@@ -42,7 +42,7 @@ class Recogniser:
         content = self._content_as_indexed(document)
         if content is None:
             with index.database.writing() as connection:
-                changes.have_read_again(connection, document)
+                changes.mark_for_rereading(connection, document)
             return
         key = self.preparer.texts.key(document.source, content.digest)
         parser = self.preparer.parser

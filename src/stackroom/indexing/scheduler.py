@@ -24,7 +24,7 @@ class Lane(Enum):
     EDITS = auto()
     TEXT = auto()
     SLOW = auto()
-    SCANS = auto()  # apart from the slow lane, so that new mail does not wait for a page of OCR
+    OCR = auto()  # apart from the slow lane, so that new mail does not wait for a page of OCR
     KEYWORDS = auto()
     MODELS = auto()
     VECTORS = auto()
@@ -33,7 +33,7 @@ class Lane(Enum):
 # A lane begins no step while one of the lanes that it gives way to has work.
 _GIVES_WAY_TO = {
     Lane.SLOW: {Lane.TEXT},
-    Lane.SCANS: {Lane.TEXT, Lane.SLOW},
+    Lane.OCR: {Lane.TEXT, Lane.SLOW},
     Lane.VECTORS: {Lane.TEXT, Lane.KEYWORDS},
 }
 
@@ -61,7 +61,7 @@ _LANES = {
     Job.SCAN: Lane.TEXT,
     Job.READ: Lane.TEXT,
     Job.READ_SLOW: Lane.SLOW,
-    Job.RECOGNISE: Lane.SCANS,
+    Job.RECOGNISE: Lane.OCR,
     Job.WRITE_KEYWORDS: Lane.KEYWORDS,
     Job.FETCH_MODELS: Lane.MODELS,
     Job.EMBED: Lane.VECTORS,

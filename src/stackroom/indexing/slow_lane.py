@@ -71,7 +71,8 @@ class SlowReader:
         source, size, reader = queued.source, status.st_size, self._reader
         kind = reader.containers.kind_of(source, stream)
         if not kind and (
-            not reader.parser.is_streamed(source, size) or reader.parser.objection(source, size)
+            not reader.parser.is_streamed(source, size)
+            or reader.parser.reason_to_skip(source, size)
         ):
             return None
         file = FileRecord(source, settled_stamp(status), status.st_mtime, size)

@@ -81,7 +81,7 @@ class StreamedRead(Pass):
         self._phase = phase
 
     def _has_only_grown(self, stream: BinaryIO) -> bool:
-        """As far as its first and last segments tell."""
+        """Whether the file is longer, and its first and last stored segments are unchanged."""
         if not self._stored or self._file.size <= self._stored[-1].end.offset:
             return False
         return all(

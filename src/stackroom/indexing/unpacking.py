@@ -17,6 +17,7 @@ from stackroom.indexing.preparing import EMPTY, Parsing
 from stackroom.indexing.reading import FileReader
 from stackroom.sources.contents import digest_of
 from stackroom.sources.skips import Skip
+from stackroom.sources.stamps import is_stamp_of
 from stackroom.sources.walk import MemberRules
 from stackroom.storage import changes, queue
 from stackroom.storage.changes import MemberFacts, Text
@@ -48,8 +49,7 @@ class ContainerRead(Pass):
         kind: Kind,
         rules: MemberRules,
     ) -> None:
-        # The scanner's stamp of a container also covers the ignore files above it.
-        is_as_scanned = file.stamp and f"{queued.stamp} ".startswith(f"{file.stamp} ")
+        is_as_scanned = file.stamp and is_stamp_of(queued.stamp, file.stamp)
         scanned = file._replace(stamp=queued.stamp) if is_as_scanned else file
         super().__init__(index, queued, scanned, compare_by)
         self._reader = reader

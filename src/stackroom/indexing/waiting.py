@@ -46,13 +46,13 @@ class Waiting:
     def reindex(self, full: bool, seconds: float, progress: Progress) -> bool:
         """Waits this long for text, vectors and OCR. Says whether the work goes on after it."""
         deadline = time.monotonic() + seconds
-        self._indexer.wants_scans = True
+        self._indexer.wants_ocr = True
         try:
             with self._indexer.waiting_for_vectors():
                 self._for_text(deadline, progress, full, fetches_models=True)
                 self._for_vectors(lambda: deadline, progress)
                 if self._indexer.has_ocr:
-                    self._for_scans(deadline, progress)
+                    self._for_ocr(deadline, progress)
         except TimeoutError:
             return True
         with suppress(TimeoutError, StorageError):
@@ -113,7 +113,7 @@ class Waiting:
             if self._indexer.indexes.get() is index:  # else it was damaged or stalled
                 return
 
-    def _for_scans(self, deadline: float, progress: Progress) -> None:
+    def _for_ocr(self, deadline: float, progress: Progress) -> None:
         """Each page counts as a file."""
         most_left = self._count_scanned_pages()
 

@@ -1,6 +1,5 @@
 """Runs a prepared model on ONNX Runtime, on one unpadded sequence of tokens at a time."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from stackroom import onnx_runtime
 from stackroom.errors import PartError
 from stackroom.models import model_cache
 from stackroom.models.model_tokenizer import Encode, load_tokenizer
@@ -112,10 +112,7 @@ class Encoder:
         return sessions[threads]
 
     def _load_session(self, threads: int) -> Any:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read by native code as it loads
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()  # Windows traces by this other route
+        onnxruntime = onnx_runtime.load()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = _LOG_ERRORS_ONLY

@@ -11,12 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-Weights = dict[str, NDArray[np.float32]]
+from stackroom.onnx_runtime import LEAST_SCALE, MICROSOFT, quantized
 
-_MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
-# Weights keep 7 bits, because processors without VNNI saturate when they add two 8-bit products.
-_GREATEST_CODE = 63
-_LEAST_SCALE = 1e-12  # keeps a row of zeros from being divided by zero
+Weights = dict[str, NDArray[np.float32]]
 
 
 class GraphBuilder:
@@ -52,10 +49,10 @@ class GraphBuilder:
         return self.node("LayerNormalization", x, scale, bias, epsilon=self._epsilon)
 
     def gelu(self, x: str) -> str:
-        return self.node("Gelu", x, domain=_MICROSOFT)
+        return self.node("Gelu", x, domain=MICROSOFT)
 
     def silu(self, x: str) -> str:
-        return self.node("QuickGelu", x, alpha=1.0, domain=_MICROSOFT)  # x * sigmoid(alpha * x)
+        return self.node("QuickGelu", x, alpha=1.0, domain=MICROSOFT)  # x * sigmoid(alpha * x)
 
     def linear(self, x: str, layer: str, part: int = 0, of: int = 1) -> str:
         """A linear layer. Where several are stored as one, this is number `part` `of` so many."""
@@ -78,7 +75,7 @@ class GraphBuilder:
         A few tokens are so large there that one int8 scale for all would lose the rest.
         """
         largest = self.node("ReduceMax", self.node("Abs", x), axes=[-1])
-        scale = self.node("Add", largest, np.full(1, _LEAST_SCALE, np.float32))
+        scale = self.node("Add", largest, np.full(1, LEAST_SCALE, np.float32))
         scaled = self.node("Div", x, scale)
         product = self._quantized_product(scaled, self._weights[f"{layer}.weight"], bias=None)
         unscaled = self.node("Mul", product, scale)
@@ -91,22 +88,20 @@ class GraphBuilder:
         self, x: str, weight: NDArray[np.float32], bias: NDArray[np.float32] | None
     ) -> str:
         """Multiplies by the weight, which is stored as int8 with a scale for each output."""
-        matrix = weight.T
-        scales = np.maximum(np.abs(matrix).max(axis=0), _LEAST_SCALE) / _GREATEST_CODE
-        codes = np.round(matrix / scales).astype(np.int8)
+        codes, scales = quantized(weight.T)
         zero_point = None
         inputs = (x, codes, scales, zero_point, bias)
-        return self.node("DynamicQuantizeMatMul", *inputs, domain=_MICROSOFT)
+        return self.node("DynamicQuantizeMatMul", *inputs, domain=MICROSOFT)
 
     def attention(self, query: str, key: str, value: str, score_bias: str | None = None) -> str:
         input_bias = padding_mask = None
         inputs = (query, key, value, input_bias, padding_mask, score_bias)
-        return self.node("MultiHeadAttention", *inputs, domain=_MICROSOFT, num_heads=self._heads)
+        return self.node("MultiHeadAttention", *inputs, domain=MICROSOFT, num_heads=self._heads)
 
     def rotate(self, x: str, first_position: str, cosines: str, sines: str) -> str:
         """Applies rotary position embeddings."""
         inputs = (x, first_position, cosines, sines)
-        return self.node("RotaryEmbedding", *inputs, domain=_MICROSOFT, num_heads=self._heads)
+        return self.node("RotaryEmbedding", *inputs, domain=MICROSOFT, num_heads=self._heads)
 
     def first_token(self, x: str, axis: int = 1) -> str:
         return self.node("Gather", x, np.zeros(1, np.int64), axis=axis)
@@ -118,5 +113,5 @@ class GraphBuilder:
         ]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)]
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid(MICROSOFT, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=9)

@@ -21,6 +21,7 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_fixed
 
 from stackroom import locations
 from stackroom.models.model_cache import sha256
+from stackroom.net.endpoint import TEMPORARY_STATUSES
 
 _SHA256_DIGITS = 64
 _PARTIAL_CONTENT = 206
@@ -47,16 +48,16 @@ def status_of(error: BaseException) -> int | None:
     return getattr(response, "status_code", None)
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_temporary(error: BaseException) -> bool:
     """Whether the hub is busy or the connection broke, as opposed to a refusal or a full disk."""
     status = status_of(error)
     if status is not None:
-        return status in (408, 429)
+        return status in TEMPORARY_STATUSES
     return isinstance(error, Exception) and not isinstance(error, OSError)
 
 
 @retry(
-    retry=retry_if_exception(_may_pass),
+    retry=retry_if_exception(_is_temporary),
     stop=stop_after_attempt(10),
     wait=wait_fixed(1),
     reraise=True,

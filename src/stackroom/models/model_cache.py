@@ -99,8 +99,13 @@ def torch_folder(model: str) -> Path:
     return Path(name) if is_folder(name) else prepared_folder(model)
 
 
+def is_used_in_place(model: str) -> bool:
+    """Whether it is a folder of the user's for sentence-transformers, which needs no preparing."""
+    return model.startswith(TORCH) and is_folder(model.removeprefix(TORCH))
+
+
 def is_prepared(model: str) -> bool:
-    if model.startswith(TORCH) and is_folder(model.removeprefix(TORCH)):
+    if is_used_in_place(model):
         return torch_folder(model).is_dir()
     return (prepared_folder(model) / "spec.json").exists()
 

@@ -37,6 +37,10 @@ def prepare(model: str, offline: bool = False, again: bool = False) -> None:
 
     Several processes may call it at once, and it may be killed at any moment.
     """
+    if model_cache.is_used_in_place(model):
+        if not model_cache.is_prepared(model):
+            raise PartError(f"the model {model} cannot be used: there is no such folder")
+        return
     target = model_cache.prepared_folder(model)
     try:
         lock_file = locations.private_folder(target.parent) / f".{target.name}.lock"

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom import locations
+from stackroom import locations, programs
 from stackroom.errors import PartError
 from stackroom.models import model_cache
 
@@ -23,10 +23,8 @@ _SHORTEST_TEXT_TO_SPLIT = 16
 class TorchEmbedder:
     def __init__(self, model: str, query_prefix: str | None, passage_prefix: str | None) -> None:
         if not find_spec("sentence_transformers"):
-            raise PartError(
-                "it needs an extra: run `pip install '.[sentence-transformers]'` "
-                "in Stackroom's checkout"
-            )
+            command = programs.install_command("sentence-transformers")
+            raise PartError(f"it needs an extra: run `{command}`")
         if not model_cache.is_prepared(model):
             raise PartError(
                 f"the model is not on this machine; run `stackroom models fetch {model}`"

@@ -13,6 +13,7 @@ from stackroom.seal.errands import Errand
 if TYPE_CHECKING:  # loaded on first use, so that only those who have a server wait for httpx
     from stackroom.net.client import Client, Reply
 
+TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)  # the server may be busy for a moment
 _LONGEST_DETAIL = 2000
 
 

@@ -1,1 +1,1 @@
-"""From a question to hits, and from a source to its text. Nothing here writes to the index."""
+"""From a question to hits. Nothing here writes to the index."""

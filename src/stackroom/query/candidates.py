@@ -86,7 +86,7 @@ def by_document(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 
 def is_nearly_as_good(other: Candidate, best: Candidate) -> bool:
-    """Of two passages of one document: in all, or by its words alone."""
+    """Whether a passage scores nearly as well as its document's best, in all or by its words."""
     words, best_words = other.matches[0].passage_bm25, best.matches[0].passage_bm25
     return other.score > best.score - _NEARLY or words > best_words * (1 - _NEARLY)
 

@@ -21,8 +21,8 @@ _MOST_COPIES = 200  # of one hit
 
 
 @dataclass
-class Findings:
-    """For one search."""
+class HitChooser:
+    """Chooses the hits of one search."""
 
     index: Index
     retriever: Retriever
@@ -56,7 +56,7 @@ class Findings:
             if is_full and not any(copies.is_same_text(group[0], each.ranked) for each in findings):
                 continue
             if any(copies.only_quotes(group[0], each.ranked, question) for each in findings):
-                self.checked.outdated.add(group[0].document.id)  # so that others take its place
+                self.checked.pass_over(group[0].document)
                 continue
             fresh = [] if group[0].document.source in named else self._fresh(group)
             if not fresh:

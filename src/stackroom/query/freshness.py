@@ -14,7 +14,7 @@ from stackroom.readers.segments import LARGEST_WHOLE_FILE
 from stackroom.sources.contents import Content, open_source
 from stackroom.sources.stamps import stamp
 from stackroom.storage.index import Index
-from stackroom.storage.passages import PassageMaker
+from stackroom.storage.passage_maker import PassageMaker
 from stackroom.storage.records import DocumentRecord, Names, segment_of
 
 _PARSE_SECONDS = 2
@@ -26,7 +26,13 @@ class Checked:
 
     outdated: set[int] = field(default_factory=set)  # deleted, changed, or no longer to be shown
     left_out: list[str] = field(default_factory=list)  # of those, the ones that may still answer
+    passed_over: set[int] = field(default_factory=set)  # of those, the ones that only repeat a hit
     gave_up: bool = False
+
+    def pass_over(self, document: DocumentRecord) -> None:
+        """Lets another document take its place, though it has not changed."""
+        self.outdated.add(document.id)
+        self.passed_over.add(document.id)
 
     @contextmanager
     def noting_faults(self, document: DocumentRecord) -> Iterator[None]:
@@ -127,7 +133,7 @@ class Freshness:
 def _in_unchanged_segments(
     index: Index, group: list[Candidate], stream: BinaryIO
 ) -> list[Candidate]:
-    """So the old text of a large file stays findable while the file grows."""
+    """The candidates whose segments are unchanged on disk, so a growing file stays findable."""
     unchanged = set()
     for id in {segment_of(candidate.id) for candidate in group}:
         segment = index.catalog.segment(id)

@@ -32,7 +32,9 @@ def results_of(
     scores = _scores(findings, found)
     showings = [
         spending.showings_of(
-            finding, chance, [len(_passage(each).label()) for each in finding.passages[:6]]
+            finding,
+            chance,
+            [len(_passage(each).label()) for each in finding.passages[: spending.MOST_PASSAGES]],
         )
         for finding, chance in zip(findings, document_chances(findings), strict=True)
     ]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
 
+from stackroom.query.names import NameFinder
 from stackroom.sources.rules import is_key_file
 from stackroom.sources.skips import SkipKind
 from stackroom.sources.visibility import Visibility
 from stackroom.storage.catalog import Catalog
 from stackroom.storage.details import comparable_link
 from stackroom.storage.records import DocumentRecord
-from stackroom.text.names import NameFinder
 
 _by_source = attrgetter("source")
 
@@ -63,15 +63,13 @@ class Inventory:
     def sources_titled(self, name: str) -> list[str]:
         """Those with this title, or with this file name apart from its extension."""
         wanted = comparable_link(name)
-        return (
-            [
-                document.source
-                for document in self.documents
-                if wanted in (document.title.lower(), _stem_of(document.source))
-            ]
-            if wanted
-            else []
-        )
+        if not wanted:
+            return []
+        return [
+            document.source
+            for document in self.documents
+            if wanted in (comparable_link(document.title), _stem_of(document.source))
+        ]
 
     @cached_property
     def properties(self) -> dict[int, str]:

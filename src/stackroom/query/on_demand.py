@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stackroom.errors import StorageError
 from stackroom.query.candidates import Candidate, Wording, by_document
 from stackroom.query.ranking import word_evidence
-from stackroom.storage.records import name_words, text_to_embed
+from stackroom.storage.records import embedded_text
 from stackroom.storage.vector_index import VectorIndex
 from stackroom.storage.vectors import as_stored
 from stackroom.threads import Threads
@@ -73,7 +73,7 @@ def _embed_in_order(
     vectors: VectorIndex, candidates: Sequence[Candidate], deadline: float, fresh: _Vectors
 ) -> None:
     """Fills `fresh`, in batches that are sized to end by the deadline."""
-    texts = {candidate.passage.key: _text_of(candidate) for candidate in candidates}
+    texts = {each.passage.key: embedded_text(each.passage, each.document) for each in candidates}
     keys = list(texts)
     size = _FIRST_BATCH
     started = time.monotonic()
@@ -88,8 +88,3 @@ def _embed_in_order(
         size = max(int(fitting / 2 / _FIRST_BATCH), 1) * _FIRST_BATCH if fitting >= 1 else 0
     with suppress(StorageError):
         vectors.store.put(fresh)
-
-
-def _text_of(candidate: Candidate) -> str:
-    passage, document = candidate.passage, candidate.document
-    return text_to_embed(passage.trail, passage.text, document.title, name_words(document.source))

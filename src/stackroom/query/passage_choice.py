@@ -10,7 +10,7 @@ from stackroom.query.candidates import Candidate, QueryVector, Wording
 from stackroom.query.focus import Focus
 from stackroom.query.question import Question
 from stackroom.query.retrieval import Retrieved, Retriever
-from stackroom.query.source_code import is_code
+from stackroom.readers.formats import is_code
 from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord, first_passage_of
 

@@ -44,8 +44,8 @@ def holders(
     phrases = [_phrase(quote, snapshot) for quote in quotes]
     required = Query.boolean_query([(Occur.Must, phrase) for phrase in phrases if phrase])
     if not any(phrases):
-        ids = index.catalog.passages_holding(quotes[0].strip(), _MOST_CHECKED)
-        ids = [id for id in ids if not where or where.allows(segment_of(id))]
+        ids = index.catalog.passages_holding(quotes[0].strip())
+        ids = [id for id in ids if not where or where.allows(segment_of(id))][:_MOST_CHECKED]
     elif with_signs:
         by_worth = keywords.restricted(keywords.any_of([ranking, required]), required)
         ids = list(snapshot.passages.best(by_worth, _MOST_CHECKED, where))

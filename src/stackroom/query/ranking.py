@@ -15,6 +15,12 @@ NEARNESS_WEIGHT = 0.2
 _RANK_OFFSET = 61  # the usual constant of reciprocal rank fusion, for ranks that count from 0
 _SUREST_SIDE = 0.85  # the most evidence that words alone, or meaning alone, can give
 
+# Below these, a reply says that nothing matches well. Words are a share of the query's weight, and
+# meaning is a calibrated cosine.
+_WORDS_NEEDED_WITHOUT_VECTORS = 0.25
+_MOST_WORDS_NEEDED = 0.7
+_MEANING_THAT_NEEDS_NO_WORDS = 0.75
+
 # It gives a score for each of the candidates' matches with one wording.
 Fusion = Callable[[Sequence[Match], Wording], list[float]]
 
@@ -90,6 +96,11 @@ def _evidence(match: Match, wording: Wording) -> float:
     return 1 - (1 - _SUREST_SIDE * word_evidence(match, wording)) * (1 - _SUREST_SIDE * meaning**2)
 
 
+def _share_of_words_needed(meaning: float) -> float:
+    """The weaker the best cosine, the more of the query's words a real match must hold."""
+    return min(2 * (_MEANING_THAT_NEEDS_NO_WORDS - meaning), _MOST_WORDS_NEEDED)
+
+
 def is_doubtful(candidates: Sequence[Candidate], wordings: Sequence[Wording]) -> bool:
     """Whether no wording finds real evidence, in words or meaning, for the best three."""
     leaders = candidates[:3]
@@ -104,11 +115,11 @@ def is_doubtful(candidates: Sequence[Candidate], wordings: Sequence[Wording]) ->
     for at, wording in enumerate(wordings):
         cosines = [candidate.matches[at].cosine for candidate in candidates]
         if not wording.vector or None in cosines[:3]:
-            words_needed = 0.25
+            words_needed = _WORDS_NEEDED_WITHOUT_VECTORS
         else:
             best_cosine = max(cosine for cosine in cosines if cosine is not None)
             meaning = wording.vector.calibration.level(best_cosine)
-            words_needed = min(2 * (0.75 - meaning), 0.7)
+            words_needed = _share_of_words_needed(meaning)
         coverages = (wording.question.coverage(candidate.passage) for candidate in leaders)
         if words_needed <= 0 or any(coverage >= words_needed for coverage in coverages):
             return False

@@ -10,7 +10,7 @@ from stackroom.corrections.spots import Spot, passages_at
 from stackroom.errors import StorageError
 from stackroom.parts import FileFilter
 from stackroom.query.candidates import Candidate, Match
-from stackroom.query.findings import Findings
+from stackroom.query.findings import HitChooser
 from stackroom.query.freshness import Checked, Freshness
 from stackroom.query.hits import results_of
 from stackroom.query.passage_choice import Finding
@@ -52,13 +52,15 @@ class Search:
         unsearched = Unsearched(self.selector, index, filters)
         if not selection.documents:
             notes = no_match_notes(self.selector, index, filters)
-            notes += unsearched.with_a_fitting_name(request.wordings) + unsearched.that_may_answer()
+            notes += (
+                unsearched.notes_on_matching_names(request.wordings) + unsearched.notes_on_unread()
+            )
             return Results([], notes + health_notes()), Retrieved.unranked()
 
         checked = Checked()
         found, findings = self._search(index, request, selection, checked, with_corrections)
         if found.query_vector:
-            found.query_vector.vectors.attend_to(each.ranked.document.source for each in findings)
+            found.query_vector.vectors.embed_first(each.ranked.document.source for each in findings)
         is_in_doubt = bool(findings) and is_doubtful(_in_order(found, checked), found.wordings)
         if findings and self.selector.names_one_document(index, filters):
             findings = _one_for_each_passage(findings[0])
@@ -75,9 +77,9 @@ class Search:
                 "These are only the nearest."
             )
         notes += self._date_notes(index, request, found.question.dates)
-        notes += unsearched.with_a_fitting_name(request.wordings, found.question.language)
+        notes += unsearched.notes_on_matching_names(request.wordings, found.question.language)
         if is_in_doubt or not findings:
-            notes += unsearched.that_may_answer()
+            notes += unsearched.notes_on_unread()
         return results_of(page, found, notes + health_notes(), request.offset), found
 
     def _date_notes(self, index: Index, request: SearchRequest, dates: Sequence[str]) -> list[str]:
@@ -126,12 +128,14 @@ class Search:
             outdated_before = len(checked.outdated)
             found = self.rank(index, request.wordings, where, wanted, depth, with_corrections)
             may_be_shown = self.selector.test_for(index, request.filters)
-            findings = Findings(index, self.retriever, self.freshness, found, may_be_shown, checked)
+            findings = HitChooser(
+                index, self.retriever, self.freshness, found, may_be_shown, checked
+            )
             best = findings.best(wanted)
             if len(checked.outdated) == outdated_before:
                 return found, best
             if time.monotonic() > deadline:
-                checked.gave_up = True
+                checked.gave_up = bool(checked.outdated - checked.passed_over)
                 return found, best
             where = without(selection.where, index.catalog.segment_ids(list(checked.outdated)))
             depth = min(max(DEPTH, 2 * len(checked.outdated)), _GREATEST_DEPTH)

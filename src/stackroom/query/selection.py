@@ -9,13 +9,13 @@ from stackroom.parts import FileFilter
 from stackroom.query.filters import composed, path_test, property_test, tag_test
 from stackroom.query.inventory import Inventory, Skipped
 from stackroom.query.links import Links
+from stackroom.query.names import NameFinder
 from stackroom.request import Filters
 from stackroom.sources.folders import Folders
 from stackroom.sources.visibility import Visibility
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Cause
 from stackroom.storage.records import DocumentRecord
-from stackroom.text.names import NameFinder
 
 _NO_FILTERS = Filters()
 _REMEMBERED_SELECTIONS = 16
@@ -70,7 +70,7 @@ class Selector:
             self._latest = Inventory(index.catalog, self._visibility, self._latest)
             return self._latest
 
-        return self._inventory.get(_version(index), take_stock)
+        return self._inventory.get(index.version(), take_stock)
 
     def skipped(self, index: Index) -> Skipped:
         version = index.database.id, index.catalog.totals().skips_version
@@ -85,14 +85,14 @@ class Selector:
         def choose() -> list[DocumentRecord]:
             return _passing(self.inventory(index).documents, self._tests(index, filters))
 
-        return self._chosen.get(_version(index), choose, filters)
+        return self._chosen.get(index.version(), choose, filters)
 
     def select(self, index: Index, filters: Filters = _NO_FILTERS) -> Selection:
-        """The selection is of this moment. It makes a search quick; `test_for` makes it safe."""
+        """The segments to search. A file may change meanwhile, so give each hit `test_for` too."""
         if not any(filters) and not self._visibility.hides_any:
             totals = index.catalog.totals()
             return Selection(None, totals.documents, totals.passages)
-        return self._selections.get(_version(index), lambda: self._select(index, filters), filters)
+        return self._selections.get(index.version(), lambda: self._select(index, filters), filters)
 
     def test_for(self, index: Index, filters: Filters) -> DocumentTest:
         """A test of whether a document is visible and passes the filters."""
@@ -103,7 +103,7 @@ class Selector:
         tests.append(lambda document: self._visibility.shows(document.source))
         return lambda document: all(test(document) for test in tests)
 
-    def in_range(
+    def skipped_passing(
         self, index: Index, filters: Filters, skipped: Sequence[DocumentRecord]
     ) -> list[DocumentRecord]:
         """Those of some skipped files that may pass the filters. What they say is unknown."""
@@ -111,7 +111,7 @@ class Selector:
         return _passing(skipped, self._tests(index, by_name)) if skipped else []
 
     def unread(self, index: Index, filters: Filters = _NO_FILTERS) -> list[DocumentRecord]:
-        return self.in_range(index, filters, self.skipped(index).unread)
+        return self.skipped_passing(index, filters, self.skipped(index).unread)
 
     def scanned_pages(self, index: Index) -> int:
         """How many wait for OCR."""
@@ -122,7 +122,7 @@ class Selector:
             by_source = index.catalog.scanned_pages().items()
             return sum(pages for source, pages in by_source if self._visibility.shows(source))
 
-        return self._scanned_pages.get(_version(index), count)
+        return self._scanned_pages.get(index.version(), count)
 
     def queued_names(self, index: Index) -> NameFinder:
         """Of the files that are yet to be read, or to be written to the keywords.
@@ -185,10 +185,6 @@ class Selector:
             ids = {document.id for document in everything} - ids
         where = FileFilter(frozenset(index.catalog.segment_ids(list(ids))), lists_the_others)
         return Selection(where, len(chosen), sum(document.passages for document in chosen))
-
-
-def _version(index: Index) -> object:
-    return index.database.id, index.catalog.totals().version
 
 
 def _passing(

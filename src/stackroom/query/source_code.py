@@ -3,8 +3,7 @@
 import re
 from functools import lru_cache
 
-from stackroom.readers.formats import suffix_of
-from stackroom.readers.grammars import CODE_SUFFIXES
+from stackroom.readers.formats import is_code
 
 _test_path = re.compile(
     r"(^|/)(tests?|specs?|__tests__|testdata)/"
@@ -19,10 +18,6 @@ _asks_for_a_definition = re.compile(
     r"|(\w+) (?:is )?(?:defined|declared|implemented|class|function|method)\b"
 )
 _MOST_NAMES = 10
-
-
-def is_code(source: str) -> bool:
-    return suffix_of(source) in CODE_SUFFIXES
 
 
 def is_unasked_test(source: str, query: str) -> bool:

@@ -9,16 +9,16 @@ _SHORTEST_STEM = 6  # a shorter one is too often one slip from another real word
 _LONGEST_WORD = 20
 
 
-def meant(word: str, snapshot: Snapshot) -> dict[str, int]:
-    """The commonest term that is one slip away, with its frequency; empty if there is none."""
+def corrected_term(word: str, snapshot: Snapshot) -> str | None:
+    """The commonest term that is one slip away, if there is one."""
     if not (word.isascii() and word.isalpha() and _SHORTEST_STEM < len(word) <= _LONGEST_WORD):
-        return {}
+        return None
     stems = {stem(slip, snapshot.languages[0]) for slip in _slips(word)}
     terms = (term for term in stems if len(term) >= _SHORTEST_STEM)
     count, term = max(
         ((snapshot.passages.frequency(term), term) for term in terms), default=(0, "")
     )
-    return {term: count} if count else {}
+    return term if count else None
 
 
 def _slips(word: str) -> set[str]:

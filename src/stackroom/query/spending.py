@@ -23,7 +23,7 @@ _WEIGHT_OF_WORDS = 3.0  # a piece with all the query's words is e to this power 
 _LENGTH_POWER = 0.7
 _LEAST_CHANCE = 0.015  # for a passage to be shown at all
 _LEAST_SHOWN = 200  # characters, below which a piece makes little sense alone
-_MOST_PASSAGES = 6  # of one hit
+MOST_PASSAGES = 6  # of one hit
 _LONGEST_WHOLE = 1500
 _INDENT = 4  # for each line, with its line break
 _ELLIPSES = 3
@@ -82,12 +82,12 @@ def chances_of(scores: Sequence[float], scale: float) -> list[float]:
 
 def showings_of(finding: Finding, chance: float, label_lengths: Sequence[int]) -> list[Showing]:
     """One for each of the hit's likeliest passages. Nothing is shown of them yet."""
-    passages = finding.passages[:_MOST_PASSAGES]
+    passages = finding.passages[:MOST_PASSAGES]
     shares = chances_of([passage.score for passage in passages], PASSAGE_SCALE)
     return [
         Showing(passage, chance * share, finding.questions, length + _INDENT if at else 0)
         for at, (passage, share, length) in enumerate(
-            zip(passages, shares, label_lengths, strict=False)
+            zip(passages, shares, label_lengths, strict=True)
         )
     ]
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stackroom.printable import counted, one_line, some_of
+from stackroom.query.names import NameMatch
 from stackroom.query.selection import Selector
 from stackroom.readers.formats import is_markdown
 from stackroom.request import Filters
@@ -14,7 +15,6 @@ from stackroom.sources.skips import OUTSIDE_LINK, SkipKind
 from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord
 from stackroom.text.language import DEFAULT
-from stackroom.text.names import NameMatch
 
 _NAMED = 3
 _STILL_QUEUED = "still to be indexed"
@@ -53,7 +53,9 @@ class Unsearched:
         self._is_in_path = self.selector.path_test(self.index, path) if path else bool
         self._has_advised = False
 
-    def with_a_fitting_name(self, wordings: Sequence[str], language: str = DEFAULT) -> list[str]:
+    def notes_on_matching_names(
+        self, wordings: Sequence[str], language: str = DEFAULT
+    ) -> list[str]:
         """Names what was not read but is called as the query asks, whatever the hits are."""
         namesakes = self._skipped_namesakes(wordings, language)
         namesakes += self._queued_namesakes(wordings, language)
@@ -70,7 +72,7 @@ class Unsearched:
         entries = filter(None, map(self._skipped.by_source.get, list(named)[:_NAMED]))
         return [f"Not read, though its name matches: {listed}{others}.", *self._advice(entries)]
 
-    def that_may_answer(self) -> list[str]:
+    def notes_on_unread(self) -> list[str]:
         """For a search that finds nothing good: the documents and linked folders in its range."""
         notes = []
         unread = self.selector.unread(self.index, self.filters)
@@ -83,7 +85,7 @@ class Unsearched:
         notes += scan_notes
         notes += self._advice([*unread, *in_part])
         outside = [entry for entry in self._skipped.entries if entry.reason == OUTSIDE_LINK]
-        in_range = self.selector.in_range(self.index, self.filters, outside)
+        in_range = self.selector.skipped_passing(self.index, self.filters, outside)
         links = [entry.source for entry in in_range if entry.source not in self._named]
         if links:
             notes.append(f"Links are not followed, so not searched: {some_of(links, _NAMED)}.")
@@ -95,14 +97,16 @@ class Unsearched:
             notes.append(f"{above.source} is not searched: {above.reason}.")
         return notes
 
-    def in_range(self) -> list[str]:
+    def notes_on_all_skipped(self) -> list[str]:
         """For a reply that claims to be whole: everything in its range that was skipped."""
-        notes = self.that_may_answer()
+        notes = self.notes_on_unread()
         if self.filters.tag or self.filters.property or self.filters.links_to:
             return notes
         others = [
             entry
-            for entry in self.selector.in_range(self.index, self.filters, self._skipped.entries)
+            for entry in self.selector.skipped_passing(
+                self.index, self.filters, self._skipped.entries
+            )
             if entry.source not in self._named
         ]
         if others:
@@ -144,7 +148,7 @@ class Unsearched:
         ]
         entries = [skipped.by_source[match.source] for match in matches]
         in_range = {
-            each.source for each in self.selector.in_range(self.index, self.filters, entries)
+            each.source for each in self.selector.skipped_passing(self.index, self.filters, entries)
         }
         return [
             _Namesake(match, short_reason(entry), entry.skip)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from stackroom.query import compounds
-from stackroom.query.spelling import meant
+from stackroom.query.spelling import corrected_term
 from stackroom.storage.keywords import Snapshot
 from stackroom.text.amounts import amounts_in
 from stackroom.text.dates import dates_in, days_in
@@ -163,7 +163,8 @@ class _TermFinder:
                 return [self.plain_word(part, role) for part in parts]
         if not word.terms and text in self._may_be_misspelt and self._guesses_left:
             self._guesses_left -= 1
-            guessed = _word(text, role, list(meant(fold(text), self._snapshot)), self._snapshot)
+            term = corrected_term(fold(text), self._snapshot)
+            guessed = _word(text, role, [term] if term else [], self._snapshot)
             word = guessed._replace(spellings=guessed.spellings | word.spellings)
         return [word]
 

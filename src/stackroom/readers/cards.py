@@ -14,6 +14,7 @@ from stackroom.readers.decoding import decode
 from stackroom.readers.limits import Limits
 
 _FOLD = re.compile(r"\n[ \t]")
+_FOLD_IN_A_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")  # of UTF-8
 # Old contacts break a line of quoted-printable text with an equals sign.
 _PRINTABLE_VALUE = re.compile(r"^[^:\n]*QUOTED-PRINTABLE[^:\n]*:(?:.*=\n)+", re.I | re.M)
 _LINE = re.compile(r"""^(?:[\w-]+\.)?([\w-]+)((?:[^:"\n]|"[^"\n]*")*+):(.*)""", re.MULTILINE)
@@ -49,7 +50,7 @@ class _Field(NamedTuple):
 
 def read_cards(data: bytes, limits: Limits) -> Document:
     builder = DocumentBuilder(limits)
-    add_cards(builder, decode(data))
+    add_cards(builder, decode(_FOLD_IN_A_CHARACTER.sub(b"", data)))
     return builder.build()
 
 
@@ -109,6 +110,8 @@ def _value(field: _Field) -> str:
         value = decode(quopri.decodestring(value.encode()), field.parameters.get("CHARSET"))
     if field.name in _WITH_MOMENTS.split():
         value = _MOMENT.sub(_as_moment, value)
+    if field.name == "URL":
+        value = re.sub(r"(?<!\\);", r"\\;", value)  # in an address, a semicolon is no separator
     return _ESCAPE_OR_SEPARATOR.sub(_as_text, value).strip(", ")
 
 

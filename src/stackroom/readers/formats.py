@@ -86,6 +86,10 @@ def is_picture(name: str) -> bool:
     return READERS.get(suffix_of(name)) == _PICTURE_READER
 
 
+def is_code(name: str) -> bool:
+    return suffix_of(name) in CODE_SUFFIXES
+
+
 def is_line_based(name: str) -> bool:
     """Whether each line stands for itself, as in code, settings, logs and tables."""
     suffix = suffix_of(name)
@@ -97,7 +101,7 @@ def is_isolated(suffix: str) -> bool:
 
 
 def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -> Document:
-    """Parses in this process. Every fault becomes an `UnreadableError`."""
+    """Parses in this process. Every fault of the file becomes an `UnreadableError`."""
     if suffix in (".doc", ".xls") and _opens_as_html.match(data):  # as many programs export
         suffix = ".html"
     module, function = READERS[suffix].split(".")
@@ -106,6 +110,8 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
     reader = getattr(import_module(f"stackroom.readers.{module}"), function)
     try:
         document: Document = reader(data, limits)
+    except ImportError:  # a broken installation, which must not be cached as a damaged file
+        raise
     except Exception as error:
         raise refusal(error, limits) from error
     return document
@@ -113,7 +119,7 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
 
 def read_inner(name: str, data: bytes, limits: Limits) -> str:
     """The text of a file within another, such as an attachment. Raises `UnreadableError`."""
-    suffix = os.path.splitext(name)[1].lower()
+    suffix = suffix_of(name)
     if is_picture(name):
         raise UnreadableError("a picture")
     if suffix not in READERS:
@@ -135,10 +141,15 @@ def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> 
 
 def recognise(suffix: str, data: bytes, page: int, limits: Limits) -> Document:
     """The text that OCR finds on one page. Raises `ImportError` without the extra."""
+    from stackroom import onnx_runtime
+
+    onnx_runtime.load()
     from stackroom.readers import ocr, pictures
 
     try:
         return Document("\n".join(ocr.recognise(pictures.pixels_of(suffix, data, page, limits))))
+    except ImportError:
+        raise
     except Exception as error:
         raise refusal(error, limits) from error
 

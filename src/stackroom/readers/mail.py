@@ -5,6 +5,7 @@ import codecs
 import email
 import mimetypes
 import re
+from contextlib import suppress
 from dataclasses import replace
 from email.message import Message
 from typing import cast
@@ -74,7 +75,7 @@ def _add_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
     elif kind in _SEALED_TYPES:
         is_only_signed = "signed" in str(part.get_param("smime-type"))
         builder.add_paragraph(not_read("an S/MIME signed body") if is_only_signed else _ENCRYPTED)
-    elif kind == "message/rfc822" and part.get("Content-Transfer-Encoding") == "base64":
+    elif kind == "message/rfc822" and _is_in_base64(part):
         encoded = "".join(
             str(inner.get_payload()) for inner in _parts_to_read(part, builder.limits)
         )
@@ -89,6 +90,10 @@ def _add_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
             if depth == 0 and builder.is_empty:  # it is no mail at all
                 raise
             builder.add_paragraph(not_read(error))
+
+
+def _is_in_base64(part: Message) -> bool:
+    return str(part.get("Content-Transfer-Encoding", "")).strip().lower() == "base64"
 
 
 def _parts_to_read(container: Message, limits: Limits) -> list[Message]:
@@ -129,12 +134,17 @@ def _add_content(builder: DocumentBuilder, part: Message, kind: str) -> None:
         if header.lower() in ("content-type", "content-disposition") and not raw.isascii():
             part.replace_header(header, header_text(raw))
     content, name = _content_of(part), part.get_filename()
-    if name:
-        add_attachment(builder, header_text(name), content)
-    elif not kind.startswith(("text/", "multipart/")):  # the latter has lost its boundaries
-        add_attachment(builder, f"unnamed{mimetypes.guess_extension(kind) or '.bin'}", content)
-    else:
-        _add_text(builder, part, kind, decode(content, part.get_content_charset()))
+    charset = part.get_content_charset()
+    if not name and kind.startswith(("text/", "multipart/")):  # the latter has lost its boundaries
+        _add_text(builder, part, kind, decode(content, charset))
+        return
+    name = header_text(name or "unnamed")
+    if not formats.suffix_of(name) and kind != "text/plain":
+        name += mimetypes.guess_extension(kind) or ".bin"
+    if charset and not formats.is_isolated(formats.suffix_of(name)):
+        with suppress(UnreadableError):  # its reader will give the reason, below its name
+            content = decode(content, charset).encode()
+    add_attachment(builder, name, content)
 
 
 def _add_text(builder: DocumentBuilder, part: Message, kind: str, text: str) -> None:

@@ -11,6 +11,7 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 # Excel keeps this many significant digits; any more are the noise of binary fractions.
@@ -162,7 +163,7 @@ def _as_number(number: Decimal, tokens: list[_Token]) -> str:
         comma = max(at for at, token in enumerate(digits) if token.code == ",")
         number, digits = number / 1000, digits[:comma] + digits[comma + 1 :]
         pattern = "".join(token.code for token in digits)
-    if after and after[0].code == "/":  # a fixed denominator, as in ?/8
+    if _has_fixed_denominator(tokens):
         text, after = general(float(number)), []
     elif "/" in pattern:
         text = _as_fraction(number, len(pattern.partition("/")[2]))
@@ -172,6 +173,14 @@ def _as_number(number: Decimal, tokens: list[_Token]) -> str:
     else:
         text = _as_decimal(number, digits)
     return "".join([*(each.text for each in before), text, *(each.text for each in after)])
+
+
+def _has_fixed_denominator(tokens: list[_Token]) -> bool:
+    """As ?/8 and ??/100 have. The zeros of such a number are no places for digits."""
+    return any(
+        slash.code == "/" and not following.code and following.text.isdecimal()
+        for slash, following in pairwise(tokens)
+    )
 
 
 def _as_fraction(number: Decimal, digits: int) -> str:

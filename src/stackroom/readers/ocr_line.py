@@ -1,7 +1,7 @@
 """Reads the picture of one line of text, with RapidOCR's model for that.
 
-Most of the model's time goes to convolutions of 1 by 1, which are matrix products. Done in whole
-numbers, as our embedder's are, they make it half as quick again and no less exact.
+Most of the model's time goes to convolutions of 1 by 1, which are matrix products. Running them
+in int8 makes the model about 1.5 times as fast, and no less accurate.
 """
 
 from pathlib import Path
@@ -13,13 +13,13 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from stackroom.onnx_runtime import MICROSOFT, quantized
+
 Pixels = NDArray[np.uint8]
 
 _HEIGHT = 48  # at which the model reads
 _LEAST_WIDTH = 96
 _FEWEST_CHANNELS = 96  # a smaller product gains nothing
-_GREATEST_CODE = 63  # processors without VNNI saturate when they add two 8-bit products
-_MICROSOFT = "com.microsoft"
 
 
 class LineReader:
@@ -62,7 +62,7 @@ def _quantize(model: onnx.ModelProto) -> None:
             nodes.append(node)
     del graph.node[:]
     graph.node.extend(nodes)
-    model.opset_import.append(helper.make_opsetid(_MICROSOFT, 1))
+    model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
 
 
 def _as_product(
@@ -72,14 +72,12 @@ def _as_product(
     source, _, *bias = convolution.input
     (result,) = convolution.output
     codes, scales, before, after = (f"{result}-{number}" for number in range(4))
-    scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / _GREATEST_CODE
-    graph.initializer.append(
-        numpy_helper.from_array(np.round(matrix / scale).astype(np.int8), codes)
-    )
-    graph.initializer.append(numpy_helper.from_array(scale, scales))
+    code_values, scale_values = quantized(matrix)
+    graph.initializer.append(numpy_helper.from_array(code_values, codes))
+    graph.initializer.append(numpy_helper.from_array(scale_values, scales))
     inputs = [before, codes, scales, "", *bias]
     return [
         helper.make_node("Transpose", [source], [before], perm=[0, 2, 3, 1]),
-        helper.make_node("DynamicQuantizeMatMul", inputs, [after], domain=_MICROSOFT),
+        helper.make_node("DynamicQuantizeMatMul", inputs, [after], domain=MICROSOFT),
         helper.make_node("Transpose", [after], [result], perm=[0, 3, 1, 2]),
     ]

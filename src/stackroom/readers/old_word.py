@@ -84,7 +84,10 @@ def _settings(main: bytearray, run_pages: bytes) -> Iterator[tuple[int, int]]:
         for run in range(runs):
             (text_start,) = struct.unpack_from("<I", main, page + 4 * run)
             start = page + 2 * main[page + 4 * (runs + 1) + run]
-            at, end = start + 1, start + main[start] if start > page else 0
+            if start == page:  # the run has no settings
+                continue
+            at = start + 1
+            end = start + main[start]
             while at < end:
                 yield text_start, at
                 size = _VALUE_SIZES[main[at + 1] >> 5] or main[at + 2] + 1

@@ -12,11 +12,11 @@ from stackroom.printable import one_line
 from stackroom.readers import formats, segments
 from stackroom.readers.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.limits import LimitError, Limits
-from stackroom.readers.worker import Workers
+from stackroom.readers.worker import Workers, broken_library
 from stackroom.sources.skips import Skip, SkipKind
 
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
-READERS_VERSION = 5
+READERS_VERSION = 6
 _CODE_SECONDS = 3
 _MAIL_SECONDS = 3
 
@@ -31,7 +31,7 @@ class Refusal(NamedTuple):
 Parsed = Document | Refusal
 
 
-class ForeignReader:
+class CustomReader:
     """A reader from a plugin or a program. It may not be safe to share between threads."""
 
     def __init__(self, reader: Reader, origin: str = "") -> None:
@@ -55,18 +55,18 @@ class ForeignReader:
 
 
 class Parser:
-    def __init__(self, readers: Sequence[ForeignReader], limits: Limits, pdf_engine: str) -> None:
+    def __init__(self, readers: Sequence[CustomReader], limits: Limits, pdf_engine: str) -> None:
         """`readers` go before the built-in ones, and a later one before an earlier."""
         self.limits = limits
         self.workers = Workers()
         self.ocr_workers = Workers(is_low_priority=True)
-        self._foreign = {suffix: reader for reader in readers for suffix in reader.suffixes}
+        self._custom = {suffix: reader for reader in readers for suffix in reader.suffixes}
         self._pdf_engine = pdf_engine
 
-    def objection(self, name: str, size: int) -> Skip | None:
+    def reason_to_skip(self, name: str, size: int) -> Skip | None:
         """Why a file of this name and size is not even opened."""
         suffix = formats.suffix_of(name)
-        if suffix in self._foreign or suffix in formats.READERS:
+        if suffix in self._custom or suffix in formats.READERS:
             if size > self.limits.max_file_mb * 1e6:
                 return Skip(SkipKind.UNREADABLE, str(self.limits.refusal("max_file_mb")))
             return None
@@ -75,28 +75,28 @@ class Parser:
             return Skip(SkipKind.UNREADABLE, f"unsupported file type; {advice}")
         return Skip(SkipKind.UNSUPPORTED, "unsupported file type")
 
-    def is_foreign(self, source: str) -> bool:
-        return formats.suffix_of(source) in self._foreign
+    def has_custom_reader(self, source: str) -> bool:
+        return formats.suffix_of(source) in self._custom
 
     def is_picture(self, source: str) -> bool:
         """Whether only OCR can read it."""
-        return formats.is_picture(source) and not self.is_foreign(source)
+        return formats.is_picture(source) and not self.has_custom_reader(source)
 
-    def is_text(self, source: str) -> bool:
+    def is_quick_to_read(self, source: str) -> bool:
         """Whether it is sure to be read quickly, in a time that follows from its size."""
         suffix = formats.suffix_of(source)
-        return suffix not in self._foreign and not formats.is_isolated(suffix)
+        return suffix not in self._custom and not formats.is_isolated(suffix)
 
     def is_streamed(self, source: str, size: int) -> bool:
         """Whether it is read in segments, and never as a whole."""
         suffix = formats.suffix_of(source)
-        return suffix not in self._foreign and segments.is_streamed(suffix, size)
+        return suffix not in self._custom and segments.is_streamed(suffix, size)
 
     def reader_version(self, source: str) -> str:
         """Two files of the same content and the same reader version give the same document."""
         suffix = formats.suffix_of(source)
-        if suffix in self._foreign:
-            return self._foreign[suffix].version
+        if suffix in self._custom:
+            return self._custom[suffix].version
         variant = self._pdf_engine if suffix == ".pdf" else ""
         if suffix in CODE_SUFFIXES:
             variant = grammar_of(suffix).language
@@ -111,8 +111,8 @@ class Parser:
         if seconds is not None and seconds < limits.max_file_seconds:
             limits = limits._replace(max_file_seconds=seconds)
         try:
-            if suffix in self._foreign:
-                return self._foreign[suffix].read(data, seconds)
+            if suffix in self._custom:
+                return self._custom[suffix].read(data, seconds)
             if formats.is_isolated(suffix):
                 return self.workers.read(suffix, data, limits, self._pdf_engine)
             if suffix in CODE_SUFFIXES:
@@ -123,12 +123,14 @@ class Parser:
             return formats.read(suffix, data, limits, self._pdf_engine)
         except (PartError, ClosedError):
             raise
+        except ImportError as error:
+            raise broken_library(str(error)) from error
         except Exception as error:
             return refusal_for(formats.refusal(error, limits))
 
     def parse_mails(self, mails: list[bytes]) -> list[Document]:
-        """Several at once, which is far quicker. None at all if any of them is refused."""
-        if ".eml" not in self._foreign:
+        """Parses several mails in one exchange. The list is empty if any of them is refused."""
+        if ".eml" not in self._custom:
             limits = self.limits._replace(max_file_seconds=_MAIL_SECONDS)
             with suppress(UnreadableError, ValueError, TypeError):
                 return self.workers.read_several(".eml", mails, limits, self._pdf_engine)

@@ -3,10 +3,10 @@
 A reader lists such a page in `Document.scanned_pages`, and ends it with a line that says so.
 """
 
-import sys
 from dataclasses import replace
 from importlib.util import find_spec
 
+from stackroom import programs
 from stackroom.document import Document, Page
 from stackroom.readers.inline import NOT_READ, not_read
 
@@ -19,11 +19,7 @@ _NO_TEXT = "[A picture, in which no text was recognised.]"
 def ocr_advice(is_switched_on: bool) -> str | None:
     """The sentence that says how to get OCR; None if it is there."""
     if find_spec("rapidocr") is None:
-        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-        installer = (
-            f"{python} -m pip install" if find_spec("pip") else f"uv pip install -p {python}"
-        )
-        return f'To read scans and pictures, add OCR with `{installer} "stackroom[ocr]"`.'
+        return f"To read scans and pictures, add OCR with `{programs.install_command('ocr')}`."
     return None if is_switched_on else "To read scans and pictures, switch the setting ocr on."
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from stackroom.seal.opening import open_file
 from stackroom.sources.folders import Folders
-from stackroom.sources.stamps import settled_stamp, stamp
+from stackroom.sources.stamps import settled_stamp
 
 
 class Content(NamedTuple):
@@ -42,12 +42,6 @@ def open_source(
 ) -> AbstractContextManager[tuple[BinaryIO, os.stat_result]]:
     root, names = folders.locate(source)
     return open_file(root.path, names)
-
-
-def current_stamp(folders: Folders, source: str) -> str:
-    """The file is opened for it, so one that may no longer be read raises `OSError`."""
-    with open_source(folders, source) as (_, status):
-        return stamp(status)
 
 
 def read_content(stream: BinaryIO, status: os.stat_result, largest_mb: float) -> Content:

@@ -14,6 +14,11 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {changed}"
 
 
+def is_stamp_of(stored: str | None, current: str) -> bool:
+    """A container's stored stamp ends with a checksum of the ignore files, which is left out."""
+    return f"{stored} ".startswith(f"{current} ")
+
+
 def settled_stamp(status: os.stat_result) -> str | None:
     """None while another write could fall in the same tick of the disk's clock, and go unseen."""
     has_coarse_clock = status.st_mtime_ns % 10_000_000 == 0

@@ -78,17 +78,17 @@ class Walker:
         self,
         folders: Folders,
         rules: IgnoreRules,
-        objection: Callable[[str, int], Skip | None],
+        reason_to_skip: Callable[[str, int], Skip | None],
         has_members: Callable[[str], bool],
     ) -> None:
-        """`objection` says why a file of some path and size cannot be read."""
+        """`reason_to_skip` says why a file of some path and size cannot be read."""
         self._folders = folders
         self._has_members = has_members
         self._rules = rules
-        self._objection = objection
+        self._reason_to_skip = reason_to_skip
         self._roots = {str(root.path) for root in folders.roots}
         own = locations.cache(), locations.data(), locations.config(), locations.models()
-        self._own_folders = set(map(str, own))
+        self._own_folders = set(map(os.path.realpath, own))
 
     def walk(
         self, root: Root, below: PathNames, listing: Listing, pause: Callable[[], None]
@@ -105,14 +105,14 @@ class Walker:
         folders = (tuple(above[:depth]) for depth in range(len(above)))
         ignore_files = [file for folder in folders for file in _ignore_files(root, folder)]
 
-        def objection(names: PathNames, is_folder: bool) -> Skip | None:
+        def reason_to_skip(names: PathNames, is_folder: bool) -> Skip | None:
             is_hidden = has_hidden_name(names[-1])
             reason = self._rules.reason((*above, *names), is_folder, ignore_files, is_hidden)
             if reason:
                 return Skip(SkipKind.IGNORED, reason)
-            return None if is_folder else self._objection("/".join(names), 0)
+            return None if is_folder else self._reason_to_skip("/".join(names), 0)
 
-        return objection
+        return reason_to_skip
 
     def _visit(
         self, root: Root, folder: _Folder, below: PathNames, listing: Listing
@@ -169,11 +169,11 @@ class Walker:
             return Skip(SkipKind.IGNORED, reason)
         if is_folder:
             return _IN_THE_CLOUD if getattr(status, "st_flags", 0) & _DATALESS else None
-        objection = self._objection("/".join(names), status.st_size)
+        reason_to_skip = self._reason_to_skip("/".join(names), status.st_size)
         # Thunderbird keeps such a file beside each mailbox, whose name may look like a file type.
-        if objection and os.path.lexists(f"{os.path.join(root.path, *names)}.msf"):
-            objection = None
-        return _IN_THE_CLOUD if not objection and is_placeholder(status) else objection
+        if reason_to_skip and os.path.lexists(f"{os.path.join(root.path, *names)}.msf"):
+            reason_to_skip = None
+        return _IN_THE_CLOUD if not reason_to_skip and is_placeholder(status) else reason_to_skip
 
     def _reason_by_type(self, root: Root, names: PathNames, status: os.stat_result) -> str | None:
         if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:

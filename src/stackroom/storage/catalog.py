@@ -121,7 +121,7 @@ class Catalog:
             sql += f" AND byte_offset >= {offset:d}"
         return [source for (source,) in self.database.rows(sql, container)]
 
-    def next_scan(self) -> DocumentRecord | None:
+    def next_for_ocr(self) -> DocumentRecord | None:
         """One that waits for OCR. Pictures, of which there may be very many, come last."""
         for skip in (SkipKind.UNREADABLE, None, SkipKind.UNSUPPORTED):
             found = self._documents("scanned_pages > 0 AND skip IS ? LIMIT 1", skip)
@@ -205,10 +205,13 @@ class Catalog:
     def passages(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
         return passages_from(self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids))
 
-    def passages_holding(self, text: str, limit: int) -> list[int]:
+    def passages_holding(
+        self,
+        text: str,
+    ) -> list[int]:
         """It reads every passage, so it is for what the keywords cannot find."""
-        sql = "SELECT id FROM passages WHERE instr(text, ?) LIMIT ?"
-        return [id for (id,) in self.database.rows(sql, text, limit)]
+        sql = "SELECT id FROM passages WHERE instr(text, ?)"
+        return [id for (id,) in self.database.rows(sql, text)]
 
     def passages_of(
         self, segment: int, start: int = 0, limit: int = _NO_LIMIT

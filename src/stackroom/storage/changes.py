@@ -103,8 +103,8 @@ def is_still_stored(connection: Connection, document: DocumentRecord) -> bool:
     return bool(connection.execute(DOCUMENT_BY_ID, (document.id,)).fetchone() == document)
 
 
-def have_read_again(connection: Connection, document: DocumentRecord) -> None:
-    """Takes it off the list for OCR, until the next scan has its file read anew."""
+def mark_for_rereading(connection: Connection, document: DocumentRecord) -> None:
+    """Takes it off the list for OCR, and clears its file's stamp so that it is read again."""
     sql = "UPDATE documents SET scanned_pages = 0, text_key = NULL WHERE id = ?"
     connection.execute(sql, (document.id,))
     sql = "UPDATE files SET stamp = NULL, text_key = NULL WHERE source = ?"

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from stackroom import locations
 from stackroom.errors import StorageError
 from stackroom.storage import parsed, upgrade, vectors
 from stackroom.storage.backlog import Backlog
@@ -56,7 +57,7 @@ class Dropped(NamedTuple):
 
 def survey_indexes() -> list[Stored]:
     indexes = []
-    for parent in sorted(indexes_folder().glob("*")):
+    for parent in locations.subfolders(indexes_folder()):
         with suppress(FileNotFoundError):
             indexes.append(Stored(parent, parent.stat().st_mtime, About.read(parent)))
     return [index._replace(uselessness=_uselessness(index, indexes)) for index in indexes]
@@ -64,7 +65,7 @@ def survey_indexes() -> list[Stored]:
 
 def survey_vector_stores() -> list[Stored]:
     stores = []
-    for parent in sorted(vectors.stores_folder().glob("*")):
+    for parent in locations.subfolders(vectors.stores_folder()):
         last_used = parent.stat().st_mtime
         is_abandoned = last_used < time.time() - ABANDONED_SECONDS
         stores.append(
@@ -146,7 +147,7 @@ def _drop_unused_rows(store: Database, table: str, needed: set[bytes], grace: fl
 
 def databases_in(folder: Path, closed: threading.Event) -> Iterator[Database]:
     """Opens the stores of one kind, one after the other."""
-    for parent in sorted(folder.glob("*")):
+    for parent in locations.subfolders(folder):
         database = open_if_present(parent, closed)
         if database:
             with closing(database):

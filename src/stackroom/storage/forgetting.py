@@ -7,11 +7,15 @@ So each index that could have held the text is written anew without it.
 import os
 import shutil
 import sqlite3
+import sys
 import threading
+import unicodedata
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from stackroom import locations
 from stackroom.errors import StorageError
 from stackroom.sources.folders import Folders
 from stackroom.storage import cleaning, keywords, parsed, upgrade, vectors
@@ -36,14 +40,39 @@ def forget(path: Path) -> Forgotten:
     """`path` is absolute, and need not exist any more."""
     closed = threading.Event()
     removed_files = []
-    for parent in sorted(indexes_folder().glob("*")):
+    for parent in locations.subfolders(indexes_folder()):
         about = About.read(parent)
         if about is None:  # nothing says what it holds
             upgrade.remove_index(parent, closed)
-        elif any(_overlap(path, Path(folder)) for folder in about.folders):
-            removed_files.append(_forget_in_index(parent, about, path, closed))
+            continue
+        as_stored = _with_spelling_of(about.folders, path)
+        if any(_overlap(as_stored, Path(folder)) for folder in about.folders):
+            removed_files.append(_forget_in_index(parent, about, as_stored, closed))
     _erase_what_no_index_needs(closed)
     return Forgotten(len(removed_files), max(removed_files, default=0))
+
+
+def _comparable(name: str) -> str:
+    """macOS and Windows take a name in any case, and macOS may store an accent apart."""
+    composed = unicodedata.normalize("NFC", name)
+    return composed if sys.platform == "linux" else composed.casefold()
+
+
+def _with_spelling_of(folders: Sequence[str], path: Path) -> Path:
+    """The path, with the names that it shares with one of these folders spelt as there."""
+    for folder in map(Path, folders):
+        pairs = list(zip(folder.parts, path.parts, strict=False))
+        if all(_comparable(stored) == _comparable(given) for stored, given in pairs):
+            return Path(*folder.parts[: len(pairs)], *path.parts[len(pairs) :])
+    return path
+
+
+def _stored_spellings(connection: sqlite3.Connection, source: str) -> set[str]:
+    """The source as it was given, and each other spelling of it that the catalog holds."""
+    depth, wanted = source.count("/") + 1, _comparable(source)
+    rows = connection.execute("SELECT source FROM documents UNION SELECT source FROM queue")
+    beginnings = {"/".join(stored.split("/")[:depth]) for (stored,) in rows}
+    return {source, *(each for each in beginnings if _comparable(each) == wanted)}
 
 
 def _overlap(one: Path, other: Path) -> bool:
@@ -84,7 +113,7 @@ def _delete_rows(generation: Path, sources: list[str]) -> int:
     with closing(sqlite3.connect(generation / FILE)) as connection:
         count_searchable = "SELECT documents FROM totals"
         (before,) = connection.execute(count_searchable).fetchone()
-        for source in sources:
+        for source in {each for given in sources for each in _stored_spellings(connection, given)}:
             condition, values = at_or_below(source)
             for table in ("files", "documents", "queue"):
                 connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
@@ -113,7 +142,7 @@ def _erase_what_no_index_needs(closed: threading.Event) -> None:
     for folder in (parsed.stores_folder(), vectors.stores_folder()):
         for database in cleaning.databases_in(folder, closed):
             database.erase_deleted_rows()
-        for parent in sorted(folder.glob("*")):
+        for parent in locations.subfolders(folder):
             with setting_up(parent, closed):
                 if current_generation(parent):
                     remove_old_generations(parent)
@@ -123,7 +152,7 @@ def _erase_what_no_index_needs(closed: threading.Event) -> None:
 
 
 def _require_no_old_generation(parent: Path) -> None:
-    for generation in parent.glob("*"):
+    for generation in locations.subfolders(parent):
         if not os.path.exists(generation / CURRENT):
             raise StorageError(
                 f"another process still has {generation} open, and it may hold the text; "

@@ -56,6 +56,10 @@ class Index:
         self.keywords = keywords.Keywords(database)
         self.keyword_backlog = Backlog(database, KEYWORDS)
 
+    def version(self) -> object:
+        """A value that changes whenever the documents do, also across generations."""
+        return self.database.id, self.catalog.totals().version
+
     def verify(self) -> None:
         """Looks for damage that no search has run into yet. A damaged index is discarded."""
         self.database.verify()

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import tantivy
 
 from stackroom.memory import release_free_memory
-from stackroom.readers.formats import suffix_of
-from stackroom.readers.grammars import CODE_SUFFIXES
+from stackroom.readers.formats import is_code
 from stackroom.storage import keyword_files, keywords
 from stackroom.storage.backlog import PendingSegment
 from stackroom.storage.index import Index
@@ -163,7 +162,7 @@ def _entries(
         _entry(id, segment, [name_terms, trail_terms[passage.trail], terms])
         for (id, passage), terms in zip(passages.items(), text_terms, strict=True)
     ]
-    if suffix_of(document.source) in CODE_SUFFIXES:
+    if is_code(document.source):
         _mark_definitions(entries, list(passages.values()))
     if pending.number == 0:
         whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])

@@ -106,13 +106,17 @@ def remove(connection: Connection, source: str) -> None:
 
 
 def finish(connection: Connection, file: Queued, rest_until: float) -> None:
-    """Takes a file off the queue. If it has changed again while it was read, it stays and rests."""
+    """Takes a file off the queue.
+
+    It stays, and rests, if it changed again or a full reindex queued it while it was read.
+    """
     connection.execute(
-        "DELETE FROM queue WHERE source = ? AND stamp = ?", (file.source, file.stamp)
+        "DELETE FROM queue WHERE source = ? AND stamp = ? AND is_forced <= ?",
+        (file.source, file.stamp, file.is_forced),
     )
     connection.execute(
-        "UPDATE queue SET cause = ?, is_forced = 0, not_before = ? WHERE source = ?",
-        (Cause.CHANGED, rest_until, file.source),
+        "UPDATE queue SET cause = ?, is_forced = is_forced > ?, not_before = ? WHERE source = ?",
+        (Cause.CHANGED, file.is_forced, rest_until, file.source),
     )
 
 

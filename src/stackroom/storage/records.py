@@ -174,6 +174,11 @@ def _trail(title: str, headings: Sequence[str]) -> str:
     return visible(joined).replace("\n", " ")
 
 
+def embedded_text(passage: PassageRecord, document: DocumentRecord) -> str:
+    """The text whose vector is stored under the passage's key."""
+    return text_to_embed(passage.trail, passage.text, document.title, name_words(document.source))
+
+
 def text_to_embed(trail: str, text: str, title: str, file_name: str) -> str:
     """A passage under its trail. In a document without a title, the file's name stands in."""
     context = trail if title else " > ".join(filter(None, [file_name, trail]))

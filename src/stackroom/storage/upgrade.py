@@ -75,11 +75,13 @@ def remove_index(parent: Path, closed: threading.Event) -> None:
 
 
 def old_vector_stores() -> list[Path]:
-    return [store for store in vectors.stores_folder().glob("*") if "-" not in store.name]
+    return [
+        store for store in locations.subfolders(vectors.stores_folder()) if "-" not in store.name
+    ]
 
 
 def _old_indexes() -> list[tuple[Path, About]]:
-    described = ((parent, About.read(parent)) for parent in indexes_folder().glob("*"))
+    described = ((parent, About.read(parent)) for parent in locations.subfolders(indexes_folder()))
     return [(parent, about) for parent, about in described if about and about.format == _OLD_FORMAT]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackroom import locations
-from stackroom.backends.embedded import EmbeddedBackend
+from stackroom.backends.embedded import CHECKSUM_MODULUS, EmbeddedBackend
 from stackroom.errors import PartError
 from stackroom.models.calibration import Calibration, calibrate
 from stackroom.models.checked import CheckedEmbedder
@@ -54,8 +54,8 @@ class VectorIndex:
         # Those of the latest searches' hits, until the background work has moved them ahead.
         self.searched_folders: deque[str] = deque(maxlen=_REMEMBERED_FOLDERS)
 
-    def attend_to(self, sources: Iterable[str]) -> None:
-        """Notes the folders of a search's hits, best first. A search itself writes nothing."""
+    def embed_first(self, sources: Iterable[str]) -> None:
+        """Remembers the folders of the best hits, so that background embedding does those first."""
         folders = dict.fromkeys(source.rpartition("/")[0] for source in sources)
         self.searched_folders.extend(reversed(list(folders)[:_FOLDERS_OF_A_SEARCH]))
 
@@ -96,7 +96,9 @@ class VectorIndex:
         version = catalog.totals().version
         if not self.backlog.is_done():
             return
-        expected = self.index.database.value("SELECT coalesce(sum(id), 0) FROM passages")
+        expected = self.index.database.value(
+            "SELECT coalesce(sum(id % ?), 0) FROM passages", CHECKSUM_MODULUS
+        )
         is_sound = self.backend.sum_of_sound_passages() == expected
         if not is_sound and catalog.totals().version == version:
             self.backlog.end()

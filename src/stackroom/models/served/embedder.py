@@ -171,7 +171,7 @@ class ServedEmbedder:
 def _is_worth_another_try(error: BaseException) -> bool:
     if not isinstance(error, EndpointError):
         return False
-    return replies.may_pass(error) and not replies.is_too_long(error)
+    return replies.is_temporary(error) and not replies.is_too_long(error)
 
 
 def _as_vectors(rows: list[Any]) -> NDArray[np.float32]:
@@ -214,7 +214,7 @@ def listed_models(server: Endpoint) -> list[str]:
         return list(dict.fromkeys(str(entry["id"]) for entry in reply["data"]))
     except EndpointError as error:
         # A list that only fails for now must not be taken for none: the identity would differ.
-        if replies.may_pass(error) or error.status == 401:
+        if replies.is_temporary(error) or error.status == 401:
             raise
         return []
     except (TypeError, LookupError):

@@ -5,19 +5,18 @@ from contextlib import suppress
 from typing import Any
 
 from stackroom.errors import PartError
-from stackroom.net.endpoint import EndpointError
+from stackroom.net.endpoint import TEMPORARY_STATUSES, EndpointError
 
 DEFAULT_MODEL = "default"  # a server with one model accepts any name
 
 _TOO_LARGE = 413
-_STATUSES_THAT_MAY_PASS = (408, 429, 500, 502, 503, 504)
 _STATUSES_FOR_BAD_INPUT = (400, 422, 500)  # llama-server answers 500 to a long text
 _SAYS_TOO_LONG = re.compile(r"too (large|long|many)|context|exceed|maximum|max_|tokens", re.I)
 
 
-def may_pass(error: EndpointError) -> bool:
+def is_temporary(error: EndpointError) -> bool:
     """Whether the server may just be down or busy for a moment."""
-    return error.status is None or error.status in _STATUSES_THAT_MAY_PASS
+    return error.status is None or error.status in TEMPORARY_STATUSES
 
 
 def may_be_bad_input(error: EndpointError) -> bool:

@@ -4,25 +4,37 @@ import click
 
 from stackroom.errors import SettingsError
 from stackroom.library import Library
-from stackroom.settings import DEFAULT_EMBEDDER, Settings, local_model, settings_file
+from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, settings_file
 from stackroom.sources.visibility import unknown_choice
 
 
 def vet(settings: Settings, config: str | None) -> None:
-    """Raises if the entry could never work. A server that does not answer only gets a warning."""
+    """Raises if a folder, scope, team or model cannot be used. A silent server gets a warning."""
     Library(settings)  # which refuses a missing folder, and a plugin that is not approved
     fault = unknown_choice(settings)
     if fault:
         raise SettingsError(
             f"{fault} Add it to {settings_file(config)}, or correct --scope or --team"
         )
-    for model in (local_model(settings, "embedder"), local_model(settings, "reranker")):
-        if model and model != DEFAULT_EMBEDDER:
-            from stackroom.models.prepare import prepare
-
-            prepare(model, settings.offline)
+    for kind in ("embedder", "reranker"):
+        model = local_model(settings, kind)
+        if model and (kind, model) != ("embedder", DEFAULT_EMBEDDER):
+            _check_model(model, kind, settings.offline)
     if settings.embedder_url or settings.reranker_url:
         _warn_of_failing_servers(settings)
+
+
+def _check_model(model: str, kind: str, offline: bool) -> None:
+    from stackroom.models import model_cache
+    from stackroom.models.prepare import prepare
+
+    if not model_cache.is_prepared(model) and not offline:
+        click.echo(f"Fetching {model} to check it.", err=True)
+    prepare(model, offline)
+    is_a_reranker = not model.startswith(TORCH) and model_cache.read_spec(model).is_cross_encoder
+    if is_a_reranker != (kind == "reranker"):
+        flag = "--reranker" if is_a_reranker else "--embedder"
+        raise SettingsError(f"{model} is no {kind}; pass it as {flag}")
 
 
 def _warn_of_failing_servers(settings: Settings) -> None:

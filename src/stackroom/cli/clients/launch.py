@@ -17,7 +17,7 @@ from stackroom.cli.serve import settings_among
 if TYPE_CHECKING:  # loaded on first use, so that `--help` is quick
     from stackroom.settings import Settings
 
-THIS_PYTHON = [sys.executable, "-P", "-m", "stackroom"]
+_THIS_PYTHON = [sys.executable, "-P", "-m", "stackroom"]
 _XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME")
 _EXTRAS_BY_MODULE = {
     "rapidocr": "ocr",
@@ -53,7 +53,7 @@ def server_entry(options: dict[str, Any]) -> dict[str, Any]:
 
 def status_command(options: dict[str, Any]) -> list[str]:
     """The command that gives the status of a server with these options."""
-    command = [*THIS_PYTHON, "status"]
+    command = [*_THIS_PYTHON, "status"]
     shared = given(settings_among(options))
     folders = shared.pop("folders", ())
     for name, value in shared.items():
@@ -86,7 +86,7 @@ def _stackroom_command() -> list[str]:
         python = f"{sys.version_info.major}.{sys.version_info.minor}"
         return [uv, "tool", "run", "--python", python, "--from", _requirement(), "stackroom"]
     script = programs.beside_python("stackroom")
-    return [script] if script else THIS_PYTHON
+    return [script] if script else _THIS_PYTHON
 
 
 def _requirement() -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import BinaryIO
 
+from stackroom.browsing import excerpts
+from stackroom.browsing.excerpts import Lines, Wanted
 from stackroom.errors import RequestError, UnreadableError
 from stackroom.printable import some_of
-from stackroom.query import excerpts
 from stackroom.query.documents import Documents
-from stackroom.query.excerpts import Lines, Wanted
 from stackroom.readers.segments import Cursor, Extent, read_segments
 from stackroom.sources.contents import open_source
 from stackroom.storage.index import Index
@@ -26,7 +26,7 @@ def check_counts(wanted: Wanted) -> None:
 
 
 def read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> str:
-    """Its first line also names the notes that link to it."""
+    """The reply to a read. Its first line also names the notes that link to the document."""
     try:
         reply = _read(index, documents, document, wanted)
     except (OSError, UnreadableError) as error:
