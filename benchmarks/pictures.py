@@ -1,4 +1,4 @@
-"""Draws the manual's pictures: a real search of the examples, and a chart of quality.py's output."""
+"""Draws the manual's pictures: a real search, and a chart of quality.py's output."""
 
 import argparse
 import io
