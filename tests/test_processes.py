@@ -203,8 +203,7 @@ def test_deleting_the_index_under_a_running_server(notes, home, what):
         write(notes, {"new.md": "okapi"})
         eventually(
             lambda: (
-                sources(reply := session.search("okapi"))[:1] == ["new.md"]
-                and "vectors" not in reply
+                sources(reply := session.search("okapi"))[:1] == ["new.md"] and "Note:" not in reply
             )
         )
         assert sources(session.search("late fee"))[0] == "billing/late.md"

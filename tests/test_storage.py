@@ -302,7 +302,7 @@ def test_forget_takes_any_unicode_form_and_passes_over_stray_files(folder, home,
     ]:
         (store / ".DS_Store").write_bytes(b"")
     assert "1 file," in Library.forget(folder / unicodedata.normalize("NFC", name))
-    assert files_holding(home, "zebraprivate") == []
+    assert files_holding(home, b"zebraprivate") == []
     assert "kept" in Library.clean()
 
 

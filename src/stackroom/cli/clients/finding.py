@@ -5,9 +5,9 @@ the user's own settings, an entry counts only as `config` or `librarian` wrote i
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from stackroom import locations, userdata
 from stackroom.cli.clients import files, places
@@ -17,7 +17,8 @@ from stackroom.cli.clients.set_ups import SetUp, from_entry
 LIBRARIAN_CLIENT = "librarian"  # stands in for a client's name where a sub-agent's file is meant
 
 
-class _Written(NamedTuple):
+@dataclass(frozen=True)
+class _Written:
     """An entry that was written to a file of the user's choice."""
 
     client: str
@@ -71,7 +72,7 @@ def remember(client: str, name: str, file: Path) -> None:
     """Records an entry that was just written to a file of the user's choice, for `find`."""
     new = [_as_written(each) for each in _set_ups_in(client, file.resolve()) if each.name == name]
     others = [each for each in _written() if (each.file, each.name) != (str(file.resolve()), name)]
-    userdata.save(_record(), "entries", [each._asdict() for each in (*others, *new)])
+    userdata.save(_record(), "entries", [asdict(each) for each in (*others, *new)])
 
 
 def _as_written(set_up: SetUp) -> _Written:
