@@ -14,6 +14,7 @@ import pytest
 from support import (
     HASHING,
     PROJECT,
+    WINDOWS,
     contents,
     eventually,
     files_holding,
@@ -171,14 +172,28 @@ def test_forget_leaves_nothing_in_any_index_or_cache(notes, tmp_path, home, open
     assert len(files_holding(home, b"zebrapriv")) >= 3
 
     embedder.texts.clear()
+    if WINDOWS:  # a library that does not watch would keep the old files open
+        for library in libraries:
+            library.close()
     assert "2 files, in 3 indexes" in (report := Library.forget(diary))
     assert "still on the disk" in report and (diary / "a.md").exists()
     assert files_holding(home, b"zebrapriv") == [] and files_holding(home, b"diary/") == []
     assert count(home, "vectors", "vectors") == count(home, "parsed", "texts") == 5
-    assert not found(libraries[0], "zebraprivate")
-    assert found(libraries[0], "invoice") == ["billing/late.md"]
+    library = open_library(notes, index=False, **own) if WINDOWS else libraries[0]
+    assert not found(library, "zebraprivate")
+    assert found(library, "invoice") == ["billing/late.md"]
     write(notes, {".stackroomignore": "diary/"})
-    assert libraries[0].reindex().embedded == 4 and embedder.texts == []
+    assert library.reindex().embedded == 4 and embedder.texts == []
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows keeps the files that are open")
+def test_forget_says_when_the_old_files_are_still_held(notes, home, open_library):
+    library = open_library(write(notes, {"diary.md": "zebraprivate"}))
+    with pytest.raises(StorageError, match="close the clients"):
+        Library.forget(notes / "diary.md")
+    library.close()
+    Library.forget(notes / "diary.md")
+    assert files_holding(home, b"zebrapriv") == []
 
 
 def test_a_file_that_is_forgotten_while_it_is_parsed_leaves_no_text(folder, open_library, home):
@@ -278,6 +293,7 @@ def test_a_passing_fault_of_the_system_does_not_discard_the_index(notes, open_li
     assert index.database.is_current()
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows keeps a deleted file for as long as it is mapped")
 @pytest.mark.parametrize("ending", ["idx", "pos", "term", "store", "fast", "fieldnorm", "del"])
 def test_a_missing_keyword_file_fails_verification(notes, open_library, ending):
     library = open_library(notes)

@@ -9,6 +9,7 @@ One process writes while others read, and the readers take no lock. That is safe
 counts only once its slot is written, and replacing `slots` swaps in a whole new set of files.
 """
 
+import math
 import os
 import secrets
 import shutil
@@ -190,6 +191,9 @@ class VectorFiles:
 def _map_array(file: Path, dtype: type[np.generic], shape: tuple[int, int]) -> NDArray[Any]:
     if shape[0] == 0:  # an empty file cannot be mapped
         return np.zeros(shape, dtype)
+    # Windows would report a file that was cut short as a lack of memory.
+    if file.stat().st_size < math.prod(shape) * np.dtype(dtype).itemsize:
+        raise ValueError(f"{file} was cut short")
     return np.asarray(np.memmap(file, dtype, "r", shape=shape))
 
 

@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import sys
 import threading
+import time
 import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
@@ -29,6 +30,9 @@ from stackroom.storage.generations import (
 )
 from stackroom.storage.index import FORMAT, About, Index, forget_backends, indexes_folder
 from stackroom.storage.keyword_writer import KeywordWriter
+
+_SECONDS_TO_LET_GO = 10
+_SECONDS_BETWEEN_TRIES = 0.2
 
 
 class Forgotten(NamedTuple):
@@ -95,7 +99,7 @@ def _forget_in_index(parent: Path, about: About, path: Path, closed: threading.E
         raise disk_error(error) from error
     if not original or all(Path(folder).is_relative_to(path) for folder in about.folders):
         upgrade.remove_index(parent, closed)
-    _require_no_old_generation(parent)
+    _wait_until_old_generations_go(parent, closed)
     return removed
 
 
@@ -148,13 +152,23 @@ def _erase_what_no_index_needs(closed: threading.Event) -> None:
                     remove_old_generations(parent)
                 else:
                     shutil.rmtree(parent, ignore_errors=True)
-            _require_no_old_generation(parent)
+            _wait_until_old_generations_go(parent, closed)
 
 
-def _require_no_old_generation(parent: Path) -> None:
-    for generation in locations.subfolders(parent):
-        if not os.path.exists(generation / CURRENT):
+def _wait_until_old_generations_go(parent: Path, closed: threading.Event) -> None:
+    """Windows keeps the files that are open. A server lets go of them once it sees the new ones."""
+    deadline = time.monotonic() + _SECONDS_TO_LET_GO
+    while old := _old_generations(parent):
+        if time.monotonic() > deadline:
             raise StorageError(
-                f"another process still has {generation} open, and it may hold the text; "
+                f"another process still has {old[0]} open, and it may hold the text; "
                 "close the clients that use Stackroom, and run this again"
             )
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+        with setting_up(parent, closed):
+            for generation in _old_generations(parent):
+                shutil.rmtree(generation, ignore_errors=True)
+
+
+def _old_generations(parent: Path) -> list[Path]:
+    return [each for each in locations.subfolders(parent) if not os.path.exists(each / CURRENT)]
