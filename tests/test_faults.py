@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import mcp
@@ -30,7 +31,7 @@ from support import (
 )
 
 from stackroom import children
-from stackroom.storage import locks
+from stackroom.storage import keyword_files, locks
 
 # It opens the index, runs one statement that takes a lock, and says so.
 HOLDER = """
@@ -84,6 +85,18 @@ def test_a_process_that_is_suspended_with_a_lock_stalls_no_other(notes, open_lib
         assert holder.returncode == 0
     catalog, by_keyword, by_vector, _ = contents(open_library(notes))
     assert catalog == by_keyword and len(by_vector) == len(catalog) == 5
+
+
+def test_what_a_discarded_merge_leaves_is_not_taken_for_a_merge(notes, open_library):
+    """Or an idle server would keep the keywords' lock, and look again twenty times a second."""
+    folder = open_library(notes)._pipeline.indexes.get().keywords.folders[0]
+    assert not keyword_files.is_merging(folder, since=0)
+    merged = folder / f"{'0' * 32}.term"
+    merged.write_bytes(b"terms")
+    assert keyword_files.is_merging(folder, since=0)
+    a_minute_ago = time.time() - 60
+    os.utime(merged, (a_minute_ago, a_minute_ago))
+    assert not keyword_files.is_merging(folder, since=0)
 
 
 def test_a_suspended_watcher_loses_its_lease_and_replies_say_so(notes, open_library, monkeypatch):

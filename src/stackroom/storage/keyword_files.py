@@ -17,6 +17,7 @@ from stackroom import busy_files
 META = "meta.json"
 _META_LOCK = ".tantivy-meta.lock"
 _META_LOCK_SECONDS = 2.0
+_LONGEST_PAUSE_IN_A_MERGE_SECONDS = 5.0
 _PART_ENDINGS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 _BLOCK_BYTES = 1 << 20
 
@@ -70,11 +71,17 @@ def copy_index(source: Path, target: Path) -> None:
 
 
 def is_merging(folder: Path, since: float) -> bool:
-    """Whether tantivy has begun, since that time, to write files that no commit lists yet."""
+    """Whether tantivy has been writing, since that time, files that no commit lists yet.
+
+    Tantivy discards a merge if one of its inputs is deleted meanwhile, and leaves the files until
+    the next commit. So files that have stopped changing do not count either.
+    """
     committed = {name.partition(".")[0] for name in _committed_files(folder)}
-    for file in folder.glob("*.term"):
+    earliest = max(since, time.time() - _LONGEST_PAUSE_IN_A_MERGE_SECONDS)
+    for file in folder.iterdir():
+        is_uncommitted_part = file.suffix[1:] in _PART_ENDINGS and file.stem not in committed
         with suppress(FileNotFoundError):
-            if file.stem not in committed and file.stat().st_mtime >= since:
+            if is_uncommitted_part and file.stat().st_mtime >= earliest:
                 return True
     return False
 
