@@ -9,12 +9,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import WINDOWS, found, write
+from support import WINDOWS, eventually, found, write
 
 from stackroom import PartError, busy_files, programs
+from stackroom.errors import StackroomError
 from stackroom.indexing.keywords import KeywordJob
 from stackroom.models import model_cache
+from stackroom.seal.opening import open_file
 from stackroom.sources import walk, watch
+from stackroom.storage.keyword_writer import KeywordWriter
 
 
 def test_the_recycle_bin_is_not_searched(folder, open_library):
@@ -65,6 +68,44 @@ def test_a_commit_that_meets_a_busy_file_is_made_again(notes, open_library, monk
     assert library.reindex().text_fault is None
     assert not faults
     assert found(library, "tomatoes") == ["home/garden.txt"]
+
+
+def test_writing_goes_on_after_a_thread_of_tantivys_has_met_a_busy_file(
+    notes, open_library, monkeypatch, caplog
+):
+    """The thread really fails: a folder stands for a moment where it must replace a file."""
+    add, met = KeywordWriter._add, []
+
+    def add_while_busy(writer, group, pause):
+        if met:
+            return add(writer, group, pause)
+        writer._open_writers()
+        list_of_files = writer.index.keywords.folders[1] / ".managed.json"
+        aside = list_of_files.replace(notes.parent / "aside")
+        list_of_files.mkdir()
+        try:
+            eventually(lambda: add(writer, group, pause))  # it ends only by an error
+        except StackroomError as error:
+            met.append(error)
+            raise
+        finally:
+            list_of_files.rmdir()
+            aside.replace(list_of_files)
+
+    monkeypatch.setattr(KeywordWriter, "_add", add_while_busy)
+    library = open_library(notes, index=False)
+    assert library.reindex().text_fault is None
+    assert "worker thread" in str(met[0])
+    assert "cannot write" not in caplog.text
+    assert found(library, "tomatoes") == ["home/garden.txt"]
+
+
+def test_a_file_can_be_renamed_and_deleted_while_it_is_read(folder):
+    write(folder, {"a.md": "one\x1atwo"})
+    with open_file(folder.resolve(), ["a.md"]) as (stream, _):
+        (folder / "a.md").rename(folder / "b.md").unlink()
+        assert stream.read() == b"one\x1atwo"
+    assert not any(folder.iterdir())
 
 
 def test_a_full_disk_is_not_taken_for_a_busy_file():

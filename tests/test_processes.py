@@ -26,7 +26,7 @@ from support import (
     write,
 )
 
-from stackroom import Library
+from stackroom import Library, busy_files
 from stackroom.chunking.structure import StructureChunker
 
 
@@ -123,7 +123,8 @@ time.sleep(60)"""
             [sys.executable, "-c", watching, folder], stdout=subprocess.PIPE
         ) as process:
             for number in range(rng.randrange(25, 60)):
-                change_something(folder, rng)
+                # Windows refuses to replace a file that is being read, or to move its folder.
+                busy_files.retrying(lambda: change_something(folder, rng))
                 if number >= 20:
                     process.stdout.readline() if number == 20 else time.sleep(rng.random() / 40)
             process.kill()

@@ -14,6 +14,8 @@ _BUSY = (5, 32, 33, 1224)  # access denied, sharing violation, lock violation, f
 _PAUSES = (0.01, 0.05, 0.2, 0.5)
 # Tantivy's errors are text. The system's part of it is translated, but holds the error's number.
 _number_in_text = re.compile(r"(?:os error |Os \{ code: )(\d+)")
+# Tantivy's error when a thread of its own has failed. It hides the cause, which may be a busy file.
+_HIDDEN_CAUSE = "A worker thread encountered an error"
 
 
 def system_error_number(error: BaseException) -> int | None:
@@ -24,7 +26,7 @@ def system_error_number(error: BaseException) -> int | None:
 
 def is_busy(error: BaseException) -> bool:
     number = getattr(error, "winerror", None) or system_error_number(error)
-    return number in _BUSY
+    return number in _BUSY or _HIDDEN_CAUSE in str(error)
 
 
 def retrying(call: Callable[[], _Result]) -> _Result:

@@ -1,19 +1,25 @@
-"""The few calls of Windows that Python does not offer: job objects and a thread's priority.
+"""The few calls of Windows that Python does not offer: jobs, thread priority and shared reading.
 
 A job object is a group of processes to which Windows applies limits. The structures and constants
 are those of winnt.h.
 """
 
 import ctypes
+import os
 import sys
 from ctypes import c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from functools import cache
+from pathlib import Path
 
 _EXTENDED_LIMITS = 9
 _LIMIT_PROCESS_MEMORY = 0x100
 _KILL_ON_JOB_CLOSE = 0x2000
 _SET_QUOTA_AND_TERMINATE = 0x101  # the rights that putting a process in a job needs
 _LOWEST_THREAD_PRIORITY = -2
+_GENERIC_READ = c_uint32(0x80000000)
+_SHARE_READ_WRITE_AND_DELETE = 0x7
+_OPEN_EXISTING = 3
+_INVALID_HANDLE = c_void_p(-1).value
 
 
 class _JobLimits(ctypes.Structure):
@@ -34,9 +40,12 @@ class _JobLimits(ctypes.Structure):
 
 
 if sys.platform == "win32":
+    import msvcrt
+
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     for _name in ("CreateJobObjectW", "OpenProcess", "GetCurrentProcess", "GetCurrentThread"):
         getattr(_kernel, _name).restype = c_void_p
+    _kernel.CreateFileW.restype = c_void_p
 
     def cap_own_memory(size: int) -> None:
         """Makes any allocation fail that would take this process over `size` bytes."""
@@ -54,6 +63,15 @@ if sys.platform == "win32":
     def lower_thread_priority() -> None:
         thread = c_void_p(_kernel.GetCurrentThread())
         _check(_kernel.SetThreadPriority(thread, _LOWEST_THREAD_PRIORITY))
+
+    def open_shared(path: Path) -> int:
+        """A descriptor for reading. Unlike with `os.open`, others may rename or delete the file."""
+        handle = _kernel.CreateFileW(
+            str(path), _GENERIC_READ, _SHARE_READ_WRITE_AND_DELETE, None, _OPEN_EXISTING, 0, None
+        )
+        if handle == _INVALID_HANDLE:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT)
 
     @cache
     def _job_of_children() -> c_void_p:

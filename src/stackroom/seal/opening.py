@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from stackroom import windows
 from stackroom.seal.channel import Channel
 
 _SECONDS_FOR_THE_BROKER = 30
@@ -81,7 +82,7 @@ def _open_directly(root: Path, names: Sequence[str]) -> int:
         path = root.joinpath(*names)
         if Path(os.path.realpath(path)) != path:
             raise OSError(errno.ELOOP, "it is a link")
-        return os.open(path, os.O_RDONLY | os.O_BINARY)
+        return windows.open_shared(path)
     # O_NOFOLLOW checks only the last name of a path, so the names are opened one at a time.
     # O_NONBLOCK is there because opening a pipe would otherwise wait for a writer.
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY

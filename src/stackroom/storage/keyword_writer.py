@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 
 import tantivy
 
@@ -78,9 +79,10 @@ class KeywordWriter:
     def close(self) -> None:
         """What has not been committed is dropped, and stays in the backlog."""
         try:
-            with self.index.keywords.own_errors():
-                while self._writers:
-                    self._writers.pop().wait_merging_threads()
+            # Each writer must be closed even if the other fails, or it would keep tantivy's lock.
+            with self.index.keywords.own_errors(), ExitStack() as closing:
+                for writer in self._writers:
+                    closing.callback(writer.wait_merging_threads)
         finally:
             self._writers = []
             if self._lock:
