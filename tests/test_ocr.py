@@ -147,7 +147,9 @@ def test_the_pictures_in_an_archive_are_found_in_one_pass(folder, open_library, 
     files = {
         f"{n}/a.png": saved(drawn(f"Number {n} okapi", size=(400, 200)), "PNG") for n in range(4)
     }
-    assert len(found(open_library(write(folder, {"a.zip": zipped(files)})), "okapi")) == 4
+    write(folder, {"a.zip": zipped(files)})
+    os.utime(folder / "a.zip", (1e9, 1e9))  # a file saved just now is read again for each hit
+    assert len(found(open_library(folder), "okapi")) == 4
     assert len(passes) == 2  # one to list them, and one for OCR
 
 
