@@ -163,6 +163,14 @@ def test_past_a_limit_a_member_is_refused_by_name_and_costs_only_itself(folder, 
     assert "many.zip is read only in part" in library.read("many.zip")
 
 
+def test_a_member_behind_a_large_ignored_folder_is_found_again(folder, open_library):
+    members = {f"venv/{number}.py": "x" for number in range(9)} | {"a.md": "okapi project"}
+    library = open_library(write(folder, {"project.zip": zipped(members)}), max_members=5)
+    write(folder, {"project.zip": zipped(members | {"a.md": "okapi project, edited"})})
+    assert found(library, "okapi") == ["project.zip/a.md"]
+    assert "edited" in library.read("project.zip/a.md")
+
+
 @pytest.mark.parametrize("name", ["Inbox.mbox", "Inbox", "shop.com", "takeout.zip/All mail.mbox"])
 def test_each_message_has_its_own_date_and_properties(folder, open_library, name):
     deleted = message(3, "okapi", headers="X-Mozilla-Status: 0009\n")

@@ -46,7 +46,9 @@ class MemberFinder:
         self._content.stream, self._wanted = stream, source
         found = self._next_wanted()
         if kind and (not found or found.skip):
-            unpacking = Unpacking(self._file, self._size, self._limits, self._reason_to_skip)
+            unpacking = Unpacking(
+                self._file, self._size, self._limits, self._reason_to_skip, is_lookup=True
+            )
             self._found = unpacking.run(kind, io.BufferedReader(self._content))
             found = self._next_wanted()
         if not found:

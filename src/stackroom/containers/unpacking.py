@@ -43,6 +43,9 @@ class Unpacking:
     limits: Limits
     # Why to leave out a member or a folder, given the names that lead to it and if it is a folder.
     reason_to_skip: Callable[[_Names, bool], Skip | None]
+    # A lookup does not know the ignore rules. It counts every member as an ignored one, so that it
+    # gets at least as far as indexing did.
+    is_lookup: bool = False
 
     def __post_init__(self) -> None:
         self._unpacked = 0
@@ -70,7 +73,8 @@ class Unpacking:
                 skips = self._skips(names, len(above), member)
                 if kind is not Kind.MAILBOX:
                     is_in_a_skipped_folder = skips == []
-                    self._count_member(_SHARE_OF_A_MEMBER if is_in_a_skipped_folder else 1)
+                    counts_less = is_in_a_skipped_folder or self.is_lookup
+                    self._count_member(_SHARE_OF_A_MEMBER if counts_less else 1)
                 yield from self._read(names, member, kind, depth) if skips is None else skips
         except Exception as error:
             yield Found(self._source_of(above), skip=self._skip_for(error))
