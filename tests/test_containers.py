@@ -25,6 +25,7 @@ from test_formats import LIMITS, mutated
 from stackroom import Document, Library, RequestError, StorageError
 from stackroom.containers import mailboxes
 from stackroom.containers.kinds import kind_by_name
+from stackroom.containers.lookup import MemberFinder
 from stackroom.containers.unpacking import Unpacking
 
 
@@ -207,6 +208,25 @@ def test_new_mail_costs_only_itself_and_names_stay(folder, open_library, monkeyp
     write(folder, {"Inbox": "Just a note."})
     library.reindex()
     assert sources(library.search(path="**")) == ["Inbox"]
+
+
+def test_mail_that_came_while_nothing_ran_is_read_at_the_first_try(folder, open_library, caplog):
+    open_library(write(folder, {"Inbox": message(1) + message(2)})).close()
+    with (folder / "Inbox").open("a") as file:
+        file.write(message(3))
+    library = open_library(folder, index=False)
+    assert library.reindex().files == 3 and found(library, "Word3x")
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.zip", zipped), ("a.tgz", tarred)])
+def test_members_are_found_again_in_any_order(name, pack):
+    members = {f"{number}.txt": f"Note {number}" for number in range(5)}
+    data = pack(members)
+    finder = MemberFinder(name, len(data), LIMITS)
+    for member in random.Random(0).choices(list(members), k=20):
+        content = finder.content(io.BytesIO(data), f"{name}/{member}", None, is_hurried=False)
+        assert content.decode() == members[member]
 
 
 def test_one_bad_message_costs_only_itself(folder, open_library):

@@ -12,6 +12,9 @@ class Reopened(io.RawIOBase):
         self._size = size
         self._position = 0
 
+    def close(self) -> None:
+        """Does nothing. A buffer closes its stream when it is dropped, but another may follow."""
+
     def readable(self) -> bool:
         return True
 
