@@ -18,7 +18,7 @@ from support import (
 )
 from watchdog.events import EventsLostEvent, FileMovedEvent
 
-from stackroom import Document, RequestError
+from stackroom import Document, RequestError, busy_files
 from stackroom.sources import walk
 from stackroom.sources.watch import RootWatch
 
@@ -65,14 +65,19 @@ def test_every_way_of_saving_is_seen(watched, notes):
     assert watched.status().files == 4
 
 
+def move(folder, target):
+    """Windows refuses while anything in the folder is being read, so there it is tried again."""
+    return busy_files.retrying(lambda: folder.rename(target))
+
+
 def test_folders_move_in_around_and_out(watched, notes):
     write(notes.parent / "outside", {"deep/a.md": "narwhal"}).rename(notes / "in")
     eventually(lambda: found(watched, "narwhal") == ["in/deep/a.md"])
-    (notes / "in").rename(notes / "home/moved")
+    move(notes / "in", notes / "home/moved")
     eventually(lambda: found(watched, "narwhal") == ["home/moved/deep/a.md"])
     write(notes, {"home/moved/deep/a.md": "beluga"})
     eventually(lambda: found(watched, "beluga"))
-    (notes / "home").rename(notes.parent / "away")
+    move(notes / "home", notes.parent / "away")
     eventually(lambda: listed(watched) == {"billing/late.md", "ops/incident.md"})
 
 
@@ -95,7 +100,7 @@ def test_a_checkout_of_thousands_of_files(notes, open_library):
 def test_a_root_that_vanishes_keeps_its_index_and_is_watched_on_return(
     watched, notes, open_library
 ):
-    away = notes.rename(notes.parent / "away")
+    away = move(notes, notes.parent / "away")
     eventually(lambda: "/" in watched.status().skipped)
     assert "unavailable" in str(hits := watched.search("fee")) and not hits
     assert open_library(notes).status().files == 4
