@@ -20,6 +20,7 @@ from support import (
     contents,
     eventually,
     found,
+    index_of,
     linux_only,
     mounted,
     run,
@@ -32,6 +33,7 @@ from support import (
 
 from stackroom import children
 from stackroom.storage import keyword_files, locks
+from stackroom.storage.keyword_writer import KeywordWriter
 
 # It opens the index, runs one statement that takes a lock, and says so.
 HOLDER = """
@@ -239,3 +241,24 @@ def test_an_unreadable_subfolder_is_named_and_watched_once_it_opens(notes):
         (notes / "locked").chmod(0)
         eventually(lambda: "The folder locked/ is unavailable" in session.search("fee"))
         assert session.call("reindex").startswith("6 files")
+
+
+def test_a_merge_that_was_cut_short_costs_no_rebuild(folder, open_library, monkeypatch):
+    """Each writer is dropped right after its commit, as by a kill, and the next one merges."""
+    monkeypatch.setattr(KeywordWriter, "is_merging", lambda writer: False)
+    close = KeywordWriter.close
+
+    def close_without_waiting(writer):
+        writer._writers = []
+        close(writer)
+
+    monkeypatch.setattr(KeywordWriter, "close", close_without_waiting)
+    words = " ".join(f"word{number}" for number in range(100))
+    library = open_library(write(folder, {f"kept/{n}.md": f"{n} {words}" for n in range(200)}))
+    generation = index_of(library).database.id
+    write(folder, {f"edited/{n}.md": f"old{n} {words}" for n in range(40)})
+    for number in range(20):
+        library.reindex()
+        write(folder, {f"edited/{number}.md": f"newer{number} {words}"})
+    assert library.reindex().files == 240
+    assert index_of(library).database.id == generation

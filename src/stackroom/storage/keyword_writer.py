@@ -96,6 +96,7 @@ class KeywordWriter:
             self._free_meta_locks()
             for writer in self._writers:
                 writer.garbage_collect_files()
+                _spend_first_operation(writer)
         return self._writers
 
     def _delete(self, entries: tantivy.Query) -> None:
@@ -130,6 +131,15 @@ class KeywordWriter:
     def _free_meta_locks(self) -> None:
         for folder in self.index.keywords.folders:
             keyword_files.free_meta_lock(folder)
+
+
+def _spend_first_operation(writer: tantivy.IndexWriter) -> None:
+    """Deletes nothing, because a writer's first deletion can get lost.
+
+    Tantivy gives that operation the same number as the last commit. A merge that a killed writer
+    left undone then takes it for committed, and applies it to only some of the files.
+    """
+    writer.delete_documents_by_query(tantivy.Query.empty_query())
 
 
 def _in_groups(batch: Sequence[PendingSegment]) -> Iterator[list[PendingSegment]]:
