@@ -13,7 +13,10 @@ class Reopened(io.RawIOBase):
         self._position = 0
 
     def close(self) -> None:
-        """Does nothing. A buffer closes its stream when it is dropped, but another may follow."""
+        """Does nothing, so that this stream can serve several passes.
+
+        Each pass wraps it in a `BufferedReader`, which calls this when that pass is dropped.
+        """
 
     def readable(self) -> bool:
         return True
