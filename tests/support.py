@@ -194,9 +194,9 @@ def contents(library):
     by_vector = vectors.backend.query(vectors.embedder.embed_query("lorem word1"), 100_000)
     return (
         sorted(passages.values()),
-        sorted(passages[id] for id in snapshot.passages.best(everything, 100_000)),
+        sorted(passages[id] for id in snapshot.passages.matching(everything, 100_000)),
         sorted((passages[id], round(score, 2)) for id, score in by_vector),
-        sorted(owners[id] for id in snapshot.segments.best(everything, 100_000)),
+        sorted(owners[id] for id in snapshot.segments.matching(everything, 100_000)),
     )
 
 

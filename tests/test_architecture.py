@@ -6,13 +6,14 @@ SOURCE = PROJECT / "src/stackroom"
 # A module may import from its own layer and from the layers after it.
 LAYERS = """__main__ cli agent server library evaluation checks housekeeping answers notes wiring
     health assembly seal.policy plugins indexing browsing query corrections storage backends models
-    chunking containers readers sources text net seal settings request results parts document
-    userdata audit_log children threads memory onnx_runtime locations busy_files programs windows
-    printable errors""".split()
+    chunking containers readers sources withholding text net seal settings request results parts
+    document userdata audit_log children threads memory onnx_runtime locations busy_files programs
+    windows printable errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
 INSIDE = {*LAYERS[LAYERS.index("evaluation") : LAYERS.index("seal.policy")], "indexing", "query"}
 INSIDE |= {"browsing", "corrections", "storage", "chunking", "containers", "readers", "text"}
+INSIDE |= {"withholding"}
 
 
 def layer_of(name):

@@ -19,13 +19,13 @@ from support import HASHING, SHARED, pdf, posix_only, served, sources, status, w
 from stackroom import Settings, UnreadableError
 from stackroom.chunking.structure import StructureChunker
 from stackroom.readers import formats
-from stackroom.readers.decoding import decode
 from stackroom.readers.front_matter import find_front_matter
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown import parse_markdown
 from stackroom.readers.pdf_text import RawPage, assemble
 from stackroom.sources import walk
 from stackroom.storage.records import passage_records
+from stackroom.text.decoding import decode
 
 LIMITS = Limits(*(getattr(Settings(), name) for name in Limits._fields))
 

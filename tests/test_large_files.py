@@ -15,8 +15,8 @@ from stackroom.chunking.structure import StructureChunker
 from stackroom.indexing.resting import end_of_rest
 from stackroom.indexing.streaming import StreamedRead
 from stackroom.readers import segments
-from stackroom.readers.decoding import decode
 from stackroom.storage.records import FileRecord
+from stackroom.text.decoding import decode
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
-"""The requests that a library answers from its index. Each is tried again if that is replaced."""
+"""The requests that a library answers. Each is tried again if the index or the rules change."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 from stackroom import audit_log
 from stackroom.browsing import reading
@@ -12,19 +15,43 @@ from stackroom.corrections.spots import Spot, with_words
 from stackroom.errors import PartError, RequestError
 from stackroom.health import Health
 from stackroom.notes import health_notes
+from stackroom.query.inventory import below
 from stackroom.query.question import Question
+from stackroom.query.unsearched import notes_on_discarded
 from stackroom.request import SearchRequest
 from stackroom.results import Overview, Results, Status
+from stackroom.sources.gate.gate import OUT_OF_SCOPE
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.database import retried_if_replaced
 from stackroom.storage.index import Index
 from stackroom.wiring import Pipeline
 
+_Arguments = ParamSpec("_Arguments")
+_Reply = TypeVar("_Reply")
 # Each pair of neighbouring characters in Chinese or Japanese, or a word in any other script.
 _word = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]+)")
 
 
-@retried_if_replaced
+def _through_the_gate(
+    answer: Callable[Concatenate[Pipeline, _Arguments], _Reply],
+) -> Callable[Concatenate[Pipeline, _Arguments], _Reply]:
+    """Lets a reply out only if the rules that it was made under still stand, or begins anew."""
+
+    @retried_if_replaced
+    @wraps(answer)
+    def gated(
+        pipeline: Pipeline, /, *arguments: _Arguments.args, **keywords: _Arguments.kwargs
+    ) -> _Reply:
+        while True:
+            view = pipeline.gate.view()
+            reply = answer(pipeline, *arguments, **keywords)
+            if pipeline.gate.view() is view:
+                return reply
+
+    return gated
+
+
+@_through_the_gate
 def search(pipeline: Pipeline, request: SearchRequest) -> Results:
     pipeline.waiting.before_search()
     with pipeline.priority.searching():
@@ -60,14 +87,14 @@ def _text_notes(pipeline: Pipeline, health: Health) -> list[str]:
     return health_notes(replace(health, embedded=None), pipeline.folders)
 
 
-@retried_if_replaced
+@_through_the_gate
 def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
     reading.check_counts(wanted)
     pipeline.waiting.before_search()
     with pipeline.priority.searching():
         index = pipeline.indexes.get()
         document = pipeline.documents.look_up(index, source)
-        is_a_file = document and not document.skip and pipeline.visibility.shows(document.source)
+        is_a_file = document and not document.skip and pipeline.gate.view().shows(document.source)
         folder = None if is_a_file else _overview(pipeline, index, source)
         if folder:
             return overview_text(folder, wanted)
@@ -75,7 +102,7 @@ def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
         return reading.read(index, pipeline.documents, document, wanted)
 
 
-@retried_if_replaced
+@_through_the_gate
 def overview(pipeline: Pipeline, source: str) -> Overview:
     pipeline.waiting.before_search()
     index = pipeline.indexes.get()
@@ -94,7 +121,9 @@ def _overview(pipeline: Pipeline, index: Index, source: str) -> Overview | None:
     )
     if folder is None:
         return None
-    return overview_of(inventory, skipped, folder, _text_notes(pipeline, health))
+    discarded = len(below(inventory.discarded, folder))
+    notes = notes_on_discarded(discarded) + _text_notes(pipeline, health)
+    return overview_of(inventory, skipped, folder, notes)
 
 
 @retried_if_replaced
@@ -104,19 +133,19 @@ def correct(pipeline: Pipeline, query: str, source: str, spot: Spot | None) -> s
     index = pipeline.indexes.get()
     document = pipeline.documents.find(index, source)
     if spot:
-        spot = with_words(spot, index.catalog, document)
+        spot = with_words(spot, index, document)
     pipeline.corrections.add(index, query, document, spot)
     return document.source
 
 
-@retried_if_replaced
+@_through_the_gate
 def highlights(pipeline: Pipeline, query: str, text: str) -> list[tuple[int, int]]:
     question = Question.parse(query, pipeline.indexes.get().keywords.snapshot())
     spans = (found.span(found.lastindex or 0) for found in _word.finditer(text))
     return [(start, end) for start, end in spans if question.matched(text[start:end])]
 
 
-@retried_if_replaced
+@_through_the_gate
 def status(pipeline: Pipeline) -> Status:
     index = pipeline.indexes.get()
     last_notes = []
@@ -127,10 +156,14 @@ def status(pipeline: Pipeline) -> Status:
     if pipeline.selector.ocr_advice and pipeline.selector.scanned_pages(index):
         last_notes.append(pipeline.selector.ocr_advice)
     health = pipeline.monitor.health(index)
+    view = pipeline.gate.view()
     skipped = [
-        entry for entry in index.catalog.skipped() if pipeline.visibility.shows(entry.source)
+        each for each in index.catalog.skipped() if view.skip_for(each.source) is not OUT_OF_SCOPE
     ]
-    unlisted = [entry.source for entry in skipped if entry.skip is SkipKind.UNAVAILABLE]
+    known = [
+        each for each in skipped if each.skip is not SkipKind.PRIVATE and view.knows_of(each.source)
+    ]
+    unlisted = [entry.source for entry in known if entry.skip is SkipKind.UNAVAILABLE]
     unavailable = tuple(dict.fromkeys([*health.unavailable_folders, *unlisted]))
     pipeline.warn_of_idle_patterns(index)
     notes = health_notes(replace(health, unavailable_folders=unavailable), pipeline.folders)
@@ -139,6 +172,7 @@ def status(pipeline: Pipeline) -> Status:
         chunks=health.passages,
         embedded=health.embedded or 0,
         skipped={entry.source: entry.reason or "" for entry in skipped},
+        private=len(skipped) - len(known),
         notes=(*notes, *last_notes),
         location=str(pipeline.index_folder) if pipeline.indexes.parent else None,
         text_fault=health.text_fault,

@@ -27,9 +27,9 @@ from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
 from stackroom.readers.parser import CustomReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
-from stackroom.seal.errands import Errand
 from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, Settings, named_plugins
 from stackroom.storage.index import Index
+from stackroom.storage.servers import ServedCollection, remember_collection
 from stackroom.storage.vector_index import PlacedBackend
 
 
@@ -38,6 +38,20 @@ class _Closable(Protocol):
 
 
 _Part = TypeVar("_Part", bound=_Closable)
+
+
+def backend_on_server(
+    settings: Settings, collection: str, owner: str, embedder: str
+) -> ChromaBackend | QdrantBackend:
+    """A collection on the server that the settings name. `owner` and `embedder` mark it."""
+    errand = policy.reaching_backend(settings)
+    assert errand
+    url, key = settings.backend_url or "http://localhost", settings.backend_api_key
+    name = "" if settings.backend_url else f"the supervised {settings.backend} server"
+    if settings.backend == "chroma":
+        return ChromaBackend(Endpoint(url, errand, bearer(key), name), collection, owner, embedder)
+    server = Endpoint(url, errand, {"api-key": key} if key else {}, name)
+    return QdrantBackend(server, collection, owner, embedder, settings.shards, settings.replicas)
 
 
 class PartMaker:
@@ -103,9 +117,8 @@ class PartMaker:
         self, index: Index, embedder: str, owner: str, collection: str | None
     ) -> PlacedBackend:
         """`embedder` and `owner` are keys, of it and of the index. They mark a collection."""
-        errand = policy.reaching_backend(self._settings)
-        if errand:
-            return self._remote_backend(errand, embedder, owner, collection)
+        if policy.reaching_backend(self._settings):
+            return self._remote_backend(index, embedder, owner, collection)
         if not index.database.folder:
             return PlacedBackend("memory", MemoryBackend())
         place = f"vectors-{embedder}"
@@ -122,23 +135,18 @@ class PartMaker:
                 self._fetch(reranker)
 
     def _remote_backend(
-        self, errand: Errand, embedder: str, index_key: str, collection: str | None
+        self, index: Index, embedder: str, index_key: str, name: str | None
     ) -> PlacedBackend:
         settings = self._settings
         owner = locations.key(machine.machine_id(), locations.cache(), index_key)
-        mark = collection or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
-        url, key = settings.backend_url or "http://localhost", settings.backend_api_key
-        name = "" if settings.backend_url else f"the supervised {settings.backend} server"
-        backend: ChromaBackend | QdrantBackend
-        if settings.backend == "chroma":
-            backend = ChromaBackend(Endpoint(url, errand, bearer(key), name), *mark)
-        else:
-            server = Endpoint(url, errand, {"api-key": key} if key else {}, name)
-            backend = QdrantBackend(server, *mark, settings.shards, settings.replicas)
-        if collection:
+        mark = name or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
+        backend = backend_on_server(settings, *mark)
+        if name:
             # The first release marked collections with the system's id, even if that was empty.
             backend.accept_owner(locations.key(machine.system_id(), locations.cache(), index_key))
         place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
+        collection = ServedCollection(settings.backend, settings.backend_url, *mark)
+        remember_collection(index.catalog, place, collection)
         return PlacedBackend(place, backend, backend.close)
 
     def _tokenizer(self) -> Tokenizer:

@@ -12,6 +12,7 @@ from stackroom.models.model_cache import embedder_name
 from stackroom.parts import part_errors
 from stackroom.printable import counted, one_line
 from stackroom.results import Check
+from stackroom.sources.gate.audience import unknown_choice
 from stackroom.wiring import Pipeline
 
 _Finding = tuple[Literal["ok", "warn", "FAIL"], str]
@@ -47,8 +48,12 @@ def _folders(pipeline: Pipeline) -> _Finding:
     for path in paths:
         if not os.access(path, os.R_OK | os.X_OK):
             return "FAIL", f"{path} may not be read; change its permissions"
-    if pipeline.visibility.fault:
-        return "FAIL", f"{pipeline.visibility.fault} Add it there, or correct --scope or --team"
+    unknown = unknown_choice(pipeline.settings)
+    if unknown:
+        return "FAIL", f"{unknown} Add it there, or correct --scope or --team"
+    fault = pipeline.gate.view().fault
+    if fault:
+        return "FAIL", fault
     return "ok", ", ".join(map(str, paths))
 
 

@@ -35,6 +35,17 @@ class Block(NamedTuple):
     header: str = ""
 
 
+class Attachment(NamedTuple):
+    """The lines of a mail that come from an attached file, from its heading on.
+
+    One that is attached to an attached mail has both names, with a slash between them.
+    """
+
+    name: str
+    first_line: int
+    last_line: int
+
+
 @dataclass(frozen=True)
 class Document:
     """A file's text with its structure.
@@ -57,6 +68,7 @@ class Document:
     # The numbers of the pages that still wait for OCR, and of those whose text it has given.
     scanned_pages: Sequence[int] = ()
     recognised_pages: Sequence[int] = ()
+    attachments: Sequence[Attachment] = ()
 
     @property
     def searchable(self) -> str:
@@ -89,8 +101,9 @@ def from_bytes(data: bytes) -> Document:
     text, plain, as_json = (part.decode(errors="surrogatepass") for part in parts)
     structure = json.loads(as_json)
     structure["plain"] = plain if structure["plain"] else None
-    for name, kind in (("headings", Heading), ("blocks", Block), ("pages", Page)):
-        structure[name] = [kind(*row) for row in structure[name]]
+    kinds = {"headings": Heading, "blocks": Block, "pages": Page, "attachments": Attachment}
+    for name, kind in kinds.items():
+        structure[name] = [kind(*row) for row in structure.get(name, ())]
     structure["properties"] = list(map(tuple, structure["properties"]))
     return Document(text, **structure)
 

@@ -11,14 +11,15 @@ from stackroom.indexing.scanner import has_been_scanned
 from stackroom.indexing.scheduler import Job
 from stackroom.query.selection import Selector
 from stackroom.sources.folders import Folders
+from stackroom.sources.gate.gate import Gate
 from stackroom.sources.skips import SkipKind
-from stackroom.sources.visibility import Visibility
 from stackroom.storage.database import retried_if_replaced
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Cause
 from stackroom.storage.vector_index import VectorIndexOpener
 
 _NAMED = 3
+_LONG_QUEUE = 500
 _TEXT_JOBS = (
     Job.WATCH,
     Job.READ_EDITS,
@@ -43,6 +44,7 @@ class Health:
     """Every figure and name in it is of visible files only."""
 
     scope_fault: str | None
+    unreadable_rules: tuple[str, ...]  # for each folder that an unreadable ignore file hides
     files: int
     passages: int
     embedded: int | None  # None while the embedder is not loaded
@@ -65,7 +67,7 @@ class Health:
 @dataclass
 class HealthMonitor:
     folders: Folders
-    visibility: Visibility
+    gate: Gate
     selector: Selector
     indexer: Indexer
     vectors: VectorIndexOpener
@@ -81,8 +83,11 @@ class HealthMonitor:
         named = tuple(dict.fromkeys([*new.some_sources, *unwritten.some_sources]))
         named_twice = len(new.some_sources) + len(unwritten.some_sources) - len(named)
         selection = self.selector.select(index)
+        self.selector.skipped(index)  # so that the gate has looked at the skipped folders too
+        view = self.gate.view()
         return Health(
-            scope_fault=self.visibility.fault,
+            scope_fault=view.fault,
+            unreadable_rules=tuple(sorted(view.unreadable_rules)),
             files=selection.documents,
             passages=selection.passages,
             embedded=self.embedded(index),
@@ -137,11 +142,11 @@ class HealthMonitor:
 
     def _pending(self, count: Callable[[], int], sources: Callable[..., list[str]]) -> Pending:
         """Listing them all is slow in a first indexing, so it is done only if some are hidden."""
-        if self.visibility.hides_any:
-            visible = list(filter(self.visibility.shows, sources()))
-            return Pending(len(visible), tuple(visible[:_NAMED]))
-        some = sources(limit=_NAMED)
-        return Pending(count() if len(some) == _NAMED else len(some), tuple(some))
+        view = self.gate.view()
+        listed = sources() if view.is_narrower_than_a_scan else sources(limit=_LONG_QUEUE)
+        visible = list(filter(view.shows, listed))
+        unlisted = 0 if view.is_narrower_than_a_scan or len(listed) < _LONG_QUEUE else count()
+        return Pending(len(visible) + max(unlisted - len(listed), 0), tuple(visible[:_NAMED]))
 
     def _unavailable_folders(self, index: Index) -> tuple[str, ...]:
         folders = [entry.source for entry in index.catalog.skipped(SkipKind.UNAVAILABLE)]
@@ -154,7 +159,7 @@ class HealthMonitor:
         if folder == "/":
             return True
         sources = index.catalog.stamps(folder.removesuffix("/"))
-        return any(self.visibility.shows(source) for source in sources if source != folder)
+        return any(self.gate.view().shows(source) for source in sources if source != folder)
 
 
 def _first_problem(problems: Mapping[Job, str], jobs: tuple[Job, ...]) -> str | None:

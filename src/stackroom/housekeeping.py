@@ -4,13 +4,20 @@ import os
 import shutil
 import threading
 import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from stackroom import audit_log, locations
-from stackroom.errors import RequestError
-from stackroom.printable import counted, escape_name, visible
-from stackroom.storage import cleaning, forgetting, upgrade
+from stackroom.assembly import backend_on_server
+from stackroom.errors import PartError, RequestError, SettingsError
+from stackroom.parts import part_errors
+from stackroom.printable import counted, escape_name, one_line, visible
+from stackroom.settings import Settings
+from stackroom.settings.checks import is_loopback
+from stackroom.storage import cleaning, forgetting
 from stackroom.storage.cleaning import Stored, Uselessness
+from stackroom.storage.servers import ServedCollection
 
 _WHY_USELESS = {
     Uselessness.OTHER_FORMAT: "damaged, or made by another version",
@@ -20,13 +27,18 @@ _WHY_USELESS = {
 }
 
 
-def forget(given: str | os.PathLike[str]) -> str:
+def forget(given: str | os.PathLike[str], settings: Settings | None) -> str:
     if not os.fspath(given).strip() or "\0" in os.fspath(given):
         raise RequestError("the path is blank or invalid; name the file or folder to forget")
     path = Path(os.path.realpath(os.path.expanduser(given)))
-    forgotten = forgetting.forget(path)
+    forgotten = forgetting.forget(path, partial(_erase_on_server, settings))
     audit_log.record("forget", files=forgotten.files)
     name = escape_name(str(path))
+    if forgotten.server_faults:
+        raise PartError(
+            f"forgot {name} on this machine, but a server still has its vectors: "
+            f"{'; '.join(dict.fromkeys(forgotten.server_faults))}. Mend that, and run this again"
+        )
     if not forgotten.indexes:
         return f"No index covers {name}. The text and vectors that no index needs have been erased."
     indexes = "1 index" if forgotten.indexes == 1 else f"{forgotten.indexes} indexes"
@@ -39,13 +51,43 @@ def forget(given: str | os.PathLike[str]) -> str:
     )
 
 
+def _erase_on_server(
+    settings: Settings | None, collection: ServedCollection, segments: list[int] | None
+) -> None:
+    """A sealed process wrote down the address, so one off this machine must be the user's too."""
+    with part_errors("backend"):
+        try:
+            users = settings or Settings.load()
+            is_users = users.backend_url == collection.url
+            if not is_users and collection.url and not is_loopback(collection.url):
+                raise PartError(
+                    f"{one_line(collection.url)} is not in the settings; "
+                    "give it as --backend-url, with --allow-remote"
+                )
+            reaching = Settings(
+                backend=collection.backend,
+                backend_url=collection.url,
+                collection=collection.name,
+                backend_api_key=users.backend_api_key if is_users else None,
+                allow_remote=is_users and users.allow_remote,
+            )
+        except SettingsError as error:
+            raise PartError(str(error)) from error
+        mark = collection.name, collection.owner, collection.embedder
+        with closing(backend_on_server(reaching, *mark)) as backend:
+            if segments is None:
+                backend.delete_all()
+            elif segments:
+                backend.delete(segments)
+
+
 def clean(dry_run: bool, drop_unused_now: bool) -> str:
     closed = threading.Event()
     lines = []
     for index in cleaning.survey_indexes():
         lines.append(_line(index, _describe(index), dry_run))
         if index.uselessness and not dry_run:
-            upgrade.remove_index(index.folder, closed)
+            shutil.rmtree(index.folder, ignore_errors=True)
     for store in cleaning.survey_vector_stores():
         lines.append(_line(store, "one embedder's vectors", dry_run))
         if store.uselessness and not dry_run:

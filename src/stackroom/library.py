@@ -151,6 +151,7 @@ class Library:
         "passages", the number done and the total; if it raises, the wait ends and the work goes on.
         """
         pipeline = self._pipeline
+        pipeline.gate.look_again()
         before = pipeline.indexer.tally.counts
         seconds = math.inf if wait is None else wait
         goes_on = pipeline.waiting.reindex(full, seconds, progress or _no_progress)
@@ -173,6 +174,7 @@ class Library:
         By default that is 15, or less if the vectors are minutes away. Unlike `reindex`, it raises
         nothing if an index that is there cannot be written: replies say so.
         """
+        self._pipeline.gate.look_again()
         self._pipeline.waiting.catch_up(wait, progress or _no_progress)
         return self.status()
 
@@ -296,11 +298,15 @@ class Library:
         return run_checks(self._pipeline)
 
     @staticmethod
-    def forget(path: _Path) -> str:
-        """Removes a file's or folder's text from every index and cache, and says what it did."""
+    def forget(path: _Path, settings: Settings | None = None) -> str:
+        """Removes a file's or folder's text from every index and cache, and says what it did.
+
+        Its vectors go from backend servers too. `settings`, which are loaded if not given, supply
+        a server's key and the consent to reach one that is not on this machine.
+        """
         from stackroom import housekeeping
 
-        return housekeeping.forget(path)
+        return housekeeping.forget(path, settings)
 
     @staticmethod
     def clean(*, dry_run: bool = False, vectors: bool = False) -> str:

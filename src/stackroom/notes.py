@@ -10,7 +10,10 @@ _MOST_FOLDERS = 3
 def health_notes(health: Health, folders: Folders) -> list[str]:
     if health.scope_fault:
         return [health.scope_fault]
-    notes = _folder_notes(health, folders) + _text_notes(health) + _scan_notes(health)
+    notes = [
+        f"{reason}. Mend or remove that file." for reason in health.unreadable_rules[:_MOST_FOLDERS]
+    ]
+    notes += _folder_notes(health, folders) + _text_notes(health) + _scan_notes(health)
     if not notes and not health.files:
         notes.append("There are no searchable files; `stackroom status` lists what was skipped.")
     return notes + _vector_notes(health)

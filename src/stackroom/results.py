@@ -181,13 +181,14 @@ class Status:
     location: str | None = None  # the index's folder; None if it is in memory
     text_fault: str | None = None  # why files cannot be indexed, while that is so
     vector_fault: str | None = None  # the same for their vectors
+    private: int = 0  # of the skipped, which `str()` does not count, since a model may read that
 
     def __str__(self) -> str:
         counts = (
             f"{counted(self.files, 'file')} searchable "
             f"({self.updated:,} updated, {self.removed:,} removed), "
             f"{counted(self.chunks, 'passage')}, {self.embedded:,} with vectors, "
-            f"{len(self.skipped):,} skipped."
+            f"{len(self.skipped) - self.private:,} skipped."
         )
         notes = (f"Note: {one_line(note, _LONGEST_NOTE)}" for note in self.notes)
         return "\n".join([counts, *notes])

@@ -29,6 +29,7 @@ from stackroom.models import model_cache
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
 from stackroom.query.documents import Documents
 from stackroom.query.freshness import Freshness
+from stackroom.query.hidden import HiddenFinder
 from stackroom.query.on_demand import OnDemand
 from stackroom.query.ranking import fuse_by_rank, fuse_by_sum
 from stackroom.query.reranking import Reranking
@@ -40,8 +41,7 @@ from stackroom.readers.parser import CustomReader, Parser
 from stackroom.readers.scans import ocr_advice
 from stackroom.settings import Settings
 from stackroom.sources.folders import Folders
-from stackroom.sources.rules import IgnoreRules
-from stackroom.sources.visibility import Visibility
+from stackroom.sources.gate.gate import Gate
 from stackroom.sources.walk import Walker
 from stackroom.storage import upgrade
 from stackroom.storage.index import FORMAT, About, Index, index_folder, open_index
@@ -81,13 +81,15 @@ class Pipeline:
         self._is_scratch = is_scratch
         self._maker = PartMaker(settings, self.closed)
         self._run_name = f"run-{secrets.token_hex(6)}"
-        self._has_removed_predecessors = False
+        self._has_erased_old_text = False
+        self._has_erased_old_vectors = False
         self._has_checked_patterns = False
 
         self.folders = Folders(settings.folders)
-        self.visibility = Visibility(settings, self.folders)
-        self.selector = Selector(self.visibility, self.folders, ocr_advice(settings.ocr))
-        self.corrections = Corrections(self.folders, self.visibility)
+        self.gate = Gate(settings, self.folders)
+        hidden = HiddenFinder(self.gate)
+        self.selector = Selector(self.gate, hidden, self.folders, ocr_advice(settings.ocr))
+        self.corrections = Corrections(self.folders, self.gate)
 
         limits = Limits(*(getattr(settings, name) for name in Limits._fields))
         readers = [*self._maker.readers(), *map(CustomReader, given.readers)]
@@ -99,20 +101,23 @@ class Pipeline:
         on_disk = settings.backend != "memory" and not is_scratch
         self._identity = self._identity_of(limits, chunker)
         self.index_folder = index_folder(self._identity)
-        about = About(FORMAT, [str(folder) for folder in settings.folders], self._shaping(chunker))
-        self.indexes = open_index(self.index_folder if on_disk else None, about, self.closed)
+        self._about = About(FORMAT, list(map(str, settings.folders)), self._shaping(chunker))
+        self.indexes = open_index(
+            self.index_folder if on_disk else None,
+            self._about,
+            lambda catalog: hidden.hidden_in(catalog).segments,
+            self.closed,
+        )
         self._texts = ParsedTexts(self.parser, on_disk, self.closed)
         self._custom_backend = given.backend
         if given.backend is None:
             self._custom_backend = self._maker.plugin("backend")
         self.vectors = VectorIndexOpener(self._embedder, self._backend, on_disk, self.closed)
 
-        self.documents = Documents(
-            self.folders, self.visibility, self.parser, self._texts, self.selector
-        )
+        self.documents = Documents(self.folders, self.gate, self.parser, self._texts, self.selector)
         self.indexer = self._make_indexer()
         self.monitor = HealthMonitor(
-            self.folders, self.visibility, self.selector, self.indexer, self.vectors
+            self.folders, self.gate, self.selector, self.indexer, self.vectors
         )
         self.waiting = Waiting(
             self.indexer,
@@ -133,16 +138,17 @@ class Pipeline:
 
     def has_index(self) -> bool:
         """Whether these folders have been indexed under these settings, by any release."""
-        return self.index_folder.exists() or upgrade.old_index_folder(self._identity).exists()
+        return self.index_folder.exists() or bool(upgrade.predecessors_of(self._about))
 
     def warn_of_idle_patterns(self, index: Index) -> None:
         """Once, and to the host's log. In a reply, a pattern would name what it hides."""
-        if self._has_checked_patterns or not self.visibility.hides_any:
+        audience = self.gate.view().audience
+        if self._has_checked_patterns or not audience.has_patterns():
             return
         if has_been_scanned(index.catalog):
             self._has_checked_patterns = True
             sources = [*index.queue.stamps(""), *index.catalog.stamps("")]
-            for pattern in self.visibility.idle_patterns(sources):
+            for pattern in audience.idle_patterns(sources):
                 message = "warning: the pattern %r matches no file"
                 logging.getLogger("stackroom").warning(message, pattern)
 
@@ -172,11 +178,15 @@ class Pipeline:
 
     def _make_indexer(self) -> Indexer:
         settings, pause = self.settings, self.priority.pause
-        tally = Tally(self.visibility.shows)
-        rules = IgnoreRules(settings.include, settings.exclude)
+        tally = Tally(lambda source: self.gate.view().knows_of(source))
         containers = Containers(self.parser)
-        walker = Walker(self.folders, rules, containers.reason_to_skip, containers.is_named_as_one)
-        preparer = Preparer(self.parser, self._texts, self._passages)
+        walker = Walker(
+            self.folders,
+            self.gate.rules_for_a_scan,
+            containers.reason_to_skip,
+            containers.is_named_as_one,
+        )
+        preparer = Preparer(self.parser, self._texts, self._passages, self.gate)
         has_ocr = self.selector.ocr_advice is None
         parts = IndexerParts(
             indexes=self.indexes,
@@ -185,6 +195,7 @@ class Pipeline:
             reader=FileReader(self.folders, self.parser, containers, preparer, tally, pause),
             recogniser=Recogniser(self.documents, preparer, tally, pause) if has_ocr else None,
             fetch_models=lambda: self._maker.fetch_models(with_embedder=not self._given.embedder),
+            before_scan=self._before_scan,
             after_text=self._after_text,
             use_events=not settings.poll,
         )
@@ -278,6 +289,12 @@ class Pipeline:
             with part_errors("backend"):
                 vectors.backend.delete_all()
 
+    def _before_scan(self) -> None:
+        if self.indexes.parent and not self._has_erased_old_text:
+            with suppress(StorageError):  # the next scan tries again
+                upgrade.erase_old_text(self._texts, self.closed)
+                self._has_erased_old_text = True
+
     def _after_text(self, index: Index) -> None:
         if self._is_scratch:
             return
@@ -285,11 +302,13 @@ class Pipeline:
         self.corrections.follow_files(index)
         with suppress(StorageError):
             index.database.shrink()
-        if not index.database.folder or self._has_removed_predecessors:
-            return
-        is_whole = not index.queue.count(Cause.NEW) and all(
-            map(os.path.isdir, self.settings.folders)
-        )
-        if is_whole:
-            upgrade.remove_predecessors(list(map(str, self.settings.folders)), self.closed)
-            self._has_removed_predecessors = True
+        if index.database.folder and not self._has_erased_old_vectors and self._is_whole(index):
+            with suppress(StorageError):
+                upgrade.erase_old_vectors(self._about, self.closed)
+            self._has_erased_old_vectors = True
+
+    def _is_whole(self, index: Index) -> bool:
+        """Whether it has every passage that it is going to have."""
+        waits_for_ocr = self.indexer.has_ocr and index.catalog.next_for_ocr()
+        has_its_folders = all(map(os.path.isdir, self.settings.folders))
+        return has_its_folders and not waits_for_ocr and not index.queue.count(Cause.NEW)

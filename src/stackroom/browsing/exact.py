@@ -112,7 +112,7 @@ class ExactSearch:
         checked: Checked,
     ) -> _Counts:
         """While nothing changes, the next page of a search takes the counts of the last."""
-        asked = index.version(), request.query, request.filters
+        asked = self.selector.version(index), request.query, request.filters
         last_asked, counts = self._counted
         if changed or asked != last_asked:
             counts = self._count(index, chosen, changed, Literal(request.query), checked)
@@ -130,13 +130,17 @@ class ExactSearch:
     ) -> _Counts:
         possible = index.catalog.documents_that_may_hold(literal.text)
         candidates = [each for each in chosen if each.id in possible or each.source in changed]
+        # The cached text of these is not what may be shown, so they are read.
+        to_read = changed | {
+            each.source for each in candidates if self.documents.has_hidden_attachment(each)
+        }
         keys = [
-            each.text_key for each in candidates if each.text_key and each.source not in changed
+            each.text_key for each in candidates if each.text_key and each.source not in to_read
         ]
         by_key = {key: literal.count_lines(text) for key, text in self.documents.texts.utf8(keys)}
         counts = {}
         for document in candidates:
-            count = None if document.source in changed else by_key.get(document.text_key or b"")
+            count = None if document.source in to_read else by_key.get(document.text_key or b"")
             if count is None:
                 with checked.noting_faults(document):
                     count = count_matching_lines(self.documents, document, literal)

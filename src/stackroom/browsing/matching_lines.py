@@ -9,7 +9,6 @@ from stackroom.errors import UnreadableError
 from stackroom.query.documents import Documents
 from stackroom.readers.formats import is_table
 from stackroom.readers.segments import Cursor, read_segments, read_texts
-from stackroom.sources.contents import open_source
 from stackroom.storage.records import DocumentRecord
 
 
@@ -23,7 +22,7 @@ def matching_lines(
     documents: Documents, document: DocumentRecord, literal: Literal
 ) -> Iterator[MatchingLine]:
     """Raises `OSError` or `UnreadableError`."""
-    with open_source(documents.folders, document.file) as (stream, status):
+    with documents.open(document) as (stream, status):
         if documents.is_streamed(document, status.st_size):
             yield from _in_large_file(document.source, stream, status.st_size, literal)
         else:
@@ -32,7 +31,7 @@ def matching_lines(
 
 def count_matching_lines(documents: Documents, document: DocumentRecord, literal: Literal) -> int:
     """Raises `OSError` or `UnreadableError`."""
-    with open_source(documents.folders, document.file) as (stream, status):
+    with documents.open(document) as (stream, status):
         if documents.is_streamed(document, status.st_size):
             texts = (text for _, text in _whole_lines(stream, document.source, status.st_size))
         else:

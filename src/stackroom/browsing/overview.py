@@ -30,7 +30,7 @@ def folder_named(inventory: Inventory, skipped: Skipped, source: str) -> str | N
 
 def _holds_any(inventory: Inventory, skipped: Skipped, folder: str) -> bool:
     others = (entry for entry in below(skipped.entries, folder) if entry.source != folder)
-    return bool(below(inventory.documents, folder)) or any(others)
+    return bool(below(inventory.shown, folder)) or any(others)
 
 
 def overview_of(inventory: Inventory, skipped: Skipped, folder: str, notes: list[str]) -> Overview:

@@ -9,7 +9,6 @@ from stackroom.errors import RequestError, UnreadableError
 from stackroom.printable import some_of
 from stackroom.query.documents import Documents
 from stackroom.readers.segments import Cursor, Extent, read_segments
-from stackroom.sources.contents import open_source
 from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord
 
@@ -43,7 +42,7 @@ def read(index: Index, documents: Documents, document: DocumentRecord, wanted: W
 
 def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> str:
     source = document.source
-    with open_source(documents.folders, document.file) as (stream, status):
+    with documents.open(document) as (stream, status):
         size = status.st_size
         if size > _LARGEST_PARSED_WHOLE and documents.is_streamed(document, size):
             extents = [each.extent for each in index.catalog.segments(document.id) if each.extent]

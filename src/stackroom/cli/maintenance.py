@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from stackroom.cli.options import examples, load_settings, with_settings
+from stackroom.cli.options import examples, given, load_settings, with_settings
 from stackroom.errors import SettingsError
 
 
@@ -72,8 +72,11 @@ def clean(dry_run: bool, vectors: bool) -> None:
 
 @click.command(epilog=examples("forget ~/notes/diary"))
 @click.argument("path")
-def forget(path: str) -> None:
+@click.option("--config", type=click.Path(), metavar="FILE", help="It may have a server's key.")
+@click.option("--backend-url", metavar="URL", help="A server on another machine that has vectors.")
+@click.option("--allow-remote", is_flag=True, help="Allow reaching that server.")
+def forget(path: str, **options: Any) -> None:
     """Remove a file's or folder's text from every index and cache. The file is not touched."""
     from stackroom.library import Library
 
-    click.echo(Library.forget(path))
+    click.echo(Library.forget(path, load_settings(options) if given(options) else None))

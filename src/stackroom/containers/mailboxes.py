@@ -13,6 +13,7 @@ from functools import partial
 from typing import IO
 
 from stackroom.containers.members import ByteRange, Member
+from stackroom.readers.mail_folders import is_flagged_as_deleted
 
 _PIECE_BYTES = 256 * 1024
 _LONGEST_SEPARATOR = 1000
@@ -30,8 +31,6 @@ _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _STATUS_HEADERS = re.compile(rb"^(X-Mozilla-\w+|(X-)?Status|X-UID|X-Keywords):.*\n", re.I | re.M)
 _NAMING_HEADERS = re.compile(rb"^(?:Message-ID|Date|From|To|Subject):.*", re.I | re.M)
 _DATE = re.compile(rb"^Date:(.*)", re.I | re.M)
-# Thunderbird only flags a deleted message, until the mailbox is compacted.
-_DELETED = re.compile(rb"^X-Mozilla-Status: \w{3}[89a-f]", re.I | re.M)
 _ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
 
 
@@ -63,7 +62,7 @@ def _message_in(data: bytes, byte_range: ByteRange) -> Member | None:
     data = data[separator.end() if separator else 0 :].rstrip()
     gap = _END_OF_HEADERS.search(data)
     headers, body = (data[: gap.start() + 1], data[gap.start() + 1 :]) if gap else (data, b"")
-    if not data or _DELETED.search(headers):
+    if not data or is_flagged_as_deleted(headers):
         return None
     identity = hashlib.sha256(b"".join(_NAMING_HEADERS.findall(headers)) + body)
     name = f"{identity.digest()[:_NAME_BYTES].hex()}.eml"

@@ -9,7 +9,7 @@ from stackroom.corrections.ledger import Correction, Ledger, gist
 from stackroom.corrections.spots import Spot
 from stackroom.errors import StorageError
 from stackroom.sources.folders import Folders
-from stackroom.sources.visibility import Visibility
+from stackroom.sources.gate.gate import Gate
 from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord
 
@@ -33,16 +33,16 @@ class _Resolved(NamedTuple):
 
 
 class Corrections:
-    def __init__(self, folders: Folders, visibility: Visibility) -> None:
+    def __init__(self, folders: Folders, gate: Gate) -> None:
         self._ledger = Ledger()
         self._folders = folders
-        self._visibility = visibility
+        self._gate = gate
         self._resolved = _Resolved(None, [])
 
     def current(self, index: Index) -> list[Rule]:
         """The rules on visible files, newest first."""
-        rules = reversed(self._all_rules(index))
-        return [rule for rule in rules if self._visibility.shows(rule.source)]
+        view = self._gate.view()
+        return [rule for rule in reversed(self._all_rules(index)) if view.knows_of(rule.source)]
 
     def add(self, index: Index, question: str, document: DocumentRecord, spot: Spot | None) -> None:
         """It takes the place of an earlier answer to the same question."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from stackroom.errors import RequestError
 from stackroom.printable import one_line
-from stackroom.storage.catalog import Catalog
+from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord, PassageRecord
 
 _lines = re.compile(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?")
@@ -49,15 +49,15 @@ def checked_spot(lines: Lines | None, page: int | None) -> Spot | None:
     return Spot(page, first, last)
 
 
-def with_words(spot: Spot, catalog: Catalog, document: DocumentRecord) -> Spot:
+def with_words(spot: Spot, index: Index, document: DocumentRecord) -> Spot:
     """The spot with the words that stand there now. Raises `RequestError` if there are none."""
-    opening = next(catalog.passages_in(document.id), None)
+    opening = next(index.shown_passages(document.id), None)
     has_pages = bool(opening and opening[1].place.page)
     if has_pages and not spot.page:
         raise RequestError(f"{document.source} counts its lines by the page; give the page too")
     if spot.page and not has_pages:
         raise RequestError(f"{document.source} has no pages; give only the lines")
-    there = [each for _, each in catalog.passages_in(document.id) if spot.lines_shared_with(each)]
+    there = [each for _, each in index.shown_passages(document.id) if spot.lines_shared_with(each)]
     if not there:
         raise RequestError(f"{document.source} has no text at {spot}; read it to find the place")
 
@@ -68,10 +68,10 @@ def with_words(spot: Spot, catalog: Catalog, document: DocumentRecord) -> Spot:
     return spot._replace(words=" ".join(words[:_REMEMBERED_WORDS]))
 
 
-def passages_at(spot: Spot, catalog: Catalog, document: DocumentRecord) -> dict[int, PassageRecord]:
+def passages_at(spot: Spot, index: Index, document: DocumentRecord) -> dict[int, PassageRecord]:
     """The passages that are meant, by id. If the words have moved, they decide."""
     in_place, holders = {}, {}
-    for id, passage in catalog.passages_in(document.id):
+    for id, passage in index.shown_passages(document.id):
         if spot.lines_shared_with(passage):
             in_place[id] = passage
         if spot.words in " ".join(passage.text.split()):

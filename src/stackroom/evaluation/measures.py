@@ -83,7 +83,7 @@ def resolve(pipeline: Pipeline, questions: Sequence[Labelled]) -> tuple[list[Lab
     warnings = []
     for given in dict.fromkeys(source for question in questions for source in question.relevant):
         document = pipeline.documents.look_up(index, given)
-        if document and not document.skip and pipeline.visibility.shows(document.source):
+        if document and not document.skip and pipeline.gate.view().shows(document.source):
             spelling[given] = document.source
         else:
             spelling[given] = given

@@ -9,6 +9,7 @@ from stackroom.parts import FileFilter, part_errors
 from stackroom.printable import one_line
 from stackroom.query.candidates import Candidate, QueryVector, by_document
 from stackroom.query.question import Question
+from stackroom.sources.gate.gate import OUT_OF_SCOPE
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.database import retried_if_replaced
 from stackroom.storage.index import Index
@@ -26,15 +27,20 @@ def why(pipeline: Pipeline, query: str, given: str) -> list[str]:
     source = known.source if known else pipeline.folders.as_source(given)
     if not _is_on_disk(pipeline, source):
         return [f"{one_line(given)} is not in these folders. Give it as a hit would print it."]
-    if not pipeline.visibility.shows(source):
-        return [f"{source} is out of scope: this --scope or --team does not see it."]
+    view = pipeline.gate.view()
+    skip = view.skip_for(source)
+    if skip is OUT_OF_SCOPE:
+        cause = view.fault or "this --scope or --team does not see it."
+        return [f"{source} is out of scope: {cause}"]
+    if skip and known and not known.skip:  # by a rule that is newer than the index
+        return [f"{source} is ignored: {skip.reason}."]
 
     names = source.split("/")
     folders_above = ("/".join(names[:depth]) + "/" for depth in range(1, len(names) + 1))
     for entry in filter(None, map(index.catalog.document, (source, *folders_above))):
         if not entry.skip:
             return _ranking(pipeline, index, query, entry)
-        is_by_rule = entry.skip in (SkipKind.IGNORED, SkipKind.UNSUPPORTED)
+        is_by_rule = entry.skip not in (SkipKind.UNREADABLE, SkipKind.EMPTY, SkipKind.UNAVAILABLE)
         verdict = "ignored" if is_by_rule else "unreadable"
         if entry.source != source:
             verdict += f", as is all of {entry.source}"
@@ -53,11 +59,11 @@ def _ranking(pipeline: Pipeline, index: Index, query: str, document: DocumentRec
     selection = pipeline.selector.select(index)
     found = pipeline.search.rank(index, [query], selection.where, min(_HITS, selection.documents))
     leaders = [group[0] for group in by_document(found.candidates)]
-    segments = frozenset(index.catalog.segment_ids([document.id]))
+    segments = frozenset(index.shown_segments(document.id))
     own = pipeline.search.retriever.retrieve(index, [query], FileFilter(segments), 1).candidates
 
     by_keywords = index.keywords.snapshot().passages.best(
-        found.question.query, _DEPTH, selection.where
+        found.question.ranking, _DEPTH, selection.where
     )
     by_vector = _nearest(found.query_vector, segments, selection.where)
     vector_rank = (

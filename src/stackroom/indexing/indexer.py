@@ -77,6 +77,7 @@ class IndexerParts:
     reader: FileReader
     recogniser: Recogniser | None  # None without OCR
     fetch_models: Callable[[], None]
+    before_scan: Callable[[], None]
     after_text: Callable[[Index], None]  # called whenever the keywords have caught up
     use_events: bool
 
@@ -269,6 +270,7 @@ class Indexer:
         return Outcome.DONE
 
     def _scan_once(self, requests: set[_Request]) -> None:
+        self._parts.before_scan()
         index = self.indexes.get()
         is_full = _Request.FULL in requests
         if is_full or (index is not self._verified and maintenance.is_quick_to_verify(index)):

@@ -21,7 +21,7 @@ def maintain(index: Index, vectors: VectorIndex | None, closed: threading.Event)
     if not index.database.folder or (last_time and last_time > time.time() - cleaning.DAY):
         return
     index.catalog.set_fact(_LAST_MAINTAINED, time.time())
-    cleaning.expire_superseded_indexes(closed)
+    cleaning.expire_superseded_indexes()
     if last_time is None:  # the index has only just been made
         return
     index.verify()

@@ -6,7 +6,9 @@ from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers import scans
 from stackroom.readers.parser import Parsed, Parser, Refusal
-from stackroom.sources.skips import Skip, SkipKind
+from stackroom.readers.screening import refuse_key_file, without_hidden_attachments
+from stackroom.sources.gate.gate import Gate
+from stackroom.sources.skips import KEY_FILE, Skip, SkipKind, skip_for_refusal
 from stackroom.storage.changes import Text
 from stackroom.storage.details import Details
 from stackroom.storage.parsed import ParsedTexts
@@ -40,6 +42,7 @@ class Preparer:
     parser: Parser
     texts: ParsedTexts
     passages: PassageMaker
+    gate: Gate
 
     def prepare(self, source: str, data: bytes, key: bytes, parsing: Parsing) -> Text | Skip:
         """`key` is that of its parsed text."""
@@ -48,7 +51,10 @@ class Preparer:
         parsed = parsing.newly_parsed.get(key) or self._cached(key, parsing.is_forced)
         if parsed is None and self.parser.is_picture(source):
             return WAITING_PICTURE
-        return self.cut(source, parsed or self._parse(source, data, key, parsing))
+        result = self.cut(source, parsed or self._parse(source, data, key, parsing))
+        if result is KEY_FILE:
+            parsing.newly_parsed.pop(key, None)
+        return result
 
     def parse_ahead(self, mails: dict[bytes, bytes], parsing: Parsing) -> None:
         """Parses short mails together, by their keys, so that `prepare` finds them done."""
@@ -59,11 +65,13 @@ class Preparer:
 
     def cut(self, source: str, parsed: Parsed) -> Text | Skip:
         if isinstance(parsed, Refusal):
-            return Skip(SkipKind.UNREADABLE, parsed.reason)
+            return skip_for_refusal(parsed.reason)
+        parsed = without_hidden_attachments(source, parsed, self.gate.lasting_skip_for)
         try:
+            refuse_key_file(source, parsed.text, self.gate)
             passages = self.passages.of_document(source, parsed)
         except UnreadableError as error:
-            return Skip(SkipKind.UNREADABLE, str(error))
+            return skip_for_refusal(str(error))
         if parsed.scanned_pages and not passages:
             return _WAITING_SCAN._replace(scanned_pages=len(parsed.scanned_pages))
         if not passages:
@@ -76,6 +84,7 @@ class Preparer:
             len(parsed.scanned_pages),
             " ".join(map(str, parsed.recognised_pages)),
             has_inner_scan=not parsed.scanned_pages and scans.UNRECOGNISED in parsed.text,
+            attachments=parsed.attachments,
         )
 
     def _cached(self, key: bytes, is_forced: bool) -> Parsed | None:

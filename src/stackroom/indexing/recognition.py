@@ -17,6 +17,7 @@ from stackroom.query.documents import Documents
 from stackroom.readers import scans
 from stackroom.readers.parser import Parsed, Refusal
 from stackroom.sources.contents import Content, open_source
+from stackroom.sources.skips import KEY_FILE, Skip
 from stackroom.sources.stamps import stamp
 from stackroom.storage import changes
 from stackroom.storage.changes import MemberFacts, Text
@@ -51,7 +52,8 @@ class Recogniser:
         while isinstance(parsed, Document) and parsed.scanned_pages and time.monotonic() < deadline:
             self.pause()
             parsed = self._with_next_page(document.source, content.data, parsed)
-        if self._store(index, document, content, key, parsed):
+        result = self.preparer.cut(document.source, parsed)
+        if self._store(index, document, content, key, result) and result is not KEY_FILE:
             self.preparer.texts.update({key: parsed})
 
     def _content_as_indexed(self, document: DocumentRecord) -> Content | None:
@@ -77,10 +79,14 @@ class Recogniser:
         return document if document.scanned_pages or document.searchable.strip() else lines
 
     def _store(
-        self, index: Index, document: DocumentRecord, content: Content, key: bytes, parsed: Parsed
+        self,
+        index: Index,
+        document: DocumentRecord,
+        content: Content,
+        key: bytes,
+        result: Text | Skip,
     ) -> bool:
         """False if the document has changed or gone meanwhile."""
-        result = self.preparer.cut(document.source, parsed)
         with index.database.writing() as connection:
             if not changes.is_still_stored(connection, document):
                 return False

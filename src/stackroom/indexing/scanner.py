@@ -15,7 +15,8 @@ from stackroom.indexing.resting import end_of_rest
 from stackroom.indexing.tally import Tally
 from stackroom.readers.parser import Parser
 from stackroom.sources.folders import Folders, Root
-from stackroom.sources.walk import Entry, Listing, PathNames, Walker, folder_source
+from stackroom.sources.gate.rules import PathNames
+from stackroom.sources.walk import Entry, Listing, Walker, folder_source
 from stackroom.storage import changes, queue
 from stackroom.storage.catalog import Catalog
 from stackroom.storage.index import Index
@@ -69,8 +70,7 @@ class Scanner:
         return self._scan(index, places, Tier.FRESH, forced=False)
 
     def place_of(self, source: str) -> ScanTarget:
-        root, names = self.folders.locate(source)
-        return ScanTarget(root, tuple(names))
+        return ScanTarget(*self.folders.locate(source))
 
     def _scan(
         self, index: Index, places: Sequence[ScanTarget], tier: Tier, forced: bool
@@ -97,7 +97,9 @@ class Scanner:
             below = place.root.source(place.names).removesuffix("/")
             queued = index.queue.stamps(below)  # first, since files move from there to the catalog
             differences.known |= index.catalog.stamps(below) | queued
-            self.walker.walk(place.root, place.names, listing, self.pause)
+        for root in {place.root for place in places}:
+            in_root = [place.names for place in places if place.root == root]
+            self.walker.walk(root, in_root, listing, self.pause)
         mounts.mark_unmounted(listing, index.catalog, self.folders)
         mounts.remember_devices(listing, [folder_source(*place) for place in places], index.catalog)
 

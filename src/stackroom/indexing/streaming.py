@@ -15,9 +15,10 @@ from stackroom.indexing.passes import Pass
 from stackroom.indexing.preparing import EMPTY
 from stackroom.indexing.reading import FileReader
 from stackroom.printable import one_line
+from stackroom.readers.screening import refuse_key_file
 from stackroom.readers.segments import Cursor, Extent, read_segments
 from stackroom.sources.contents import Digest
-from stackroom.sources.skips import Skip, SkipKind
+from stackroom.sources.skips import Skip, skip_for_refusal
 from stackroom.storage import changes, queue
 from stackroom.storage.changes import NewSegment
 from stackroom.storage.details import Details
@@ -63,7 +64,7 @@ class StreamedRead(Pass):
             else:
                 self._read(stream, started + _STEP_SECONDS)
         except UnreadableError as error:
-            self._finish_as_skipped(Skip(SkipKind.UNREADABLE, one_line(str(error))))
+            self._finish_as_skipped(skip_for_refusal(one_line(str(error))))
         self._seconds_of_work += time.monotonic() - started
         return self._phase is _Phase.FINISHED
 
@@ -117,6 +118,7 @@ class StreamedRead(Pass):
         for segment in read_segments(stream, source, self._cursor, self._file.size):
             self._reader.pause()
             if self._number == 0:
+                refuse_key_file(source, segment.text, self._reader.preparer.gate)
                 first_names = Names.of(source, segment.document)
             passages = self._reader.preparer.passages.of_segment(source, segment)
             modified = min(self._file.modified, time.time())

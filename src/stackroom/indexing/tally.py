@@ -19,10 +19,10 @@ class Tally:
         self._lock = threading.Lock()
 
     def add(self, updated: Iterable[str] = (), removed: Iterable[str] = ()) -> None:
+        more = Counts(sum(map(self._is_visible, updated)), sum(map(self._is_visible, removed)))
         with self._lock:
             self.counts = Counts(
-                self.counts.updated + sum(map(self._is_visible, updated)),
-                self.counts.removed + sum(map(self._is_visible, removed)),
+                self.counts.updated + more.updated, self.counts.removed + more.removed
             )
 
     def since(self, earlier: Counts) -> Counts:

@@ -2,6 +2,8 @@
 
 import os
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -13,10 +15,16 @@ from stackroom.printable import counted, one_line, some_of
 from stackroom.query.selection import Selector
 from stackroom.query.suggestions import nearest_sources
 from stackroom.readers.parser import Parser, Refusal
-from stackroom.sources.contents import Content, digest_of, read_content
+from stackroom.readers.screening import (
+    attachment_source,
+    refuse_key_file,
+    without_hidden_attachments,
+)
+from stackroom.readers.segments import read_texts
+from stackroom.sources.contents import Content, digest_of, open_source, read_content
 from stackroom.sources.folders import Folders
+from stackroom.sources.gate.gate import Gate
 from stackroom.sources.stamps import stamp
-from stackroom.sources.visibility import Visibility
 from stackroom.storage.index import Index
 from stackroom.storage.parsed import ParsedTexts
 from stackroom.storage.records import DocumentRecord
@@ -28,7 +36,7 @@ _HOW_TO_FIND_ONE = "Search first, and pass a source as printed; or read / to see
 @dataclass
 class Documents:
     folders: Folders
-    visibility: Visibility
+    gate: Gate
     parser: Parser
     texts: ParsedTexts
     selector: Selector
@@ -38,7 +46,7 @@ class Documents:
         source = self.folders.as_source(given)
         spellings = source, *(unicodedata.normalize(form, source) for form in ("NFC", "NFD"))
         found = [document for document in map(index.catalog.document, spellings) if document]
-        visible = [document for document in found if self.visibility.shows(document.source)]
+        visible = [document for document in found if self.gate.view().knows_of(document.source)]
         return next(iter(visible or found), None)
 
     def find(self, index: Index, given: str) -> DocumentRecord:
@@ -46,12 +54,15 @@ class Documents:
 
         A hidden one is treated as a missing one.
         """
+        view = self.gate.view()
         document = self.look_up(index, given)
-        if not document or not self.visibility.shows(document.source):
+        if not document or not view.knows_of(document.source):
             document = self._by_name(index, given, hidden=document)
-        if document.skip:
+        skip = view.skip_for(document.source)
+        if document.skip or skip:
             advice = self.selector.ocr_advice if document.scanned_pages else None
-            reason = ". ".join(filter(None, [document.reason, advice])).rstrip(".")
+            reasons = [skip.reason] if skip else [document.reason, advice]
+            reason = ". ".join(filter(None, reasons)).rstrip(".")
             raise NotIndexedError(f"{document.source} is not in the index: {reason}")
         return document
 
@@ -76,15 +87,32 @@ class Documents:
             raise NotIndexedError(f"{missing}, since {above.source} is not: {above.reason}")
         nearest = nearest_sources(inventory, name)
         advice = f"The nearest are {', '.join(nearest)}" if nearest else _HOW_TO_FIND_ONE
-        raise NotIndexedError(f"{missing}. {(self.visibility.fault or advice).rstrip('.')}")
+        raise NotIndexedError(f"{missing}. {(self.gate.view().fault or advice).rstrip('.')}")
+
+    @contextmanager
+    def open(self, document: DocumentRecord) -> Iterator[tuple[BinaryIO, os.stat_result]]:
+        """Opens its file, to read text from. Raises `OSError` or `UnreadableError`."""
+        with open_source(self.folders, document.file) as (stream, status):
+            if self.is_streamed(document, status.st_size) and stamp(status) != document.stamp:
+                opening = next(read_texts(stream, document.source, status.st_size), "")
+                refuse_key_file(document.source, opening, self.gate)
+                stream.seek(0)
+            yield stream, status
 
     def current(
         self, document: DocumentRecord, stream: BinaryIO, status: os.stat_result
     ) -> Document:
         """What its open file says now. Raises `OSError` or `UnreadableError`."""
         is_unchanged = stamp(status) == document.stamp
-        cached = self.cached(document.source, document.digest) if is_unchanged else None
-        return cached or self.parse(document.source, self.content(document, stream, status))
+        cached = self._cached(document.source, document.digest) if is_unchanged else None
+        if cached:
+            return self._as_shown(document.source, cached)
+        return self.parse(document.source, self.content(document, stream, status))
+
+    def has_hidden_attachment(self, document: DocumentRecord) -> bool:
+        names = document.attached.splitlines()
+        attachments = (attachment_source(document.source, name) for name in names)
+        return bool(names) and not all(map(self.gate.view().shows, attachments))
 
     def is_streamed(self, document: DocumentRecord, size: int) -> bool:
         """`size` is that of its file now."""
@@ -106,7 +134,7 @@ class Documents:
         data = finder.content(stream, document.source, document.byte_range, is_hurried)
         return Content(data, digest_of(data), None, document.modified)
 
-    def cached(self, source: str, digest: bytes) -> Document | None:
+    def _cached(self, source: str, digest: bytes) -> Document | None:
         known = self.texts.get(self.texts.key(source, digest))
         return known if isinstance(known, Document) else None
 
@@ -114,9 +142,14 @@ class Documents:
         """Raises `UnreadableError`. `seconds` shortens the time limit."""
         if not content.data:
             raise UnreadableError("empty")
-        parsed = self.cached(source, content.digest) or self.parser.parse(
+        parsed = self._cached(source, content.digest) or self.parser.parse(
             source, content.data, seconds
         )
         if isinstance(parsed, Refusal):
             raise UnreadableError(parsed.reason)
+        return self._as_shown(source, parsed)
+
+    def _as_shown(self, source: str, parsed: Document) -> Document:
+        parsed = without_hidden_attachments(source, parsed, self.gate.view().skip_for)
+        refuse_key_file(source, parsed.text, self.gate)
         return parsed

@@ -5,15 +5,12 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
-import bracex
-
 from stackroom.errors import RequestError
-from stackroom.sources.globs import is_glob, matcher
+from stackroom.sources.globs import brace_readings, is_glob, matcher
 from stackroom.storage.details import comparable, comparable_value
 from stackroom.storage.records import DocumentRecord
 
 PATH_EXAMPLES = "notes/2026, *.pdf, {work,home}/*.md or !archive"
-_MOST_ALTERNATIVES = 64
 _extension = re.compile(r"(?<=\.)[A-Za-z\d]{1,10}$")
 # The mail headers that name people. They match by an address, a name, or a word of either.
 _PEOPLE = ("from", "to", "cc", "bcc", "reply-to", "sender")
@@ -22,15 +19,10 @@ _PEOPLE = ("from", "to", "cc", "bcc", "reply-to", "sender")
 @lru_cache(maxsize=4)
 def path_test(path: str) -> Callable[[str], bool]:
     """A test of sources. Braces give alternatives, but a name that has braces matches too."""
-    path = composed(path)
     try:
-        # Doubled, a backslash is no escape to bracex.
-        alternatives = bracex.expand(path.replace("\\", "\\\\"), limit=_MOST_ALTERNATIVES)
-    except (bracex.ExpansionLimitException, RecursionError, ValueError, OverflowError):
-        raise RequestError(
-            f"path has over {_MOST_ALTERNATIVES} alternatives; use the likes of {PATH_EXAMPLES}"
-        ) from None
-    patterns = list(dict.fromkeys([path, *alternatives] if "{" in path else [path]))
+        patterns = brace_readings(composed(path))
+    except ValueError as error:
+        raise RequestError(f"path has {error}; use the likes of {PATH_EXAMPLES}") from None
     with_lower = [_with_lower_extension(each) for each in patterns if _extension.search(each)]
     matches, matches_lower = _any_of(patterns + with_lower), _any_of(with_lower)
 

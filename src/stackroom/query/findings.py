@@ -1,7 +1,7 @@
 """From ranked passages to what becomes hits. This is the last step that decides what a reply holds.
 
 The selection names segments, and a hidden file that is edited meanwhile gets new ones. So
-visibility is tested again here, on the document, before anything is said about it.
+the gate is asked again here, on the document, before anything is said about it.
 """
 
 from dataclasses import dataclass, replace

@@ -68,9 +68,11 @@ class Freshness:
     def of(
         self, index: Index, group: list[Candidate], question: Question, checked: Checked
     ) -> list[Candidate]:
-        """As `check`, but a fault is noted, and gives no passages."""
+        """As `check`, for the passages that the gate shows. A fault is noted, and gives none."""
+        hidden = index.hidden_segments()
+        shown = [candidate for candidate in group if segment_of(candidate.id) not in hidden]
         with checked.noting_faults(group[0].document):
-            return self.check(index, group, question)
+            return self.check(index, shown, question) if shown else []
         return []
 
     def is_unchanged(self, document: DocumentRecord) -> bool:

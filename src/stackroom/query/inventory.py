@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import filterfalse
 from operator import attrgetter
 
 from stackroom.query.names import NameFinder
-from stackroom.sources.rules import is_key_file
+from stackroom.readers.mail_folders import is_discarded
+from stackroom.sources.gate.gate import View
 from stackroom.sources.skips import SkipKind
-from stackroom.sources.visibility import Visibility
 from stackroom.storage.catalog import Catalog
 from stackroom.storage.details import comparable_link
 from stackroom.storage.records import DocumentRecord
@@ -19,29 +20,33 @@ _by_source = attrgetter("source")
 class Inventory:
     """What is searchable. Every list in it is in the order of the sources."""
 
-    def __init__(
-        self, catalog: Catalog, visibility: Visibility, earlier: "Inventory | None" = None
-    ) -> None:
+    def __init__(self, catalog: Catalog, view: View, earlier: "Inventory | None" = None) -> None:
         """After a few changes, it is made from the `earlier` one, which is far quicker."""
         self.catalog: Catalog = catalog
+        self.view: View = view
         self.journal_end: int = catalog.journal_end()
         self.with_hidden: list[DocumentRecord] = []
-        self.documents: list[DocumentRecord] = []
+        self.shown: list[DocumentRecord] = []
         self.by_id: dict[int, DocumentRecord] = {}
         self.by_name: dict[str, list[str]] = {}  # the sources under each name, as a link spells it
 
         changed = None
-        if earlier and earlier.catalog is catalog:
+        if earlier and earlier.catalog is catalog and earlier.view is view:
             changed = catalog.changed_since(earlier.journal_end)
         if earlier and changed is not None:
             self._copy(earlier, without=set(changed))
-            self._add(catalog.searchable_among(changed), visibility)
+            self._add(catalog.searchable_among(changed))
         else:
-            self._add(catalog.searchable(), visibility)
+            self._add(catalog.searchable())
+        # Mail in spam or trash is shown only to a request that asks for its tag.
+        self.discarded = [each for each in self.shown if each.tags and _is_discarded(each)]
+        self.documents = (
+            list(filterfalse(_is_discarded, self.shown)) if self.discarded else self.shown
+        )
 
     def _copy(self, earlier: "Inventory", without: set[int]) -> None:
         self.with_hidden = [each for each in earlier.with_hidden if each.id not in without]
-        self.documents = [each for each in earlier.documents if each.id not in without]
+        self.shown = [each for each in earlier.shown if each.id not in without]
         self.by_id, self.by_name = earlier.by_id.copy(), earlier.by_name.copy()
         for id in without & self.by_id.keys():
             source = self.by_id.pop(id).source
@@ -49,13 +54,13 @@ class Inventory:
             if others:
                 self.by_name[_name_of(source)] = others
 
-    def _add(self, documents: list[DocumentRecord], visibility: Visibility) -> None:
-        visible = [each for each in documents if visibility.shows(each.source)]
+    def _add(self, documents: list[DocumentRecord]) -> None:
+        visible = [each for each in documents if self.view.shows(each.source)]
         self.with_hidden = sorted(self.with_hidden + documents, key=_by_source)
-        if visibility.hides_any:
-            self.documents = sorted(self.documents + visible, key=_by_source)
+        if len(self.shown) + len(visible) < len(self.with_hidden):
+            self.shown = sorted(self.shown + visible, key=_by_source)
         else:
-            self.documents = self.with_hidden
+            self.shown = self.with_hidden
         self.by_id.update((each.id, each) for each in visible)
         for name, sources in sources_by_name(visible).items():
             self.by_name[name] = sorted(self.by_name.get(name, []) + sources)
@@ -87,13 +92,13 @@ class Inventory:
 
 
 class Skipped:
-    """What is not searched, as far as it may be named: key files and hidden ones are left out."""
+    """What is not searched, as far as it may be named: what is secret or private is left out."""
 
-    def __init__(self, catalog: Catalog, visibility: Visibility) -> None:
+    def __init__(self, catalog: Catalog, view: View) -> None:
         self.entries = [
             entry
             for entry in catalog.skipped()
-            if visibility.shows(entry.source) and not is_key_file(entry.source.rpartition("/")[2])
+            if entry.skip not in (SkipKind.SECRET, SkipKind.PRIVATE) and view.knows_of(entry.source)
         ]
 
     @cached_property
@@ -123,6 +128,10 @@ class Skipped:
             if entry:
                 return entry
         return None
+
+
+def _is_discarded(document: DocumentRecord) -> bool:
+    return is_discarded(document.source, document.tags)
 
 
 def _name_of(source: str) -> str:

@@ -14,15 +14,8 @@ from stackroom.query.candidates import Candidate, Match
 from stackroom.query.copies import is_quoted_history
 from stackroom.query.question import Question
 from stackroom.storage.index import Index
-from stackroom.storage.keywords import (
-    Snapshot,
-    any_of,
-    in_segments,
-    named,
-    nearly_named,
-    restricted,
-    unscored,
-)
+from stackroom.storage.keyword_queries import all_of, any_of, in_segments, named, nearly_named
+from stackroom.storage.keywords import Snapshot
 from stackroom.storage.records import DocumentRecord, first_passage_of, segment_of
 from stackroom.text.terms import Role, as_name, forms
 
@@ -50,47 +43,36 @@ class KeywordSearch:
     def best(self, depth: int, where: FileFilter | None) -> set[int]:
         """The `depth` best passages, and the opening of each document that the question names."""
         question, passages = self.question, self.snapshot.passages
-        query = question.query
-        if self.quoted:
-            query = restricted(any_of([query, unscored(self.quoted)]), self.quoted)
-        scores = passages.best(query, depth, where)
+        scores = passages.best(question.ranking, depth, where, required=self.quoted)
         if question.identifier and not self.quoted:
-            scores |= passages.best(restricted(query, question.identifier), depth, where)
+            scores |= passages.best(question.ranking, depth, where, required=question.identifier)
         named_segments = self._named_segments(where)
         self._scores |= scores
         self._named.update(named_segments)
-        definitions = {}
-        if self._defining:
-            by_definition = restricted(any_of([query, self._defining]), self._defining)
-            definitions = passages.best(by_definition, _MOST_NAMED, where)
-        dated = self._best_of_its_date(query, depth, where)
+        definitions = self._best_with(self._defining, _MOST_NAMED, where) if self._defining else []
+        # Of the documents of a date that the question names, even without its words.
+        segments = self.index.catalog.segments_dated(question.dates)
+        dated = self._best_with(in_segments(list(segments)), depth, where) if segments else []
         return {*scores, *definitions, *dated, *map(first_passage_of, named_segments)}
 
-    def _best_of_its_date(self, query: Query, depth: int, where: FileFilter | None) -> list[int]:
-        """Of the documents of a date that the question names, even without its words."""
-        segments = self.index.catalog.segments_dated(self.question.dates)
-        if not segments:
-            return []
-        of_that_date = in_segments(list(segments))
-        query = restricted(any_of([query, unscored(of_that_date)]), of_that_date)
-        return list(self.snapshot.passages.best(query, depth, where))
+    def _best_with(self, required: Query, depth: int, where: FileFilter | None) -> list[int]:
+        required = all_of([required, self.quoted]) if self.quoted else required
+        return list(self.snapshot.passages.best(self.question.ranking, depth, where, required))
 
-    def add_matches(
-        self, candidates: Sequence[Candidate], first_segments: Mapping[int, int]
-    ) -> None:
-        """`first_segments` has that of each candidate's document, by which it is scored whole."""
+    def add_matches(self, candidates: Sequence[Candidate], leading: Mapping[int, int]) -> None:
+        """`leading` has, for each candidate's segment, the one by which it is scored whole."""
         question, passages = self.question, self.snapshot.passages
         ids = [candidate.id for candidate in candidates]
-        self._scores |= passages.scores(question.query, list(ids - self._scores.keys()))
-        by_segment = self.snapshot.segments.scores(question.query, list(first_segments.values()))
-        document_scores = {id: by_segment.get(segment, 0) for id, segment in first_segments.items()}
+        self._scores |= passages.scores(question.ranking, list(ids - self._scores.keys()))
+        by_segment = self.snapshot.segments.scores(question.ranking, list(set(leading.values())))
+        whole_scores = {own: by_segment.get(segment, 0) for own, segment in leading.items()}
         nearness = passages.scores(question.nearness, ids)
-        holders = passages.scores(question.identifier, ids) if question.identifier else {}
-        definitions = passages.scores(self._defining, ids) if self._defining else {}
+        holders = passages.matching_among(question.identifier, ids) if question.identifier else ()
+        definitions = passages.matching_among(self._defining, ids) if self._defining else ()
         for candidate in candidates:
             match = Match(
                 passage_bm25=self._scores.get(candidate.id, 0),
-                document_bm25=document_scores.get(candidate.document.id, 0),
+                document_bm25=whole_scores.get(segment_of(candidate.id), 0),
                 nearness=nearness.get(candidate.id, 0),
             )
             if question.dates:
@@ -122,11 +104,10 @@ class KeywordSearch:
         segments = self.snapshot.segments
         exact = {}
         if segments.frequency(name, "name"):
-            by_name = restricted(any_of([self.question.query, named(name)]), named(name))
-            exact = segments.best(by_name, _MOST_NAMED, where)
+            exact = segments.best(self.question.ranking, _MOST_NAMED, where, required=named(name))
         if exact or len(name) not in _LENGTHS_OF_A_MISSPELT_NAME or self._is_a_known_word(name):
             return list(exact)
-        near = list(segments.best(nearly_named(name), _MOST_NAMED, where))
+        near = segments.matching(nearly_named(name), _MOST_NAMED, where)
         documents = self.index.catalog.documents_by_segment(near)
         return [segment for segment, document in documents.items() if _is_slip_for(name, document)]
 

@@ -41,7 +41,7 @@ class PassageChooser:
         """`group` are the document's candidates, as the whole query has ranked them."""
         finding = self.as_ranked(group)
         best, document = group[0], group[0].document
-        segments = self._index.catalog.segment_ids([document.id])
+        segments = self._index.shown_segments(document.id)
         openings = self._index.catalog.passages_of(segments[0], limit=1) if segments else {}
         if not openings or self._found.question.identifier:
             return finding

@@ -17,7 +17,7 @@ from stackroom.query.candidates import Candidate
 from stackroom.query.question import Question
 from stackroom.query.words import Word
 from stackroom.storage.index import Index
-from stackroom.storage.keywords import any_of, term
+from stackroom.storage.keyword_queries import any_of, term
 from stackroom.text.stop_words import FRAMING_WORDS
 from stackroom.text.terms import Role, analyse
 
@@ -90,10 +90,10 @@ class Pinning:
     def _is_in_answer(self, word: Word, rule: Rule) -> bool:
         if not word.terms or not rule.document:
             return False
-        segments = self.index.catalog.segment_ids([rule.document.id])
+        segments = self.index.shown_segments(rule.document.id)
         query = any_of([term(text) for text in word.terms])
         only_it = FileFilter(frozenset(segments))
-        return bool(self.index.keywords.snapshot().passages.best(query, 1, only_it))
+        return bool(self.index.keywords.snapshot().passages.matching(query, 1, only_it))
 
 
 @lru_cache(maxsize=20_000)

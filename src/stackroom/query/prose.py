@@ -24,7 +24,7 @@ _LAST_LINE_OF_FRONT_MATTER = 12  # at which a passage may begin, after a title, 
 
 def opening_of(index: Index, document: DocumentRecord) -> Candidate | None:
     """Its first passage with prose, or else its very first. `shown` holds just that prose."""
-    segments = index.catalog.segment_ids([document.id])
+    segments = index.shown_segments(document.id)
     if not segments:
         return None
     count = _PASSAGES_LOOKED_AT if is_markdown(document.source) else 1

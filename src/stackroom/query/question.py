@@ -1,7 +1,7 @@
 """A query as keyword terms. It is only split into words, so nothing in it is a syntax error."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +11,7 @@ from tantivy import Query
 from stackroom.query.asked_dates import asked_dates
 from stackroom.query.quotes import quotes_in, verbatim
 from stackroom.query.words import Word, language_of, tokens_of, words_of
-from stackroom.storage import keywords
+from stackroom.storage.keyword_queries import Ranking, Sought
 from stackroom.storage.keywords import Snapshot
 from stackroom.storage.records import PassageRecord
 from stackroom.text.terms import Role, analyse
@@ -44,15 +44,16 @@ class Question:
         )
 
     @cached_property
-    def query(self) -> Query:
-        return query_for(self.words)
+    def ranking(self) -> Ranking:
+        """Each word scores by the best of its terms."""
+        return [_sought_for(word) for word in self.words if word.terms]
 
     @cached_property
-    def nearness(self) -> Query:
+    def nearness(self) -> Ranking:
         """Scores the words that are neighbours in the question and stand close in a passage."""
         terms = [word.terms[0] for word in self.words if word.terms and word.role is Role.WORD]
         pairs = [pair for pair in pairwise(terms[:_MOST_NEIGHBOURS]) if pair[0] != pair[1]]
-        return keywords.any_of([keywords.phrase(pair, _NEAR) for pair in pairs])
+        return [[Sought(pair, slop=_NEAR)] for pair in pairs]
 
     @cached_property
     def dates(self) -> list[str]:
@@ -94,17 +95,9 @@ class Question:
         return [term for language in languages for term in analyse(text, language).split()]
 
 
-def query_for(words: Iterable[Word]) -> Query:
-    """Each word scores by the best of its terms."""
-    clauses = []
-    for word in words:
-        terms = [
-            Query.boost_query(keywords.term(term), word.emphasis * boost)
-            for term, boost in zip(word.terms, word.boosts, strict=True)
-        ]
-        if terms:
-            clauses.append(terms[0] if len(terms) == 1 else Query.disjunction_max_query(terms))
-    return keywords.any_of(clauses)
+def _sought_for(word: Word) -> list[Sought]:
+    pairs = zip(word.terms, word.boosts, strict=True)
+    return [Sought((term,), word.emphasis * boost) for term, boost in pairs]
 
 
 def _is_identifier(text: str) -> bool:

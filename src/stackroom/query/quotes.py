@@ -7,12 +7,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from tantivy import Occur, Query
+from tantivy import Query
 
 from stackroom.parts import FileFilter
 from stackroom.query.words import tokens_of
-from stackroom.storage import keywords
 from stackroom.storage.index import Index
+from stackroom.storage.keyword_queries import Ranking, all_of, any_of, phrase, term, with_ids
 from stackroom.storage.keywords import Snapshot
 from stackroom.storage.records import segment_of
 from stackroom.text.terms import Role, as_name, fold, forms
@@ -33,7 +33,7 @@ def quotes_in(text: str) -> list[str]:
 
 
 def holders(
-    index: Index, quotes: Sequence[str], ranking: Query, where: FileFilter | None
+    index: Index, quotes: Sequence[str], ranking: Ranking, where: FileFilter | None
 ) -> Query | None:
     """Matches the passages that hold all the quotes; None if there is none.
 
@@ -42,21 +42,20 @@ def holders(
     snapshot = index.keywords.snapshot()
     with_signs = [quote for quote in quotes if _sign.search(fold(quote))]
     phrases = [_phrase(quote, snapshot) for quote in quotes]
-    required = Query.boolean_query([(Occur.Must, phrase) for phrase in phrases if phrase])
+    required = all_of(list(filter(None, phrases)))
     if not any(phrases):
         ids = index.catalog.passages_holding(quotes[0].strip())
         ids = [id for id in ids if not where or where.allows(segment_of(id))][:_MOST_CHECKED]
     elif with_signs:
-        by_worth = keywords.restricted(keywords.any_of([ranking, required]), required)
-        ids = list(snapshot.passages.best(by_worth, _MOST_CHECKED, where))
+        ids = snapshot.passages.matching(required, _MOST_CHECKED, where, ranking)
     else:
-        return required if snapshot.passages.best(required, 1, where) else None
+        return required if snapshot.passages.matching(required, 1, where) else None
 
     found: list[int] = []
     for start in range(0, len(ids), _MOST_HOLDERS):
         if len(found) < _MOST_HOLDERS:
             found += _really_holding(index, with_signs, ids[start : start + _MOST_HOLDERS])
-    return keywords.with_ids(found) if found else None
+    return with_ids(found) if found else None
 
 
 def _really_holding(index: Index, quotes: Sequence[str], ids: Sequence[int]) -> list[int]:
@@ -87,7 +86,7 @@ def verbatim(text: str, snapshot: Snapshot) -> Query | None:
     """Matches an identifier whole if some file has it so, and else by its words in order."""
     wholes = [fold(word) for word, role in tokens_of(text) if role is Role.WHOLE]
     if wholes and snapshot.passages.frequency(wholes[0]):
-        return keywords.term(wholes[0])
+        return term(wholes[0])
     return _phrase(text, snapshot)
 
 
@@ -98,10 +97,10 @@ def _phrase(text: str, snapshot: Snapshot) -> Query | None:
         return None
     languages = snapshot.languages
     if len(words) == 1:
-        terms = [term for language in languages for term in forms(words[0], Role.WORD, language)]
-        return keywords.any_of([keywords.term(term) for term in terms])
+        terms = [form for language in languages for form in forms(words[0], Role.WORD, language)]
+        return any_of(list(map(term, terms)))
     phrases = {
         tuple(forms(word, Role.WORD, language)[0] for word in words[:_MOST_WORDS])
         for language in languages
     }
-    return keywords.any_of([keywords.phrase(phrase) for phrase in phrases])
+    return any_of([phrase(terms) for terms in phrases])

@@ -17,8 +17,9 @@ from stackroom.query.on_demand import OnDemand
 from stackroom.query.question import Question
 from stackroom.query.quotes import holders, quotes_in
 from stackroom.query.reranking import Reranking
+from stackroom.query.selection import without
 from stackroom.storage.index import Index
-from stackroom.storage.records import first_passage_of
+from stackroom.storage.records import first_passage_of, segment_of
 from stackroom.storage.vector_index import VectorIndexOpener
 from stackroom.threads import Threads, TimeBudget
 
@@ -221,7 +222,7 @@ def _parse(index: Index, queries: Sequence[str], where: FileFilter | None) -> Re
     found = Retrieved(list(map(Wording, questions)))
     quotes = [quote for quote in quotes_in(queries[0]) if quote.strip()]
     if quotes:
-        found.quoted = holders(index, quotes, found.question.query, where)
+        found.quoted = holders(index, quotes, found.question.ranking, where)
         if not found.quoted:
             found.notes.append("No passage holds the quoted words as they stand.")
     return found
@@ -240,19 +241,10 @@ def _matched(
         return []
     first = searches[0]
     if first.quoted:
-        ids = first.snapshot.passages.scores(first.quoted, list(ids))
+        ids = first.snapshot.passages.matching_among(first.quoted, list(ids))
     candidates = load(first.index, ids, where)
-    documents = list({candidate.document.id for candidate in candidates})
-    first_segments = first.index.catalog.first_segments(documents)
+    segments = list({segment_of(candidate.id) for candidate in candidates})
+    leading = first.index.catalog.leading_segments(segments)
     for search in searches:
-        search.add_matches(candidates, first_segments)
+        search.add_matches(candidates, leading)
     return candidates
-
-
-def without(where: FileFilter | None, segments: Iterable[int]) -> FileFilter:
-    """The same filter, with these segments left out too."""
-    if where is None:
-        return FileFilter(frozenset(segments), exclude=True)
-    if where.exclude:
-        return FileFilter(where.files.union(segments), exclude=True)
-    return FileFilter(where.files.difference(segments))

@@ -17,8 +17,8 @@ from stackroom.query.passage_choice import Finding
 from stackroom.query.pinning import Pinning
 from stackroom.query.prose import opening_of
 from stackroom.query.ranking import is_doubtful
-from stackroom.query.retrieval import DEPTH, Retrieved, Retriever, without
-from stackroom.query.selection import Selection, Selector
+from stackroom.query.retrieval import DEPTH, Retrieved, Retriever
+from stackroom.query.selection import Selection, Selector, without
 from stackroom.query.suggestions import no_match_notes
 from stackroom.query.unsearched import Unsearched
 from stackroom.request import Period, SearchRequest
@@ -167,7 +167,7 @@ class Search:
     ) -> list[Candidate]:
         own = [candidate for candidate in found.candidates if candidate.document.id == document.id]
         if not own:
-            only_it = FileFilter(frozenset(index.catalog.segment_ids([document.id])))
+            only_it = FileFilter(frozenset(index.shown_segments(document.id)))
             queries = [wording.question.text for wording in found.wordings]
             own = self.retriever.retrieve(index, queries, only_it, 1).candidates
         return own or list(filter(None, [opening_of(index, document)]))
@@ -184,7 +184,7 @@ def _named_by(
     ranked = {candidate.id: candidate for candidate in own}
     named = [
         ranked.get(id) or Candidate(id, document, passage, [Match() for _ in found.wordings])
-        for id, passage in passages_at(spot, index.catalog, document).items()
+        for id, passage in passages_at(spot, index, document).items()
     ]
     if not spot.first_line:
         named.sort(key=lambda each: -found.question.coverage(each.passage))

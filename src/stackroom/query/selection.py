@@ -2,17 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from stackroom.parts import FileFilter
 from stackroom.query.filters import composed, path_test, property_test, tag_test
+from stackroom.query.hidden import Hidden, HiddenFinder
 from stackroom.query.inventory import Inventory, Skipped
 from stackroom.query.links import Links
 from stackroom.query.names import NameFinder
+from stackroom.readers.mail_folders import discarding_tag, is_discarded
 from stackroom.request import Filters
 from stackroom.sources.folders import Folders
-from stackroom.sources.visibility import Visibility
+from stackroom.sources.gate.gate import Gate
 from stackroom.storage.index import Index
 from stackroom.storage.queue import Cause
 from stackroom.storage.records import DocumentRecord
@@ -34,7 +36,7 @@ class Selection(NamedTuple):
 
 
 class _Remembered(Generic[_Value]):
-    """Values that hold for one version of the catalog."""
+    """Values that hold for one version of the catalog and of the rules."""
 
     def __init__(self) -> None:
         self._version: object = None
@@ -53,9 +55,12 @@ class _Remembered(Generic[_Value]):
 class Selector:
     """Whatever is searched, listed or counted comes through here, so a hidden file is in none."""
 
-    def __init__(self, visibility: Visibility, folders: Folders, ocr_advice: str | None) -> None:
+    def __init__(
+        self, gate: Gate, hidden: HiddenFinder, folders: Folders, ocr_advice: str | None
+    ) -> None:
         self.ocr_advice = ocr_advice  # how to get OCR; None if it is there
-        self._visibility = visibility
+        self._gate = gate
+        self._hidden = hidden
         self._folders = folders
         self._inventory = _Remembered[Inventory]()
         self._latest: Inventory | None = None
@@ -65,16 +70,21 @@ class Selector:
         self._chosen = _Remembered[list[DocumentRecord]]()
         self._selections = _Remembered[Selection]()
 
+    def version(self, index: Index) -> object:
+        """A value that changes whenever the documents do, or the rules for what is shown."""
+        return index.version(), self._gate.view()
+
     def inventory(self, index: Index) -> Inventory:
         def take_stock() -> Inventory:
-            self._latest = Inventory(index.catalog, self._visibility, self._latest)
+            self._latest = Inventory(index.catalog, self._gate.view(), self._latest)
             return self._latest
 
-        return self._inventory.get(index.version(), take_stock)
+        return self._inventory.get(self.version(index), take_stock)
 
     def skipped(self, index: Index) -> Skipped:
-        version = index.database.id, index.catalog.totals().skips_version
-        return self._skipped.get(version, lambda: Skipped(index.catalog, self._visibility))
+        view = self._gate.view()
+        version = index.database.id, index.catalog.totals().skips_version, view
+        return self._skipped.get(version, lambda: Skipped(index.catalog, view))
 
     def links(self, index: Index) -> Links:
         return Links(self.inventory(index), self.skipped(index), self._folders)
@@ -83,16 +93,29 @@ class Selector:
         """The searchable documents that pass the filters, in the order of their sources."""
 
         def choose() -> list[DocumentRecord]:
-            return _passing(self.inventory(index).documents, self._tests(index, filters))
+            inventory = self.inventory(index)
+            documents = inventory.shown if _asks_for_discarded(filters) else inventory.documents
+            return _passing(documents, self._tests(index, filters))
 
-        return self._chosen.get(index.version(), choose, filters)
+        return self._chosen.get(self.version(index), choose, filters)
+
+    def discarded(self, index: Index, filters: Filters) -> list[DocumentRecord]:
+        """The mail that would pass the filters, but is left out for being in spam or trash."""
+        if (
+            _asks_for_discarded(filters)
+            or not self._hidden.hidden_in(index.catalog).has_discarded_mail
+        ):
+            return []
+        return _passing(self.inventory(index).discarded, self._tests(index, filters))
 
     def select(self, index: Index, filters: Filters = _NO_FILTERS) -> Selection:
         """The segments to search. A file may change meanwhile, so give each hit `test_for` too."""
-        if not any(filters) and not self._visibility.hides_any:
+        if not any(filters) and self._hidden.hidden_in(index.catalog) == Hidden():
             totals = index.catalog.totals()
             return Selection(None, totals.documents, totals.passages)
-        return self._selections.get(index.version(), lambda: self._select(index, filters), filters)
+        return self._selections.get(
+            self.version(index), lambda: self._select(index, filters), filters
+        )
 
     def test_for(self, index: Index, filters: Filters) -> DocumentTest:
         """A test of whether a document is visible and passes the filters."""
@@ -100,7 +123,9 @@ class Selector:
         if filters.property or filters.links_to:
             ids = {document.id for document in self.chosen(index, filters)}
             tests.append(lambda document: document.id in ids)
-        tests.append(lambda document: self._visibility.shows(document.source))
+        if not _asks_for_discarded(filters):
+            tests.append(lambda document: not is_discarded(document.source, document.tags))
+        tests.append(lambda document: self._gate.view().shows(document.source))
         return lambda document: all(test(document) for test in tests)
 
     def skipped_passing(
@@ -117,12 +142,10 @@ class Selector:
         """How many wait for OCR."""
 
         def count() -> int:
-            if not self._visibility.hides_any:
-                return index.catalog.count_scanned_pages()
-            by_source = index.catalog.scanned_pages().items()
-            return sum(pages for source, pages in by_source if self._visibility.shows(source))
+            view, by_source = self._gate.view(), index.catalog.scanned_pages()
+            return sum(pages for source, pages in by_source.items() if view.shows(source))
 
-        return self._scanned_pages.get(index.version(), count)
+        return self._scanned_pages.get(self.version(index), count)
 
     def queued_names(self, index: Index) -> NameFinder:
         """Of the files that are yet to be read, or to be written to the keywords.
@@ -130,13 +153,15 @@ class Selector:
         A long queue is listed only every few seconds, or each search would hold up its reading.
         """
 
+        view = self._gate.view()
+
         def find() -> NameFinder:
             sources = index.queue.sources(Cause.NEW) + index.keyword_backlog.incomplete_sources()
-            return NameFinder(list(filter(self._visibility.shows, sources)))
+            return NameFinder(list(filter(view.shows, sources)))
 
         if len(index.queue.sources(Cause.NEW, _LONG_QUEUE)) < _LONG_QUEUE:
             return find()
-        return self._queued_names.get(time.monotonic() // _LONG_QUEUE_SECONDS, find)
+        return self._queued_names.get((time.monotonic() // _LONG_QUEUE_SECONDS, view), find)
 
     def names_one_document(self, index: Index, filters: Filters) -> bool:
         chosen = self.chosen(index, filters) if filters.path else []
@@ -184,7 +209,26 @@ class Selector:
         if lists_the_others:
             ids = {document.id for document in everything} - ids
         where = FileFilter(frozenset(index.catalog.segment_ids(list(ids))), lists_the_others)
-        return Selection(where, len(chosen), sum(document.passages for document in chosen))
+        passages = sum(document.passages for document in chosen)
+
+        attachments = self._hidden.hidden_in(index.catalog).attachments
+        if attachments:
+            counts = index.catalog.count_passages_of(list(attachments))
+            passages -= sum(count for id, count in counts if (id in ids) != lists_the_others)
+        return Selection(without(where, attachments), len(chosen), passages)
+
+
+def without(where: FileFilter | None, segments: Iterable[int]) -> FileFilter:
+    """The same filter, with these segments left out too."""
+    if where is None:
+        return FileFilter(frozenset(segments), exclude=True)
+    if where.exclude:
+        return FileFilter(where.files.union(segments), exclude=True)
+    return FileFilter(where.files.difference(segments))
+
+
+def _asks_for_discarded(filters: Filters) -> bool:
+    return bool(filters.tag and discarding_tag(filters.tag))
 
 
 def _passing(

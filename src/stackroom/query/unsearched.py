@@ -9,6 +9,7 @@ from stackroom.printable import counted, one_line, some_of
 from stackroom.query.names import NameMatch
 from stackroom.query.selection import Selector
 from stackroom.readers.formats import is_markdown
+from stackroom.readers.mail_folders import DISCARDING_TAGS
 from stackroom.request import Filters
 from stackroom.sources.globs import fixed_part
 from stackroom.sources.skips import OUTSIDE_LINK, SkipKind
@@ -81,6 +82,7 @@ class Unsearched:
         if any(entry.source not in self._named for entry in unread):
             count = counted(len(unread), "file")
             notes.append(f"{count} could not be read, and so not searched: {_listed(unread)}")
+        notes += notes_on_discarded(len(self.selector.discarded(self.index, self.filters)))
         in_part, scan_notes = self._with_unread_scans()
         notes += scan_notes
         notes += self._advice([*unread, *in_part])
@@ -163,6 +165,12 @@ class Unsearched:
             for text in wordings
             for match in finder.matches(text, language, self._is_in_path)
         ]
+
+
+def notes_on_discarded(messages: int) -> list[str]:
+    count, tags = counted(messages, "message"), " or ".join(DISCARDING_TAGS)
+    note = f"Left out: {count} in spam or trash. To search those, give {tags} as tag."
+    return [note] if messages else []
 
 
 def short_reason(entry: DocumentRecord) -> str:

@@ -172,7 +172,8 @@ class _TermFinder:
         """A compound is rarer than its part, and is scaled so that it never counts for more."""
         passages = self._snapshot.passages
         found = compounds.containing(word.text, self._snapshot)
-        rarities = {term: passages.rarity(passages.frequency(term)) for term in found}
+        frequencies = {term: passages.frequency(term) for term in found}
+        rarities = {term: passages.rarity(count) for term, count in frequencies.items() if count}
         if not rarities:
             return word
         rarity = word.rarity if word.terms else min(rarities.values())

@@ -1,8 +1,11 @@
 """Builds a document line by line, for formats that have no lines of their own."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from stackroom.document import Block, Document, Heading, Page
+from stackroom.document import Attachment, Block, Document, Heading, Page
+from stackroom.printable import one_line
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.tables import (
@@ -27,6 +30,7 @@ class DocumentBuilder:
         self._headings: list[Heading] = []
         self._blocks: list[Block] = []
         self._pages: list[Page] = []
+        self._attachments: list[Attachment] = []
 
     @property
     def is_empty(self) -> bool:
@@ -69,6 +73,22 @@ class DocumentBuilder:
         self.add_paragraph(text)
         blank_line = len(self._lines)
         self._blocks.append(Block(first_line, blank_line - 1))
+
+    @contextmanager
+    def attachment(self, name: str) -> Iterator[None]:
+        """Notes that what is added meanwhile comes from the attached file of this name."""
+        name = one_line(re.split(r"[/\\]", name)[-1]) or "unnamed"
+        first_line, earlier = self._next_line, len(self._attachments)
+        yield
+        inner = [each._replace(name=f"{name}/{each.name}") for each in self._attachments[earlier:]]
+        self._attachments[earlier:] = [*inner, Attachment(name, first_line, len(self._lines))]
+
+    def add_document(self, document: Document) -> None:
+        """Adds another document's text as a paragraph. Its attachments stay known as such."""
+        shift = len(self._lines)
+        for name, first_line, last_line in document.attachments:
+            self._attachments.append(Attachment(name, first_line + shift, last_line + shift))
+        self.add_paragraph(document.text)
 
     def add_table(self, rows: Sequence[Row]) -> None:
         """Adds a table without its empty rows."""
@@ -119,6 +139,7 @@ class DocumentBuilder:
             blocks=self._blocks,
             pages=self._pages,
             page_kind=page_kind,
+            attachments=self._attachments,
         )
 
     def _opening_heading(self) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 from stackroom.document import Document
 from stackroom.printable import one_line
-from stackroom.readers.decoding import decode, with_line_feeds
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown import parse_markdown
+from stackroom.text.decoding import decode, with_line_feeds
 
 
 def read_canvas(data: bytes, limits: Limits) -> Document:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from stackroom.document import Document
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.decoding import decode
 from stackroom.readers.limits import Limits
+from stackroom.text.decoding import decode
 
 _FOLD = re.compile(r"\n[ \t]")
 _FOLD_IN_A_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")  # of UTF-8

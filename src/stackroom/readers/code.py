@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ast_grep_py import SgNode, SgRoot
 
 from stackroom.document import Block, Document, Heading
-from stackroom.readers.decoding import decode
 from stackroom.readers.grammars import Grammar, grammar_of
+from stackroom.text.decoding import decode
 
 # The functions within a function are cut out of it only if it has more characters than this.
 _LONG_FUNCTION = 2500

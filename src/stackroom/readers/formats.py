@@ -1,6 +1,7 @@
 """Which function reads which kind of file. Each is imported only when such a file turns up."""
 
 import os
+import posixpath
 import re
 from importlib import import_module
 
@@ -9,12 +10,15 @@ from stackroom.errors import UnreadableError
 from stackroom.printable import one_line
 from stackroom.readers.grammars import CODE_SUFFIXES
 from stackroom.readers.limits import Limits
+from stackroom.withholding.key_files import is_key_file_name
 
 _PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib
     adoc asciidoc py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy
     gradle c h cc cpp cxx hh hpp cu cs fs go rs rb php swift m mm r jl lua pl pm sh bash zsh fish
     ps1 bat sql css scss less dart ex exs erl hs ml clj el lisp zig nim f90 asm vb proto graphql tf
     nix cmake mk diff patch"""
+_DATA_ENDINGS = """txt text json jsonl ndjson yaml yml toml ini cfg conf properties xml csv tsv xlsx
+    xlsm xls xlsb ods"""
 _PICTURE_READER = "pictures.read_picture"
 # Native code, or formats that unpack to more than their size: these are read in the worker.
 _ISOLATED = {
@@ -49,6 +53,7 @@ READERS = {
 }
 READERS[""] = "text.read_text"
 _PROSE = ("", ".txt", ".text", ".rst", ".org", ".tex", ".adoc", ".asciidoc")
+_DATA = ("", *(f".{ending}" for ending in _DATA_ENDINGS.split()))
 # Documents that people would expect to find, unlike films and programs.
 _CONVERTIBLE = "pages numbers mobi one gdoc gsheet gslides pst ost rar 7z"
 CONVERTIBLE = {f".{ending}" for ending in _CONVERTIBLE.split()}
@@ -67,7 +72,14 @@ def suffix_of(name: str) -> str:
     may_be_mail = ("cur/" in name or "new/" in name) and READERS.get(suffix) not in _ISOLATED
     if may_be_mail and _in_a_maildir.search(name):
         return ".eml"
-    return "" if _no_file_type.fullmatch(suffix) else suffix
+    if suffix in READERS:
+        return suffix
+    # Of key files, only those that `include` brings in are read, and those are text.
+    return (
+        ""
+        if _no_file_type.fullmatch(suffix) or is_key_file_name(posixpath.basename(name))
+        else suffix
+    )
 
 
 def is_markdown(name: str) -> bool:
@@ -96,6 +108,12 @@ def is_line_based(name: str) -> bool:
     return is_table(name) or (READERS.get(suffix) == "text.read_text" and suffix not in _PROSE)
 
 
+def may_be_data(name: str) -> bool:
+    """Whether it is of a kind in which programs keep or export data, unlike notes and code."""
+    suffix = suffix_of(name)
+    return suffix in _DATA or suffix not in READERS
+
+
 def is_isolated(suffix: str) -> bool:
     return READERS.get(suffix) in _ISOLATED
 
@@ -117,14 +135,14 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
     return document
 
 
-def read_inner(name: str, data: bytes, limits: Limits) -> str:
-    """The text of a file within another, such as an attachment. Raises `UnreadableError`."""
+def read_inner(name: str, data: bytes, limits: Limits) -> Document:
+    """Reads a file within another, such as an attachment. Raises `UnreadableError`."""
     suffix = suffix_of(name)
     if is_picture(name):
         raise UnreadableError("a picture")
     if suffix not in READERS:
         raise UnreadableError("unsupported file type")
-    return read(suffix, data, limits).text
+    return read(suffix, data, limits)
 
 
 def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> Document:

@@ -5,7 +5,7 @@ import codecs
 import email
 import mimetypes
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from email.message import Message
 from typing import cast
@@ -15,9 +15,9 @@ from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.cards import add_cards
-from stackroom.readers.decoding import decode
 from stackroom.readers.inline import not_read
 from stackroom.readers.limits import Limits
+from stackroom.readers.mail_folders import gmail_labels, is_flagged_as_deleted
 from stackroom.readers.mail_headers import (
     Headers,
     header_text,
@@ -27,6 +27,8 @@ from stackroom.readers.mail_headers import (
 )
 from stackroom.readers.mail_history import is_reply, with_history_marked
 from stackroom.readers.web_content import add_html
+from stackroom.sources.skips import DELETED_MAIL
+from stackroom.text.decoding import decode
 
 _ENCRYPTED = not_read("the message is encrypted")
 _SEALED_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
@@ -39,12 +41,16 @@ _CARD_TYPES = ("text/calendar", "text/vcard", "text/x-vcard")
 
 def read_mail(data: bytes, limits: Limits) -> Document:
     # A byte order mark, which an editor may have added, would hide the first header.
-    message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8))
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if is_flagged_as_deleted(data):
+        raise UnreadableError(DELETED_MAIL.reason)
+    message = email.message_from_bytes(data)
     headers = headers_of(message)
     builder = DocumentBuilder(limits)
     builder.add_paragraph(shown_headers(headers))
     _add_part(builder, message, depth=0)
-    return finish_mail(builder, headers)
+    labels = gmail_labels(header_text(str(dict(message.raw_items()).get("X-Gmail-Labels", ""))))
+    return replace(finish_mail(builder, headers), tags=labels)
 
 
 def finish_mail(builder: DocumentBuilder, headers: Headers) -> Document:
@@ -55,18 +61,28 @@ def finish_mail(builder: DocumentBuilder, headers: Headers) -> Document:
     )
 
 
-def add_attachment(builder: DocumentBuilder, name: str, content: bytes) -> None:
-    """One that cannot be read is marked, and does not cost the rest of the mail."""
-    builder.add_heading(2, f"Attachment: {name}")
-    try:
-        builder.add_paragraph(formats.read_inner(name, content, builder.limits))
-    except UnreadableError as error:
-        builder.add_paragraph(not_read(error))
+def add_attachment(builder: DocumentBuilder, name: str, content: bytes, suffix: str = "") -> None:
+    """One that cannot be read is marked, and does not cost the rest of the mail.
+
+    `suffix` is the file type, for a name that lacks one.
+    """
+    with builder.attachment(name):
+        builder.add_heading(2, f"Attachment: {name}{suffix}")
+        try:
+            builder.add_document(formats.read_inner(name + suffix, content, builder.limits))
+        except UnreadableError as error:
+            builder.add_paragraph(not_read(error))
 
 
 def _add_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
     """Adds the whole message, at depth 0, or one of the parts that it is made of."""
     builder.limits.check("max_nesting", depth)
+    name = part.get_filename() if part.is_multipart() else None  # as a forwarded mail may have
+    with builder.attachment(header_text(name)) if name else nullcontext():
+        _add_unnamed_part(builder, part, depth)
+
+
+def _add_unnamed_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
     if depth:
         builder.add_paragraph(shown_headers(headers_of(part)))
     kind = part.get_content_type()
@@ -139,12 +155,13 @@ def _add_content(builder: DocumentBuilder, part: Message, kind: str) -> None:
         _add_text(builder, part, kind, decode(content, charset))
         return
     name = header_text(name or "unnamed")
+    suffix = ""
     if not formats.suffix_of(name) and kind != "text/plain":
-        name += mimetypes.guess_extension(kind) or ".bin"
-    if charset and not formats.is_isolated(formats.suffix_of(name)):
+        suffix = mimetypes.guess_extension(kind) or ".bin"
+    if charset and not formats.is_isolated(formats.suffix_of(name + suffix)):
         with suppress(UnreadableError):  # its reader will give the reason, below its name
             content = decode(content, charset).encode()
-    add_attachment(builder, name, content)
+    add_attachment(builder, name, content, suffix)
 
 
 def _add_text(builder: DocumentBuilder, part: Message, kind: str, text: str) -> None:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from email.message import Message
 
 from stackroom.errors import UnreadableError
-from stackroom.readers.decoding import decode
 from stackroom.readers.inline import collapse_spaces
+from stackroom.text.decoding import decode
 
 _PEOPLE = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc")
 _SHOWN = ("Subject", *_PEOPLE, *(f"Resent-{name}" for name in _PEOPLE), "Date")

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import pyromark
 
 from stackroom.document import Block, Document, Heading
-from stackroom.readers.decoding import decode
 from stackroom.readers.encoded_data import without_encoded_data
 from stackroom.readers.front_matter import FrontMatter, find_front_matter
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown_inline import find_tags, without_markup
 from stackroom.readers.markdown_links import find_links, find_properties
+from stackroom.text.decoding import decode
 
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)
 # The parser's tree is many times the size of its input, so a long text is parsed in batches of

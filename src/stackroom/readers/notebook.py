@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from stackroom.document import Document
-from stackroom.readers.decoding import decode, with_line_feeds, without_colours
 from stackroom.readers.limits import Limits
 from stackroom.readers.markdown import parse_markdown
+from stackroom.text.decoding import decode, with_line_feeds, without_colours
 
 # A run of backticks that could close a block of code.
 _FENCE = re.compile("`{3,}")

@@ -7,12 +7,12 @@ from oxmsg import Message
 
 from stackroom.document import Document
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.decoding import decode
 from stackroom.readers.inline import collapse_spaces, not_read
 from stackroom.readers.limits import Limits
 from stackroom.readers.mail import add_attachment, finish_mail
 from stackroom.readers.mail_headers import Headers, header_text, shown_headers
 from stackroom.readers.web_content import add_html
+from stackroom.text.decoding import decode
 
 # The numbers of Outlook's properties.
 _RECIPIENT_KIND = 0x0C15

@@ -1,4 +1,4 @@
-"""Chooses the reader for a file, and runs it."""
+"""Chooses the reader for a file, and runs it. No secret is in what comes out."""
 
 import threading
 from collections.abc import Sequence
@@ -12,8 +12,10 @@ from stackroom.printable import one_line
 from stackroom.readers import formats, segments
 from stackroom.readers.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.limits import LimitError, Limits
+from stackroom.readers.screening import fit_to_store
 from stackroom.readers.worker import Workers, broken_library
 from stackroom.sources.skips import Skip, SkipKind
+from stackroom.withholding.shapes import withhold
 
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
 READERS_VERSION = 6
@@ -106,7 +108,10 @@ class Parser:
         """`seconds` shortens the time limit. Raises `PartError` if no worker can be started."""
         if self.is_picture(source):
             return Refusal("a picture, not yet read by OCR")
-        suffix = formats.suffix_of(source)
+        parsed = self._read(formats.suffix_of(source), data, seconds)
+        return parsed if isinstance(parsed, Refusal) else fit_to_store(parsed)
+
+    def _read(self, suffix: str, data: bytes, seconds: float | None) -> Parsed:
         limits = self.limits
         if seconds is not None and seconds < limits.max_file_seconds:
             limits = limits._replace(max_file_seconds=seconds)
@@ -133,7 +138,8 @@ class Parser:
         if ".eml" not in self._custom:
             limits = self.limits._replace(max_file_seconds=_MAIL_SECONDS)
             with suppress(UnreadableError, ValueError, TypeError):
-                return self.workers.read_several(".eml", mails, limits, self._pdf_engine)
+                documents = self.workers.read_several(".eml", mails, limits, self._pdf_engine)
+                return list(map(fit_to_store, documents))
         return []
 
     def parse_for_ocr(self, source: str, data: bytes) -> Parsed:
@@ -149,11 +155,12 @@ class Parser:
         """The lines on one page. Raises `PartError` if OCR does not work at all."""
         suffix = formats.suffix_of(source)
         try:
-            return self.ocr_workers.read(suffix, data, self.limits, "", page).text.splitlines()
+            recognised = self.ocr_workers.read(suffix, data, self.limits, "", page)
+            return withhold(recognised.text).splitlines()
         except UnreadableError as error:
             return refusal_for(error)
 
 
 def refusal_for(error: UnreadableError) -> Refusal:
     limit = error.limit if isinstance(error, LimitError) else None
-    return Refusal(one_line(str(error)), limit)
+    return Refusal(one_line(withhold(str(error))), limit)

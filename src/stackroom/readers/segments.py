@@ -14,11 +14,12 @@ from typing import BinaryIO, NamedTuple
 from stackroom.document import Block, Document, Passage
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
-from stackroom.readers.decoding import decode, with_line_feeds
 from stackroom.readers.encoded_data import without_encoded_data, without_rest_of_data
 from stackroom.readers.markdown import parse_markdown
 from stackroom.readers.text import parse_csv
 from stackroom.sources.contents import digest_of
+from stackroom.text.decoding import decode, with_line_feeds
+from stackroom.withholding.shapes import LONGEST_SECRET, withhold
 
 LARGEST_WHOLE_FILE = 512 * 1024
 _SEGMENT_BYTES = 256 * 1024
@@ -135,10 +136,20 @@ def _pieces(
             return
         data = data[: _length(data, encoding, offset + len(data) == size, is_markdown)]
         text = decode(data) if offset == 0 else _decode_later_part(mark + data)
+        text = withhold(text, *_surroundings(stream, offset, offset + len(data), encoding))
         if is_markdown:
             text = without_encoded_data(without_rest_of_data(text) if offset else text)
         yield data, text
         offset += len(data)
+
+
+def _surroundings(stream: BinaryIO, start: int, end: int, encoding: str) -> tuple[str, str]:
+    """Enough of the text before and after a piece to know a secret that lies across its edge."""
+    margin = LONGEST_SECRET * len(" ".encode(encoding))
+    stream.seek(max(start - margin, 0))
+    before = stream.read(min(start, margin))
+    stream.seek(end)
+    return before.decode(encoding, "replace"), stream.read(margin).decode(encoding, "replace")
 
 
 def _length(data: bytes, encoding: str, is_last: bool, is_markdown: bool) -> int:

@@ -4,9 +4,9 @@ import html
 import re
 
 from stackroom.document import Document
-from stackroom.readers.decoding import decode
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
+from stackroom.text.decoding import decode
 
 # The line above the times holds just the cue's number or name.
 _CUE = re.compile(r"(?:.*\n)?(?P<start>[\d:]+)[.,]\d+ *--> *[\d:].*\n?(?P<text>(?s:.*))")

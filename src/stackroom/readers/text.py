@@ -3,9 +3,9 @@
 import csv
 
 from stackroom.document import Block, Document
-from stackroom.readers.decoding import decode
 from stackroom.readers.limits import Limits
 from stackroom.readers.tables import HEADER_SEARCH_ROWS, find_header_row
+from stackroom.text.decoding import decode
 
 _DELIMITERS = "\t;,|"
 # The header is looked for within this many characters, which is below the csv module's limit

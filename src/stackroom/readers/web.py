@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.decoding import decode
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.package import Package, resolve_link
 from stackroom.readers.web_content import add_html
+from stackroom.text.decoding import decode
 
 # The encoding that a <meta> tag or an XML declaration names, within the first bytes of a page.
 _DECLARED_ENCODING = re.compile(rb"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)

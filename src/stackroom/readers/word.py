@@ -103,7 +103,7 @@ def _inserted_text(package: Package, main_part: str, insertion: Element, limits:
     try:
         if not part:
             raise UnreadableError("it is missing")
-        return formats.read_inner(part, package.read(part), limits)
+        return formats.read_inner(part, package.read(part), limits).text
     except UnreadableError as error:
         return not_read(f"an inserted document; {error}")
 

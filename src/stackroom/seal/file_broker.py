@@ -1,33 +1,48 @@
-"""The file broker is a helper process that opens files below the searched folders, and no others.
+"""The file broker is a helper process that opens files which Landlock cannot allow by name.
 
-Landlock ties a rule to a folder, not to its name. A searched folder that is deleted and made
-again, or mounted again, is a new folder, which the sealed process may not read. Allowing the
-folder above would expose its siblings, so the broker opens such files in its place.
+Landlock ties a rule to a file or folder, not to its name. A searched folder that is deleted and
+made again, or mounted again, is a new folder, which the sealed process may not read. So is a
+settings file that an editor has saved. Allowing the folder above would expose their siblings, so
+the broker opens them in its place. It also gives the rules that git has for a searched folder.
 
 The broker starts under the seccomp filter, so it has no network, and it can write nothing.
 """
 
 import errno
 import json
+import os
 import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stackroom.seal import landlock
+from stackroom.seal import landlock, rule_files
 from stackroom.seal.channel import Reply, answer_requests
 from stackroom.seal.opening import open_below
 
 
-def _answer(roots: list[str], request: Any) -> Reply:
-    """Opens a file or folder. The request comes from the sealed process, and is not trusted."""
-    root, names = request
-    if root not in roots or not all(map(_is_plain_name, names)):
-        return Reply(fault=errno.EACCES)
+def _answer(roots: list[str], settings_files: list[str], request: Any) -> Reply:
+    """The request comes from the sealed process, and is not trusted."""
     try:
-        return Reply(handle=open_below(Path(root), names))
+        match request:
+            case ["settings", file] if file in settings_files:
+                return Reply(handle=rule_files.open_for_reading(Path(file)))
+            case ["open", root, names] if root in roots and all(map(_is_plain_name, names)):
+                return Reply(handle=open_below(Path(root), names))
+            case ["git", root, names] if root in roots and all(map(_is_plain_name, names)):
+                os.close(open_below(Path(root), names))  # which refuses a way through a link
+                rules = rule_files.find_git_rules(Path(root, *names))
+                return Reply(handle=_file_in_memory(rules.to_json()))
     except OSError as error:
         return Reply(fault=error.errno or errno.EIO)
+    return Reply(fault=errno.EACCES)
+
+
+def _file_in_memory(text: str) -> int:
+    assert sys.platform == "linux"
+    handle = os.memfd_create("answer")
+    os.pwrite(handle, text.encode(), 0)
+    return handle
 
 
 def _is_plain_name(name: str) -> bool:
@@ -36,9 +51,9 @@ def _is_plain_name(name: str) -> bool:
 
 
 def _main() -> None:
-    roots = json.loads(sys.argv[1])
+    roots, settings_files = json.loads(sys.argv[1])
     landlock.apply(read=[Path("/")], write=[])
-    answer_requests(partial(_answer, roots))
+    answer_requests(partial(_answer, roots, settings_files))
 
 
 if __name__ == "__main__":

@@ -4,10 +4,12 @@ Only Python code is stopped from using the network; native libraries and child p
 """
 
 import errno
+import importlib
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _NETWORK_EVENTS = {
     "socket.connect",
@@ -16,6 +18,7 @@ _NETWORK_EVENTS = {
     "socket.getaddrinfo",
     "socket.gethostbyname",
     "socket.gethostbyaddr",
+    "socket.getnameinfo",
 }
 _SELFTEST_EVENT = "stackroom.selftest"
 
@@ -30,6 +33,29 @@ _this_thread = _ThreadState()
 def apply() -> None:
     """Installs the hook. Python has no way to remove it again."""
     sys.addaudithook(_deny_network)
+    if sys.platform == "win32":
+        _audit_overlapped_calls()
+
+
+def _audit_overlapped_calls() -> None:
+    """On Windows, asyncio connects through `_overlapped`, which raises no audit event by itself."""
+    module: Any = importlib.import_module("_overlapped")
+    real_operation, real_connect = module.Overlapped, module.WSAConnect
+
+    class AuditedOperation:
+        def __init__(self, *arguments: object) -> None:
+            self._operation = real_operation(*arguments)
+
+        def __getattr__(self, name: str) -> object:
+            if name in ("ConnectEx", "WSASendTo"):
+                sys.audit("socket.connect", None, None)
+            return getattr(self._operation, name)
+
+    def audited_connect(handle: int, address: object) -> None:
+        sys.audit("socket.connect", None, address)
+        real_connect(handle, address)
+
+    module.Overlapped, module.WSAConnect = AuditedOperation, audited_connect
 
 
 def is_in_force() -> bool:

@@ -69,7 +69,13 @@ def open_below(root: Path, names: Sequence[str]) -> int:
     except PermissionError:
         if file_broker is None:
             raise
-    reply = file_broker.ask([str(root), list(names)], timeout=_SECONDS_FOR_THE_BROKER)
+    return ask_broker(["open", str(root), list(names)])
+
+
+def ask_broker(request: object) -> int:
+    """The file descriptor that the file broker gives. Raises `OSError`."""
+    assert file_broker
+    reply = file_broker.ask(request, timeout=_SECONDS_FOR_THE_BROKER)
     if reply.handle is None:
         # With no fault either, the descriptor was dropped because this process has too many.
         code = reply.fault or errno.EMFILE

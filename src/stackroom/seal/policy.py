@@ -114,7 +114,9 @@ def _apply(every: Sequence[Settings], wanted: Sequence[Errand], inputs: Sequence
         return False
 
     if landlock.version():
-        opening.file_broker = Channel("stackroom.seal.file_broker", list(map(str, roots)))
+        settings_files = filter(None, (settings.origin().file for settings in every))
+        brief = list(map(str, roots)), list(map(str, settings_files))
+        opening.file_broker = Channel("stackroom.seal.file_broker", brief)
     if not _temporary_folder:
         _point_tempfile_at(locations.cache() / "locks")  # the system's own is about to be denied
     return _apply_landlock(every, [*roots, *filter(Path.is_file, inputs)], own_folders)

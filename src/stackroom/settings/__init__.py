@@ -3,6 +3,7 @@
 schema       `Settings` itself
 checks       what a single value must be like, and the wording of a fault
 file         reads the settings file
+changes      follows that file for the settings that hide files
 variables    reads the STACKROOM_* variables
 model_names  tells a hub model from a folder
 named_parts  which models and plugins a `Settings` calls for

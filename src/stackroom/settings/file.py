@@ -28,13 +28,18 @@ def read_file(config: str | Path | None) -> dict[str, Any]:
     if _named_file(config) is None and not file.exists():
         return {}
     try:
-        # The TOML source of pydantic-settings would pass over a missing file in silence, and
-        # refuse one that starts with a byte order mark, as some Windows editors write.
-        values = tomllib.loads(file.read_text("utf-8-sig"))
+        return values_in(file, file.read_bytes())
     except OSError as error:
         raise SettingsError(
             f"cannot read the settings file {file}: {error.strerror}. Check --config"
         ) from None
+
+
+def values_in(file: Path, content: bytes) -> dict[str, Any]:
+    try:
+        # The TOML source of pydantic-settings would pass over a missing file in silence, and
+        # refuse one that starts with a byte order mark, as some Windows editors write.
+        values = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise SettingsError(
             f"the settings file {file} is not valid TOML in UTF-8: {error}"

@@ -1,10 +1,19 @@
 """Every setting, with its type and default. docs/settings.md says what each one means."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from stackroom.errors import SettingsError
 from stackroom.settings.checks import (
@@ -15,7 +24,7 @@ from stackroom.settings.checks import (
     explain,
     is_loopback,
 )
-from stackroom.settings.file import read_file
+from stackroom.settings.file import read_file, settings_file
 from stackroom.settings.model_names import DEFAULT_EMBEDDER, MODEL_SETTINGS, resolve_model
 
 
@@ -26,6 +35,14 @@ class Scope(BaseModel):
 
     include: tuple[AbsolutePattern, ...] | None = None
     exclude: tuple[AbsolutePattern, ...] = ()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that some settings were loaded from. It does not make equal settings differ."""
+
+    file: Path | None = field(default=None, compare=False)
+    values: dict[str, Any] = field(default_factory=dict, compare=False)  # that it had then
 
 
 class Settings(BaseModel):
@@ -116,6 +133,8 @@ class Settings(BaseModel):
     chat_context: int = Field(4096, ge=2048, le=10_000_000)
     chat_api_key: ApiKey | None = Field(None, repr=False)
 
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
@@ -135,8 +154,13 @@ class Settings(BaseModel):
         arguments = {name: value for name, value in overrides.items() if value is not None}
         # The sources are joined here and not by a `BaseSettings`, which would merge the scopes or
         # teams of one source into those of another.
-        values = read_file(config) | read_variables(Settings) | arguments
-        return cls(**values)
+        in_file = read_file(config)
+        settings = cls(**in_file | read_variables(Settings) | arguments)
+        settings._origin = Origin(settings_file(config), in_file)
+        return settings
+
+    def origin(self) -> Origin:
+        return self._origin
 
     @field_validator("team", mode="before")
     @classmethod

@@ -27,6 +27,10 @@ class Root(NamedTuple):
         """The source of the file that these names lead to from this folder."""
         return self.prefix + "/".join(map(escape_name, names))
 
+    def absolute(self, names: Sequence[str]) -> str:
+        """The absolute path that these names lead to, with forward slashes and none at its end."""
+        return "/".join([self.path.as_posix().rstrip("/"), *names])
+
 
 class Folders:
     """All the searched folders."""
@@ -50,17 +54,16 @@ class Folders:
                 fault = "does not exist"
             raise SettingsError(f"the folder {escape_name(str(root.path))} {fault}. Check the path")
 
-    def locate(self, source: str) -> tuple[Root, list[str]]:
+    def locate(self, source: str) -> tuple[Root, tuple[str, ...]]:
         """The root of a source from the catalog, and the names that lead from it to the file."""
         root = next(root for root in self.roots if source.startswith(root.prefix))
-        escaped_names = source.removeprefix(root.prefix).split("/")
-        return root, [unescape_name(name) for name in escaped_names if name]
+        names = filter(None, source.removeprefix(root.prefix).split("/"))
+        return root, tuple(map(unescape_name, names) if "\\" in source else names)
 
     def path(self, source: str) -> str:
         """The absolute path of a source, with forward slashes."""
         root, names = self.locate(source)
-        folder = root.path.as_posix().rstrip("/")
-        return "/".join([folder, *names])
+        return root.absolute(names)
 
     def source(self, path: str | Path) -> str | None:
         """The source of an absolute path, or None if that lies in no searched folder."""

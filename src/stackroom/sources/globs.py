@@ -1,15 +1,23 @@
-"""Path patterns: `*`, `?` and `[...]` stay within one name, and `**` spans folders."""
+"""The one dialect of path patterns, which is git's, as wcmatch reads it.
+
+`*`, `?` and `[...]` stay within one name, `**` spans folders, and a backslash escapes.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import product, takewhile
 
+import bracex
 from wcmatch import glob
 
+MOST_ALTERNATIVES = 64
 # Wildcards match a leading dot, and paths have forward slashes and exact case on every system.
 # With EXTGLOB, or without NODOTDIR, a pattern that a model sends could take exponential time.
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.NODOTDIR | glob.FORCEUNIX
-_MOST_MIXED_SPELLINGS = 32
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.NODOTDIR | glob.FORCEUNIX | glob.CASE
+_MOST_MIXED_READINGS = 32
+_NOTHING = "(?!)"
+_opening_bracket = re.compile(r"(\\.)|\[")
 
 
 def is_glob(pattern: str) -> bool:
@@ -22,39 +30,59 @@ def fixed_part(pattern: str) -> str:
     return "/".join(plain_names)
 
 
+def escaped(path: str) -> str:
+    """The pattern that matches just this path."""
+    return re.sub(r"[\\*?\[]", r"\\\g<0>", path)
+
+
+def expression_for(patterns: Iterable[str]) -> re.Pattern[str]:
+    """An expression whose `match` says whether a whole path fits any of the patterns."""
+    return re.compile("|".join(map(_translated, dict.fromkeys(patterns))) or _NOTHING)
+
+
+@lru_cache(maxsize=10_000)
+def _translated(pattern: str) -> str:
+    expressions, _ = glob.translate(pattern, flags=_FLAGS)
+    return "|".join(expressions) or _NOTHING
+
+
 def matcher(*patterns: str) -> Callable[[str], bool]:
-    """A test of whether a path matches any. One that matches a folder matches all within it."""
-    if not patterns:
-        return lambda path: False
-    spellings = (
-        each for pattern in patterns for each in _spellings(pattern.rstrip("/").split("/"))
-    )
-    expressions, _ = glob.translate([f"{each}/**" for each in spellings], flags=_FLAGS, limit=0)
-    match = re.compile("|".join(expressions)).match
+    """A test of sources, for a filter. A pattern that matches a folder matches all within it.
+
+    A source may have backslashes, so here they are no escapes.
+    """
+    unescaped = (pattern.rstrip("/").replace("\\", "\\\\") for pattern in patterns)
+    match = expression_for(
+        f"{reading}/**" for pattern in unescaped for reading in bracket_readings(pattern)
+    ).match
     # With the added slash, "name/**" matches the file or folder of that name too.
     return lambda path: match(f"{path}/") is not None
 
 
-def _spellings(names: list[str]) -> list[str]:
-    """The patterns for wcmatch that together mean what ours does.
+def brace_readings(pattern: str) -> list[str]:
+    """The pattern, since a name may have braces, and each alternative that its braces give.
 
-    Our patterns have no escapes. Instead a name always matches itself, so that a scope can hide
-    `notes [old]`. A name with brackets therefore has two readings, and wcmatch is given every
-    mixture of readings. Where those would be too many, all such names are read the same way.
+    Raises `ValueError` if there are too many.
     """
-    readings = [_readings(name) for name in names]
-    mixed_count = 2 ** sum("[" in name for name in names)
-    if mixed_count <= _MOST_MIXED_SPELLINGS:
-        return ["/".join(mixture) for mixture in product(*readings)]
-    all_as_wildcards = "/".join(choices[0] for choices in readings)
-    all_as_themselves = "/".join(choices[-1] for choices in readings)
-    return [all_as_wildcards, all_as_themselves]
+    if "{" not in pattern:
+        return [pattern]
+    try:
+        # Doubled, a backslash is no escape to bracex.
+        alternatives = bracex.expand(pattern.replace("\\", "\\\\"), limit=MOST_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError, ValueError, OverflowError):
+        raise ValueError(f"over {MOST_ALTERNATIVES} alternatives") from None
+    return list(dict.fromkeys([pattern, *alternatives]))
 
 
-def _readings(name: str) -> list[str]:
-    """The name read as a pattern and, if it has a bracket, read as itself."""
-    # These are ordinary characters to us. To wcmatch they escape, negate, and open `[:alpha:]`.
-    as_wildcard = re.sub(r"[\\^:]", r"\\\g<0>", name)
-    if "[" in name:
-        return [as_wildcard, glob.escape(name, unix=True)]
-    return [as_wildcard]
+def bracket_readings(pattern: str) -> list[str]:
+    """The pattern with the brackets in each name read as a wildcard, and read as themselves.
+
+    So `notes [old]` matches that folder with no escape. Where every mixture of the two readings
+    would be too many, all names are read the same way.
+    """
+    names = pattern.split("/")
+    plain_names = [_opening_bracket.sub(lambda found: found[1] or r"\[", name) for name in names]
+    choices = [dict.fromkeys(pair) for pair in zip(names, plain_names, strict=True)]
+    if 2 ** sum(len(each) > 1 for each in choices) > _MOST_MIXED_READINGS:
+        return [pattern, "/".join(plain_names)]
+    return ["/".join(mixture) for mixture in product(*choices)]

@@ -14,9 +14,21 @@ class SkipKind(IntEnum):
     UNREADABLE = 3  # a document that the user might miss
     EMPTY = 4
     UNAVAILABLE = 5  # a folder that cannot be listed now; what was indexed below it is kept
+    SECRET = 6  # no reply names it, unless the request did
+    PRIVATE = 7  # its owner has hidden it, so a reply treats it as missing
 
 
 class Skip(NamedTuple):
     kind: SkipKind
     reason: str  # for people to read
     scanned_pages: int = 0  # that OCR may yet make searchable
+
+
+KEY_FILE = Skip(SkipKind.SECRET, "key file")
+DELETED_MAIL = Skip(SkipKind.SECRET, "deleted mail")
+
+
+def skip_for_refusal(reason: str) -> Skip:
+    """For a file that was opened and refused. Most reasons make it unreadable."""
+    known = (skip for skip in (KEY_FILE, DELETED_MAIL) if skip.reason == reason)
+    return next(known, Skip(SkipKind.UNREADABLE, reason))

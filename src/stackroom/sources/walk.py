@@ -3,31 +3,26 @@
 import os
 import stat
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from stackroom import locations
-from stackroom.seal.opening import list_folder, open_file, status_of
+from stackroom.seal.opening import list_folder, status_of
 from stackroom.sources.folders import Folders, Root
-from stackroom.sources.ignore_files import IgnoreFile
-from stackroom.sources.rules import (
-    IGNORE_FILES,
-    VIRTUAL_ENVIRONMENT_FILE,
-    IgnoreRules,
-    has_hidden_name,
-)
+from stackroom.sources.gate import built_in
+from stackroom.sources.gate.ignore_files import FolderRules
+from stackroom.sources.gate.rules import PathNames, Rules
 from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
 from stackroom.sources.stamps import stamp
 
 _IN_THE_CLOUD = Skip(SkipKind.UNREADABLE, "a cloud placeholder; have it kept on this device")
+_BY_RULE = (SkipKind.IGNORED, SkipKind.SECRET, SkipKind.PRIVATE)
 _DATALESS = 0x40000000  # macOS: the content is in the cloud
 _OFFLINE_OR_RECALLED = 0x441000  # Windows: the same
 _JUNCTION = 0xA0000003  # Windows: a link to a folder
-_LARGEST_IGNORE_FILE = 1_000_000
 
-PathNames = tuple[str, ...]  # those that lead from a root to a file or folder
 # Why to leave out a member of a container, given the names that lead to it and if it is a folder.
 MemberRules = Callable[[PathNames, bool], Skip | None]
 
@@ -60,7 +55,6 @@ class Listing:
 class _Folder(NamedTuple):
     names: PathNames
     device: int | None  # None for the root
-    inherited: tuple[IgnoreFile, ...]  # the ignore files of the folders above it
 
 
 def folder_source(root: Root, names: Sequence[str]) -> str:
@@ -77,45 +71,52 @@ class Walker:
     def __init__(
         self,
         folders: Folders,
-        rules: IgnoreRules,
+        rules_for: Callable[[Root], Rules],
         reason_to_skip: Callable[[str, int], Skip | None],
         has_members: Callable[[str], bool],
     ) -> None:
-        """`reason_to_skip` says why a file of some path and size cannot be read."""
+        """`rules_for` gives a root's rules as they are now.
+
+        `reason_to_skip` says why a file of some path and size cannot be read.
+        """
         self._folders = folders
         self._has_members = has_members
-        self._rules = rules
+        self._rules_for = rules_for
         self._reason_to_skip = reason_to_skip
         self._roots = {str(root.path) for root in folders.roots}
         own = locations.cache(), locations.data(), locations.config(), locations.models()
         self._own_folders = set(map(os.path.realpath, own))
 
     def walk(
-        self, root: Root, below: PathNames, listing: Listing, pause: Callable[[], None]
+        self, root: Root, places: Sequence[PathNames], listing: Listing, pause: Callable[[], None]
     ) -> None:
-        """Adds everything at or under `below` to the listing. No folder above it is listed."""
-        folders = [_Folder((), None, ())]
-        while folders:
-            pause()
-            folders += self._visit(root, folders.pop(), below, listing)
+        """Adds everything at or under these places to the listing. No folder above is listed."""
+        rules = self._rules_for(root)
+        skip = rules.skip_for_folder(())
+        if skip and os.path.isdir(root.path):
+            source = folder_source(root, ())
+            listing.entries[source] = Entry(source, skip.reason, skip=skip)
+            return
+        for below in places:
+            folders = [_Folder((), None)]
+            while folders:
+                pause()
+                folders += self._visit(root, rules, folders.pop(), below, listing)
 
     def member_rules(self, container: str) -> MemberRules:
         """The rules treat a container as a folder in its place."""
         root, above = self._folders.locate(container)
-        folders = (tuple(above[:depth]) for depth in range(len(above)))
-        ignore_files = [file for folder in folders for file in _ignore_files(root, folder)]
+        rules = self._rules_for(root)
 
         def reason_to_skip(names: PathNames, is_folder: bool) -> Skip | None:
-            is_hidden = has_hidden_name(names[-1])
-            reason = self._rules.reason((*above, *names), is_folder, ignore_files, is_hidden)
-            if reason:
-                return Skip(SkipKind.IGNORED, reason)
-            return None if is_folder else self._reason_to_skip("/".join(names), 0)
+            if is_folder:
+                return rules.skip_for_folder((*above, *names))
+            return rules.skip_for((*above, *names)) or self._reason_to_skip("/".join(names), 0)
 
         return reason_to_skip
 
     def _visit(
-        self, root: Root, folder: _Folder, below: PathNames, listing: Listing
+        self, root: Root, rules: Rules, folder: _Folder, below: PathNames, listing: Listing
     ) -> list[_Folder]:
         """Adds a folder's entries to the listing, and returns its subfolders."""
         source = folder_source(root, folder.names)
@@ -132,39 +133,33 @@ class Walker:
                 )
             return []
 
-        ignore_files = (*folder.inherited, *_ignore_files(root, folder.names))
         subfolders = []
         for name, status in children:
             names = (*folder.names, name)
-            skip = self._skip(root, names, status, ignore_files)
+            skip = self._skip(root, rules, names, status)
             if skip or not stat.S_ISDIR(status.st_mode):
                 if len(names) >= len(below):
                     entry = _entry(root, names, status, skip)
-                    if ignore_files and not skip and self._has_members(name):
-                        # When the ignore files change, its members must be looked at again.
-                        checksum = zlib.crc32(repr(ignore_files).encode())
-                        entry = entry._replace(stamp=f"{entry.stamp} {checksum}")
+                    if not skip and self._has_members(name):
+                        entry = _with_checksum(entry, rules.ignore_rules_in(folder.names))
                     listing.entries[entry.source] = entry
             elif os.path.join(root.path, *names) not in self._roots:  # else it is walked as itself
-                subfolders.append(_Folder(names, status.st_dev, ignore_files))
+                subfolders.append(_Folder(names, status.st_dev))
                 if status.st_dev and status.st_dev != device:  # a listing on Windows gives none
                     listing.devices[folder_source(root, names)] = status.st_dev
         return subfolders
 
     def _skip(
-        self,
-        root: Root,
-        names: PathNames,
-        status: os.stat_result,
-        ignore_files: Sequence[IgnoreFile],
+        self, root: Root, rules: Rules, names: PathNames, status: os.stat_result
     ) -> Skip | None:
         is_folder = stat.S_ISDIR(status.st_mode)
-        is_mail_folder = is_folder and _is_folder_of_a_maildir(root, names)
-        is_hidden = not is_mail_folder and (has_hidden_name(names[-1]) or _is_marked_hidden(status))
-        reason = self._rules.reason(names, is_folder, ignore_files, is_hidden)
-        if reason and names[-1].endswith(".icloud"):  # the hidden stub that stands for such a file
+        skip_for = rules.skip_for_folder if is_folder else rules.skip_for
+        skip = skip_for(names, _is_marked_hidden(status))
+        if skip is built_in.HIDDEN and names[-1].endswith(".icloud"):  # a stub for such a file
             return _IN_THE_CLOUD
-        reason = reason or self._reason_by_type(root, names, status)
+        if skip:
+            return skip
+        reason = self._reason_by_type(root, names, status)
         if reason:
             return Skip(SkipKind.IGNORED, reason)
         if is_folder:
@@ -185,8 +180,8 @@ class Walker:
             path = os.path.join(root.path, *names)
             if path in self._own_folders:
                 return "Stackroom's own folder"
-            is_environment = os.path.lexists(os.path.join(path, VIRTUAL_ENVIRONMENT_FILE))
-            return "dependency folder" if is_environment else None
+            is_environment = os.path.lexists(os.path.join(path, built_in.VIRTUAL_ENVIRONMENT_FILE))
+            return built_in.DEPENDENCIES.reason if is_environment else None
         return None if stat.S_ISREG(status.st_mode) else "pipe, socket or device"
 
 
@@ -206,12 +201,12 @@ def _children(root: Root, folder: PathNames, below: PathNames) -> list[tuple[str
     return children
 
 
-def _is_folder_of_a_maildir(root: Root, names: PathNames) -> bool:
-    """Such as `.Sent`. Its dot does not mean that it is hidden."""
-    if not names[-1].startswith("."):
-        return False
-    folder = root.path.joinpath(*names)
-    return all(os.path.isdir(folder / name) for name in ("cur", "new"))
+def _with_checksum(container: Entry, rules: FolderRules) -> Entry:
+    """When the ignore files change, its stamp does too, so that its members are looked at again."""
+    if not rules.files:
+        return container
+    checksum = zlib.crc32(repr([file.patterns.patterns for file in rules.files]).encode())
+    return container._replace(stamp=f"{container.stamp} {checksum}")
 
 
 def _entry(root: Root, names: PathNames, status: os.stat_result, skip: Skip | None) -> Entry:
@@ -219,7 +214,7 @@ def _entry(root: Root, names: PathNames, status: os.stat_result, skip: Skip | No
         return Entry(root.source(names), stamp(status), status.st_mtime, status.st_size)
     is_folder = stat.S_ISDIR(status.st_mode)
     source = folder_source(root, names) if is_folder else root.source(names)
-    if skip.kind is SkipKind.IGNORED:  # its stamp is its reason, so its changes cause no work
+    if skip.kind in _BY_RULE:  # its stamp is its reason, so its changes cause no work
         return Entry(source, skip.reason, skip=skip)
     return Entry(source, f"{skip.reason} {status.st_mtime_ns}", status.st_mtime, skip=skip)
 
@@ -236,13 +231,3 @@ def is_placeholder(status: os.stat_result) -> bool:
     on_macos = getattr(status, "st_flags", 0) & _DATALESS
     on_windows = getattr(status, "st_file_attributes", 0) & _OFFLINE_OR_RECALLED
     return bool(on_macos or on_windows)
-
-
-def _ignore_files(root: Root, folder: PathNames) -> Iterator[IgnoreFile]:
-    for name in IGNORE_FILES:
-        try:
-            with open_file(root.path, [*folder, name]) as (stream, _):
-                text = stream.read(_LARGEST_IGNORE_FILE).decode("utf-8-sig", "replace")
-        except OSError:
-            continue
-        yield IgnoreFile(name, len(folder), text)

@@ -25,6 +25,7 @@ class PendingSegment(NamedTuple):
     tier: Tier
     passages: int
     done: int  # how many of those the target already has
+    attachments: str  # the names of those that it comes from
 
 
 class Backlog:
@@ -60,13 +61,13 @@ class Backlog:
 
     def next(self, limit: int) -> list[PendingSegment]:
         """The segments that the target must add, most urgent first."""
-        sql = f"""SELECT segment, number, backlog.tier, passages, done
+        sql = f"""SELECT segment, number, backlog.tier, passages, done, attachments
             FROM backlog CROSS JOIN segments ON segments.id = segment WHERE target = {_TARGET}
             ORDER BY backlog.tier DESC, backlog.modified DESC LIMIT ?"""
         rows = self._database.rows(sql, self._target, limit)
         return [
-            PendingSegment(segment, number, Tier(tier), passages, done)
-            for segment, number, tier, passages, done in rows
+            PendingSegment(segment, number, Tier(tier), *rest)
+            for segment, number, tier, *rest in rows
         ]
 
     def move_ahead(self, folder: str) -> None:

@@ -1,7 +1,7 @@
 """Reads the catalog: the record of what is indexed, and of what was skipped."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from stackroom.document import Place
@@ -21,7 +21,7 @@ _DOCUMENT_COLUMNS = """documents.id, documents.source, title, aliases, tags, doc
     skip, reason, file,
     coalesce(documents.stamp, files.stamp), coalesce(documents.modified, files.modified),
     coalesce(documents.digest, files.digest), coalesce(documents.text_key, files.text_key),
-    dated, scanned_pages, recognised_pages, byte_offset, byte_size"""
+    dated, scanned_pages, recognised_pages, attached, byte_offset, byte_size"""
 _WITH_FILES = "documents JOIN files ON files.source = documents.file"
 _DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
 DOCUMENT_BY_ID = f"{_DOCUMENTS} WHERE documents.id = ?"
@@ -137,10 +137,6 @@ class Catalog:
         sql = "SELECT source, scanned_pages FROM documents WHERE scanned_pages > 0"
         return dict(self.database.rows(sql))
 
-    def count_scanned_pages(self) -> int:
-        sql = "SELECT total(scanned_pages) FROM documents WHERE scanned_pages > 0"
-        return int(self.database.value(sql))
-
     def _documents(self, condition: str, *values: object) -> list[DocumentRecord]:
         rows = self.database.rows(f"{_DOCUMENTS} WHERE {condition}", *values)
         return [_document_from(row) for row in rows]
@@ -178,10 +174,24 @@ class Catalog:
         sql = "SELECT id FROM segments WHERE document IN ({}) ORDER BY document, number"
         return [segment for (segment,) in self.database.rows_in(sql, documents)]
 
-    def first_segments(self, documents: Sequence[int]) -> dict[int, int]:
-        """The id of each of these documents' first segment."""
-        sql = "SELECT document, id FROM segments WHERE number = 0 AND document IN ({})"
-        return dict(self.database.rows_in(sql, documents))
+    def leading_segments(self, segments: Sequence[int]) -> dict[int, int]:
+        """For each, the one that stands for its whole: an attachment's own, or else the first."""
+        sql = """SELECT own.id, CASE own.attachments WHEN '' THEN first.id ELSE own.id END
+            FROM segments AS own JOIN segments AS first USING (document)
+            WHERE first.number = 0 AND own.id IN ({})"""
+        return dict(self.database.rows_in(sql, segments))
+
+    def segments_after(self, segment: int) -> list[tuple[int, str, str, str]]:
+        """In order, each id with its document's source and tags, and the attachments it is of."""
+        sql = """SELECT segments.id, source, tags, attachments
+            FROM segments CROSS JOIN documents ON documents.id = document
+            WHERE segments.id > ? ORDER BY segments.id"""
+        return self.database.rows(sql, segment)
+
+    def count_passages_of(self, segments: Sequence[int]) -> list[tuple[int, int]]:
+        """For each of these segments that still exists, its document and its number of passages."""
+        sql = "SELECT document, passages FROM segments WHERE id IN ({})"
+        return self.database.rows_in(sql, segments)
 
     def segments(self, document: int) -> list[SegmentRecord]:
         return self._segments("document = ? ORDER BY number", document)
@@ -219,11 +229,6 @@ class Catalog:
         first = first_passage_of(segment) + start
         end = first_passage_of(segment + 1)
         return passages_from(self.database.rows(PASSAGE_RANGE, first, end, limit))
-
-    def passages_in(self, document: int) -> Iterator[tuple[int, PassageRecord]]:
-        """Each with its id, in order. Only one segment is held in memory at a time."""
-        for segment in self.segment_ids([document]):
-            yield from self.passages_of(segment).items()
 
     def fact(self, name: str) -> Any:
         """A small value that the index remembers, or None."""

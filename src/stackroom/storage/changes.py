@@ -1,11 +1,13 @@
 """Writes the catalog. Every function here runs inside a transaction that its caller has begun."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from stackroom.containers.members import ByteRange
+from stackroom.document import Attachment
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import Skip
 from stackroom.storage import backlog, queue
@@ -34,6 +36,7 @@ class Text(NamedTuple):
     scanned_pages: int
     recognised_pages: str
     has_inner_scan: bool  # as an attachment, which OCR does not reach
+    attachments: Sequence[Attachment]
 
 
 class Work(NamedTuple):
@@ -60,6 +63,7 @@ class NewSegment(NamedTuple):
     extent: Extent | None = None
     details: Details = Details()
     signature: bytes | None = None  # in the first segment, of the whole document
+    attachments: str = ""  # the names of those that its passages come from, one to a line
 
 
 def put_file(connection: Connection, file: FileRecord) -> None:
@@ -146,20 +150,35 @@ def put_result(
         _put_skipped_document(connection, source, file, result)
         return
     document = put_document(connection, source, file, result.names)
-    columns = "(scanned_pages, recognised_pages, has_inner_scan)"
-    of_scans = result.scanned_pages, result.recognised_pages, result.has_inner_scan
+    columns = "(scanned_pages, recognised_pages, has_inner_scan, attached)"
+    attached = "\n".join(each.name for each in result.attachments)
+    facts = result.scanned_pages, result.recognised_pages, result.has_inner_scan, attached
     connection.execute(
-        f"UPDATE documents SET {columns} = (?, ?, ?) WHERE id = ? AND {columns} != (?, ?, ?)",
-        (*of_scans, document, *of_scans),
+        f"UPDATE documents SET {columns} = (?, ?, ?, ?) WHERE id = ? AND {columns} != (?, ?, ?, ?)",
+        (*facts, document, *facts),
     )
-    starts = range(0, len(result.passages), _PASSAGES_IN_A_SEGMENT)
-    for number, start in enumerate(starts):
-        passages = result.passages[start : start + _PASSAGES_IN_A_SEGMENT]
-        segment = NewSegment(number, passages, work.tier, min(work.modified, time.time()))
+    runs = list(_in_segments(result))
+    modified = min(work.modified, time.time())
+    for number, (attachments, passages) in enumerate(runs):
+        segment = NewSegment(number, passages, work.tier, modified, attachments=attachments)
         if number == 0:
             segment = segment._replace(details=result.details, signature=result.signature)
         put_segment(connection, document, segment, work.is_forced)
-    remove_segments_from(connection, document, len(starts))
+    remove_segments_from(connection, document, len(runs))
+
+
+def _in_segments(text: Text) -> Iterator[tuple[str, list[PassageRecord]]]:
+    """An attachment gets segments of its own, under its name, so that a scope can hide it."""
+
+    def attachments_of(passage: PassageRecord) -> str:
+        first, last = passage.place.first_line, passage.place.last_line
+        names = (a.name for a in text.attachments if a.first_line <= last and first <= a.last_line)
+        return "\n".join(names)
+
+    for attachments, group in groupby(text.passages, attachments_of):
+        passages = list(group)
+        for start in range(0, len(passages), _PASSAGES_IN_A_SEGMENT):
+            yield attachments, passages[start : start + _PASSAGES_IN_A_SEGMENT]
 
 
 def set_member_facts(connection: Connection, source: str, facts: MemberFacts) -> None:
@@ -224,10 +243,11 @@ def _put_passages(connection: Connection, document: int, segment: NewSegment, fo
                 backlog.requeue(connection, stored)
             return int(stored)
         connection.execute("DELETE FROM segments WHERE id = ?", (stored,))
+    number, tier, modified = segment.number, segment.tier, segment.modified
     added = connection.execute(
-        """INSERT INTO segments (document, number, passages, tier, modified, extent)
-        VALUES (?, ?, ?, ?, ?, ?)""",
-        (document, segment.number, len(segment.passages), segment.tier, segment.modified, extent),
+        """INSERT INTO segments (document, number, passages, tier, modified, extent, attachments)
+        VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        (document, number, len(segment.passages), tier, modified, extent, segment.attachments),
     )
     assert added.lastrowid
     numbered = enumerate(segment.passages, first_passage_of(added.lastrowid))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from stackroom import locations
 from stackroom.errors import StorageError
-from stackroom.storage import parsed, upgrade, vectors
+from stackroom.storage import parsed, vectors
 from stackroom.storage.backlog import Backlog
 from stackroom.storage.database import Database
 from stackroom.storage.generations import current_generation, open_if_present
@@ -103,30 +103,44 @@ def _is_watched(parent: Path) -> bool:
     return not is_free
 
 
-def expire_superseded_indexes(closed: threading.Event) -> None:
+def expire_superseded_indexes() -> None:
     """One whose folder is gone is left to `clean`, since its disk may only be unplugged."""
     indexes = survey_indexes()
     for index in indexes:
         is_idle = index.last_used < time.time() - SUPERSEDED_SECONDS
         if index.uselessness and is_idle and any(_supersedes(o, index) for o in indexes):
-            upgrade.remove_index(index.folder, closed)
+            shutil.rmtree(index.folder, ignore_errors=True)
 
 
 def drop_unused(grace: float, closed: threading.Event) -> Dropped:
     """Drops the vectors and the parsed text that no index has needed for `grace` seconds."""
-    vector_keys = set(upgrade.old_vector_keys())
-    text_keys: set[bytes] = set()
-    for catalog in databases_in(indexes_folder(), closed):
-        with suppress(StorageError):  # what a damaged index needs is covered by the grace
-            vector_keys.update(key for (key,) in catalog.rows("SELECT key FROM passages"))
-            for table in ("files", "documents"):
-                text_keys.update(key for (key,) in catalog.rows(f"SELECT text_key FROM {table}"))
+    vector_keys, text_keys = _needed_keys(closed)
     dropped_vectors = dropped_texts = 0
     for store in databases_in(vectors.stores_folder(), closed):
         dropped_vectors += _drop_unused_rows(store, "vectors", vector_keys, grace)
     for store in databases_in(parsed.stores_folder(), closed):
         dropped_texts += _drop_unused_rows(store, "texts", text_keys, grace)
     return Dropped(dropped_vectors, dropped_texts)
+
+
+def erase_unused_vectors(closed: threading.Event) -> None:
+    """At once, and from the free pages too."""
+    vector_keys, _ = _needed_keys(closed)
+    for store in databases_in(vectors.stores_folder(), closed):
+        if _drop_unused_rows(store, "vectors", vector_keys, grace=0):
+            store.erase_deleted_rows()
+
+
+def _needed_keys(closed: threading.Event) -> tuple[set[bytes], set[bytes]]:
+    """Of the vectors, and of the parsed text."""
+    vector_keys: set[bytes] = set()
+    text_keys: set[bytes] = set()
+    for catalog in databases_in(indexes_folder(), closed):
+        with suppress(StorageError):  # what a damaged index needs is covered by the grace
+            vector_keys.update(key for (key,) in catalog.rows("SELECT key FROM passages"))
+            for table in ("files", "documents"):
+                text_keys.update(key for (key,) in catalog.rows(f"SELECT text_key FROM {table}"))
+    return vector_keys, text_keys
 
 
 def _drop_unused_rows(store: Database, table: str, needed: set[bytes], grace: float) -> int:

@@ -11,49 +11,67 @@ import sys
 import threading
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from stackroom import locations
-from stackroom.errors import StorageError
+from stackroom.errors import PartError, StorageError
 from stackroom.sources.folders import Folders
-from stackroom.storage import cleaning, keywords, parsed, upgrade, vectors
-from stackroom.storage.catalog import at_or_below
+from stackroom.storage import cleaning, keywords, parsed, vectors
+from stackroom.storage.backlog import Backlog
+from stackroom.storage.catalog import Catalog, at_or_below
 from stackroom.storage.database import CURRENT, FILE, Database, copy_database, disk_error
 from stackroom.storage.generations import (
     current_generation,
     new_generation,
+    open_if_present,
     remove_old_generations,
     setting_up,
 )
 from stackroom.storage.index import FORMAT, About, Index, forget_backends, indexes_folder
 from stackroom.storage.keyword_writer import KeywordWriter
+from stackroom.storage.servers import ServedCollection, collections_of
 
 _SECONDS_TO_LET_GO = 10
 _SECONDS_BETWEEN_TRIES = 0.2
 
 
+# It deletes these segments from a collection or, given None, the whole collection.
+EraseOnServer = Callable[[ServedCollection, list[int] | None], None]
+
+
 class Forgotten(NamedTuple):
     indexes: int  # that covered the path
     files: int  # the most that any of them held there
+    server_faults: list[str]  # why vectors are still on a server
 
 
-def forget(path: Path) -> Forgotten:
+def forget(path: Path, erase_on_server: EraseOnServer) -> Forgotten:
     """`path` is absolute, and need not exist any more."""
     closed = threading.Event()
-    removed_files = []
+    removed_files, server_faults = [], []
     for parent in locations.subfolders(indexes_folder()):
         about = About.read(parent)
         if about is None:  # nothing says what it holds
-            upgrade.remove_index(parent, closed)
+            shutil.rmtree(parent, ignore_errors=True)
             continue
         as_stored = _with_spelling_of(about.folders, path)
-        if any(_overlap(as_stored, Path(folder)) for folder in about.folders):
-            removed_files.append(_forget_in_index(parent, about, as_stored, closed))
+        if not any(_overlap(as_stored, Path(folder)) for folder in about.folders):
+            continue
+        is_covered = all(Path(folder).is_relative_to(as_stored) for folder in about.folders)
+        is_usable = about.format == FORMAT and current_generation(parent) is not None
+        removed_files.append(_forget_in_index(parent, about, as_stored, closed) if is_usable else 0)
+        faults = (
+            _forget_on_servers(parent, is_covered, erase_on_server, closed) if is_usable else []
+        )
+        server_faults += faults
+        if not is_usable or (is_covered and not faults):  # else it says where to try again
+            shutil.rmtree(parent, ignore_errors=True)
+        _wait_until_old_generations_go(parent, closed)
     _erase_what_no_index_needs(closed)
-    return Forgotten(len(removed_files), max(removed_files, default=0))
+    return Forgotten(len(removed_files), max(removed_files, default=0), server_faults)
 
 
 def _comparable(name: str) -> str:
@@ -85,22 +103,45 @@ def _overlap(one: Path, other: Path) -> bool:
 
 def _forget_in_index(parent: Path, about: About, path: Path, closed: threading.Event) -> int:
     """Returns how many files it held at or below the path."""
-    removed = 0
     try:
         with setting_up(parent, closed):
-            original = current_generation(parent) if about.format == FORMAT else None
-            if original:
-                with new_generation(parent) as generation:
-                    about.write(generation)
-                    copy_database(original, generation)
-                    removed = _delete_rows(generation, _sources_of(path, about))
-                    _write_keywords(generation, closed)
+            original = current_generation(parent)
+            if not original:
+                return 0
+            with new_generation(parent) as generation:
+                about.write(generation)
+                copy_database(original, generation)
+                with closing(Database(generation, closed, is_draft=True)) as draft:
+                    server_places = list(collections_of(Catalog(draft)))
+                removed = _delete_rows(generation, _sources_of(path, about), server_places)
+                _write_keywords(generation, closed)
     except (OSError, sqlite3.Error) as error:
         raise disk_error(error) from error
-    if not original or all(Path(folder).is_relative_to(path) for folder in about.folders):
-        upgrade.remove_index(parent, closed)
-    _wait_until_old_generations_go(parent, closed)
     return removed
+
+
+def _forget_on_servers(
+    parent: Path, drops_all: bool, erase: EraseOnServer, closed: threading.Event
+) -> list[str]:
+    """Has each server delete all that the index no longer holds. Returns why any could not."""
+    database = open_if_present(parent, closed)
+    if not database:
+        return []
+    faults = []
+    with closing(database):
+        targets = [name for (name,) in database.rows("SELECT name FROM targets")]
+        for place, collection in collections_of(Catalog(database)).items():
+            backlogs = [Backlog(database, name) for name in targets if name.split()[0] == place]
+            segments = sorted({segment for backlog in backlogs for segment in backlog.leftovers()})
+            try:
+                # With no backlog, nothing says what the collection holds.
+                erase(collection, segments if backlogs and not drops_all else None)
+            except PartError as error:
+                faults.append(str(error))
+            else:
+                for backlog in backlogs:
+                    backlog.strike(segments, done={})
+    return faults
 
 
 def _sources_of(path: Path, about: About) -> list[str]:
@@ -113,7 +154,8 @@ def _sources_of(path: Path, about: About) -> list[str]:
     return [source.removesuffix("/") for source in sources]
 
 
-def _delete_rows(generation: Path, sources: list[str]) -> int:
+def _delete_rows(generation: Path, sources: list[str], server_places: Collection[str]) -> int:
+    """The servers stay targets, so that the catalog lists what each of them must delete."""
     with closing(sqlite3.connect(generation / FILE)) as connection:
         count_searchable = "SELECT documents FROM totals"
         (before,) = connection.execute(count_searchable).fetchone()
@@ -121,7 +163,7 @@ def _delete_rows(generation: Path, sources: list[str]) -> int:
             condition, values = at_or_below(source)
             for table in ("files", "documents", "queue"):
                 connection.execute(f"DELETE FROM {table} WHERE {condition}", values)
-        forget_backends(connection)
+        forget_backends(connection, kept_places=server_places)
         (after,) = connection.execute(count_searchable).fetchone()
         connection.commit()
         connection.execute("VACUUM")
@@ -139,9 +181,6 @@ def _write_keywords(generation: Path, closed: threading.Event) -> None:
 
 def _erase_what_no_index_needs(closed: threading.Event) -> None:
     """Vectors and parsed text do not say which file they came from, so all unneeded ones go."""
-    for old_store in upgrade.old_vector_stores():
-        upgrade.adopt_old_store(old_store, closed)
-        shutil.rmtree(old_store)
     cleaning.drop_unused(0, closed)
     for folder in (parsed.stores_folder(), vectors.stores_folder()):
         for database in cleaning.databases_in(folder, closed):

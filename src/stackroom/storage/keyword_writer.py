@@ -9,9 +9,10 @@ import tantivy
 
 from stackroom.memory import release_free_memory
 from stackroom.readers.formats import is_code
-from stackroom.storage import keyword_files, keywords
+from stackroom.storage import keyword_files
 from stackroom.storage.backlog import PendingSegment
 from stackroom.storage.index import Index
+from stackroom.storage.keyword_queries import in_segments
 from stackroom.storage.locks import HeldLock
 from stackroom.storage.records import DocumentRecord, PassageRecord, name_words
 from stackroom.text import language
@@ -55,7 +56,7 @@ class KeywordWriter:
         if not deleted and not pending:
             return False
         if deleted:
-            self._delete(keywords.in_segments(deleted))
+            self._delete(in_segments(deleted))
 
         # A batch holds one tier only, and ends early if more urgent work arrives.
         batch = [each for each in pending if each.tier == pending[0].tier]
@@ -107,7 +108,7 @@ class KeywordWriter:
     def _add(self, group: Sequence[PendingSegment], pause: Callable[[], None]) -> None:
         catalog = self.index.catalog
         segments = [each.segment for each in group]
-        self._delete(keywords.in_segments(segments))  # a crash may have come before the strike
+        self._delete(in_segments(segments))  # a crash may have come before the strike
         documents = catalog.documents_by_segment(segments)
         for pending in group:
             pause()
@@ -176,16 +177,16 @@ def _entries(
     ]
     if is_code(document.source):
         _mark_definitions(entries, list(passages.values()))
+    all_terms = [name_terms, *trail_terms.values(), *text_terms]
+    whole = _entry(
+        segment, segment, all_terms if pending.number == 0 or pending.attachments else []
+    )
     if pending.number == 0:
-        whole = _entry(segment, segment, [name_terms, *trail_terms.values(), *text_terms])
         for name in filter(None, map(as_name, document.names())):
             whole.add_text("name", name)
-    else:
-        whole = _entry(segment, segment, [])
     whole.add_text("language", spoken)
     if spoken in language.COMPOUNDING:
-        every_term = " ".join([name_terms, *trail_terms.values(), *text_terms])
-        whole.add_text("long", " ".join(set(_long_term.findall(every_term))))
+        whole.add_text("long", " ".join(set(_long_term.findall(" ".join(all_terms)))))
     return entries, whole
 
 
@@ -201,10 +202,19 @@ def _mark_definitions(
                 entry.add_text("name", name.lower())
 
 
+def _count_terms(text: str) -> int:
+    """Splitting is slow, so that is done only where the terms have more than a space between."""
+    text = text.strip(" ")
+    return len(text.split()) if not text or "  " in text else text.count(" ") + 1
+
+
 def _entry(id: int, segment: int, texts: Sequence[str]) -> tantivy.Document:
     entry = tantivy.Document()
     entry.add_unsigned("id", id)
     entry.add_unsigned("segment", segment)
+    length = 0
     for text in texts:  # as separate values, so that no phrase spans two of them
         entry.add_text("text", text)
+        length += _count_terms(text)
+    entry.add_unsigned("length", length)
     return entry

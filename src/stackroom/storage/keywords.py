@@ -1,52 +1,37 @@
 """Keyword search with BM25, in two tantivy indexes: one of passages, and one of whole segments.
 
-The second index scores a document by its first segment, which for most is the whole text. Of later
-segments it holds only the language. Tantivy merges by the number of entries, not by their size, so
-it would otherwise rewrite all of a huge file every few edits.
+The second index scores a document by its first segment, which for most is the whole text, and an
+attachment by its own. Of other segments it holds only the language. Tantivy merges by the number of
+entries, not by their size, so it would otherwise rewrite all of a huge file every few edits.
 """
 
 import errno
-import math
 import os
 import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
-from tantivy import Occur, Query
 
 from stackroom import busy_files
 from stackroom.errors import StackroomError
 from stackroom.parts import FileFilter
 from stackroom.storage import keyword_files
+from stackroom.storage.bm25 import Bm25
 from stackroom.storage.database import Database, ReplacedError, disk_error
+from stackroom.storage.keyword_queries import SCHEMA
 from stackroom.text import language
 from stackroom.text.stop_words import LANGUAGES
 
 FOLDERS = ("passage-keywords", "segment-keywords")
 _SLOW_LISTING_SECONDS = 0.05
 _NO_SUCH_FILE = (2, 3) if sys.platform == "win32" else (errno.ENOENT, errno.ENOTDIR)
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_unsigned_field("id", indexed=True, fast=True)
-    builder.add_unsigned_field("segment", indexed=True)
-    builder.add_text_field("text", tokenizer_name="whitespace")  # the terms arrive analysed
-    builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a whole title
-    builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
-    # The terms that may be compounds, kept apart so that they can be listed quickly.
-    builder.add_text_field("long", tokenizer_name="whitespace", index_option="basic")
-    return builder.build()
-
-
-SCHEMA = _schema()
 
 
 def create(generation: Path) -> None:
@@ -56,90 +41,6 @@ def create(generation: Path) -> None:
             tantivy.Index(SCHEMA, str(generation / name))
         except ValueError as error:
             raise disk_error(error) from error
-
-
-def term(text: str) -> Query:
-    return Query.term_query(SCHEMA, "text", text, index_option="freq")
-
-
-def phrase(terms: Sequence[str], slop: int = 0) -> Query:
-    """These terms in order, with at most `slop` others among them."""
-    return Query.phrase_query(SCHEMA, "text", list(terms), slop)
-
-
-def named(name: str) -> Query:
-    """Documents with this title, alias or file name, or passages of code that define it."""
-    return Query.term_query(SCHEMA, "name", name, "basic")
-
-
-def nearly_named(name: str) -> Query:
-    """As `named`, allowing one slip of the keyboard."""
-    return Query.fuzzy_term_query(SCHEMA, "name", name, 1)
-
-
-def any_of(queries: Sequence[Query]) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries])
-
-
-def restricted(query: Query, restriction: Query, occur: Occur = Occur.Must) -> Query:
-    """The restriction decides what matches, and adds nothing to the score."""
-    return Query.boolean_query([(Occur.Must, query), (occur, unscored(restriction))])
-
-
-def unscored(query: Query) -> Query:
-    return Query.const_score_query(query, 0)
-
-
-def in_segments(segments: Sequence[int]) -> Query:
-    return Query.term_set_query(SCHEMA, "segment", segments)
-
-
-def with_ids(ids: Sequence[int]) -> Query:
-    return Query.term_set_query(SCHEMA, "id", ids)
-
-
-@lru_cache(maxsize=8)
-def _filter_query(segments: frozenset[int]) -> Query:
-    return in_segments(list(segments))
-
-
-class Bm25:
-    """One of the two indexes, as of one commit."""
-
-    def __init__(self, searcher: tantivy.Searcher, keywords: "Keywords") -> None:
-        self._searcher = searcher
-        self._keywords = keywords
-        self.count = searcher.num_docs
-
-    def best(self, query: Query, limit: int, where: FileFilter | None = None) -> dict[int, float]:
-        """The ids that score highest, best first, with their scores."""
-        if where:
-            occur = Occur.MustNot if where.exclude else Occur.Must
-            query = restricted(query, _filter_query(where.files), occur)
-        with self._keywords.own_errors():
-            hits = self._searcher.search(query, limit, count=False).hits
-            ids = self._searcher.fast_field_values("id", [address for _, address in hits])
-        return {int(id or 0): score for id, (score, _) in zip(ids, hits, strict=True)}
-
-    def scores(self, query: Query, ids: Sequence[int]) -> dict[int, float]:
-        """The scores of those of these ids that match."""
-        if not ids:
-            return {}
-        return self.best(restricted(query, with_ids(ids)), len(ids))
-
-    def frequency(self, text: str, field: str = "text") -> int:
-        """How many entries hold a term."""
-        with self._keywords.own_errors():
-            return self._searcher.doc_freq(field, text)
-
-    def terms(self, field: str) -> list[str]:
-        """The commonest first."""
-        with self._keywords.own_errors():
-            return [term for term, _ in self._searcher.terms_with_prefix(field, "")]
-
-    def rarity(self, frequency: int) -> float:
-        """BM25's inverse document frequency."""
-        return math.log(1 + (max(self.count - frequency, 0) + 0.5) / (frequency + 0.5))
 
 
 class Snapshot(NamedTuple):
@@ -169,27 +70,45 @@ class _LongTerms:
 
 
 class Keywords:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, hidden_segments: Callable[[], frozenset[int]]) -> None:
         self._database = database
+        self._hidden_segments = hidden_segments
         self.folders = [database.folder / name for name in FOLDERS] if database.folder else []
         self._in_memory = [] if self.folders else [tantivy.Index(SCHEMA) for _ in FOLDERS]
         self._own_commits = 0
+        self._searchers: list[tantivy.Searcher] = []
+        self._searchers_version: object = None
         self._snapshot: Snapshot | None = None
-        self._snapshot_version: object = None
+        self._snapshot_made_from: object = None
         self._long_terms = _LongTerms()
         self._is_closed = False
         self._lock = threading.Lock()
 
     def snapshot(self) -> Snapshot:
-        """The keywords as of the last commit by any process."""
-        with self._lock, self.own_errors():
-            version = self._version()
-            if self._snapshot is None or version != self._snapshot_version:
-                passages, segments = (Bm25(index.searcher(), self) for index in self.open())
+        """The keywords as of the last commit by any process. Nothing hidden is in its figures."""
+        searchers = self._current_searchers()
+        hidden = self._hidden_segments()  # asked second, so that it knows of all that they hold
+        with self._lock:
+            if self._snapshot is None or self._snapshot_made_from != (searchers, hidden):
+                seen = FileFilter(hidden, exclude=True) if hidden else None
+                passages, segments = (Bm25(each, seen, self.own_errors) for each in searchers)
                 long_terms = partial(self._long_terms.of, segments)
                 self._snapshot = Snapshot(passages, segments, _languages(segments), long_terms)
-                self._snapshot_version = version
+                self._snapshot_made_from = searchers, hidden
             return self._snapshot
+
+    def count_passages(self) -> int:
+        """With the hidden ones."""
+        return self._current_searchers()[0].num_docs
+
+    def _current_searchers(self) -> list[tantivy.Searcher]:
+        with self._lock, self.own_errors():
+            version = self._version()
+            if not self._searchers or version != self._searchers_version:
+                self._searchers = [index.searcher() for index in self.open()]
+                self._searchers_version = version
+                self._snapshot = self._snapshot_made_from = None  # it would keep old files mapped
+            return self._searchers
 
     def open(self) -> list[tantivy.Index]:
         """Both indexes, as they are now. Call it within `own_errors`."""
@@ -212,8 +131,8 @@ class Keywords:
         """Tantivy unmaps its files when the last reference to them goes."""
         with self._lock:
             self._is_closed = True
-            self._snapshot = None
-            self._in_memory = []
+            self._snapshot = self._snapshot_made_from = None
+            self._searchers, self._in_memory = [], []
 
     @contextmanager
     def own_errors(self) -> Iterator[None]:

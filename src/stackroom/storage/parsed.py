@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stackroom import locations
-from stackroom.document import from_bytes, text_of_bytes, to_bytes
+from stackroom.document import Document, from_bytes, text_of_bytes, to_bytes
 from stackroom.errors import StorageError
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import Parsed, Parser, Refusal
@@ -24,7 +24,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-FORMAT = 2
+FORMAT = 3
 SCHEMA = """
 CREATE TABLE texts (
     key BLOB PRIMARY KEY,
@@ -48,6 +48,20 @@ def stores_folder() -> Path:
 
 def store_folder() -> Path:
     return stores_folder() / f"{FORMAT}-{locations.key(SCHEMA)}"
+
+
+def documents_in(store: Database) -> Iterator[tuple[bytes, Document]]:
+    """Each sound one with its key, a few in memory at a time."""
+    keys = [key for (key,) in store.rows("SELECT key FROM texts WHERE refusal IS NULL")]
+    for key, packed in _packed(store, keys):
+        with suppress(zstd.ZstdError, ValueError, TypeError):
+            yield key, from_bytes(zstd.decompress(packed))
+
+
+def _packed(store: Database, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    sql = "SELECT key, document FROM texts WHERE refusal IS NULL AND key IN ({})"
+    for start in range(0, len(keys), _TEXTS_AT_A_TIME):
+        yield from store.rows_in(sql, keys[start : start + _TEXTS_AT_A_TIME])
 
 
 class _Texts:
@@ -94,14 +108,10 @@ class ParsedTexts:
 
     def utf8(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """The text alone of those that are cached, with its key. That is far quicker than `get`."""
-        sql = "SELECT key, document FROM texts WHERE refusal IS NULL AND key IN ({})"
         with suppress(StorageError, zstd.ZstdError, ValueError, TypeError):
             for database in self._texts.get().readable:
-                for start in range(0, len(keys), _TEXTS_AT_A_TIME):
-                    for key, packed in database.rows_in(
-                        sql, keys[start : start + _TEXTS_AT_A_TIME]
-                    ):
-                        yield key, text_of_bytes(zstd.decompress(packed))
+                for key, packed in _packed(database, keys):
+                    yield key, text_of_bytes(zstd.decompress(packed))
 
     def update(self, added: Mapping[bytes, Parsed], removed: Sequence[bytes] = ()) -> None:
         rows = [self._row(key, parsed) for key, parsed in added.items()]

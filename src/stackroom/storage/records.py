@@ -16,6 +16,7 @@ from typing import NamedTuple
 from stackroom.containers.members import ByteRange
 from stackroom.document import Document, Passage, Place
 from stackroom.printable import one_line, unescape_name, visible
+from stackroom.readers.mail_folders import with_discarding_tags
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
 from stackroom.text.own_date import own_date
@@ -62,7 +63,7 @@ class Names(NamedTuple):
             return "\n".join(dict.fromkeys(map(one_line, names)))
 
         aliases = lines(document.aliases[:_MOST_NAMES])
-        tags = lines(document.tags[:_MOST_NAMES])
+        tags = lines(with_discarding_tags(source, document.tags)[:_MOST_NAMES])
         return cls(one_line(document.title), aliases, tags, own_date(source, document.properties))
 
 
@@ -85,6 +86,7 @@ class DocumentRecord(NamedTuple):
     dated: str  # its own day or month, if it states one
     scanned_pages: int  # how many still wait for OCR
     recognised_pages: str  # the numbers of those that it has read, with spaces between
+    attached: str  # the names of a mail's attachments, one to a line
     byte_offset: int | None
     byte_size: int | None
 

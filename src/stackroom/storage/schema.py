@@ -33,6 +33,7 @@ CREATE TABLE documents (
     scanned_pages INTEGER NOT NULL DEFAULT 0,
     recognised_pages TEXT NOT NULL DEFAULT '',
     has_inner_scan INTEGER NOT NULL DEFAULT 0,
+    attached TEXT NOT NULL DEFAULT '',
     -- A member of a container has these of its own. Any other document has those of its file.
     stamp TEXT, modified REAL, digest BLOB, text_key BLOB,
     -- Where a message lies in its mailbox.
@@ -53,6 +54,7 @@ CREATE TABLE segments (
     tier INTEGER NOT NULL,
     modified REAL NOT NULL,
     extent TEXT,
+    attachments TEXT NOT NULL,
     UNIQUE (document, number)
 );
 

@@ -1,101 +1,114 @@
-"""What is taken over from the indexes and vector stores of format 1, and when those are removed.
+"""Takes over what earlier releases stored, and erases the rest, since it may hold secrets.
 
-In format 1, a document without a title was embedded under its file's name, but the vector's key
-left the name out. Such a vector may have been made for another file, so it is not taken over.
+The slow things are kept: recognised text, with its secrets withheld, and vectors. Of an old index,
+only its list of keys stays, so that its vectors are not dropped before its successor asks for them.
 """
 
+import json
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 from stackroom import locations
+from stackroom.document import Document
 from stackroom.errors import StorageError
-from stackroom.storage import vectors
-from stackroom.storage.database import FILE, copy_database
-from stackroom.storage.generations import current_generation, new_generation, setting_up
-from stackroom.storage.index import About, indexes_folder
+from stackroom.readers import scans
+from stackroom.storage import cleaning, parsed, vectors
+from stackroom.storage.database import FILE
+from stackroom.storage.generations import (
+    current_generation,
+    new_generation,
+    open_if_present,
+    setting_up,
+)
+from stackroom.storage.index import FORMAT, About, indexes_folder
+from stackroom.storage.parsed import ParsedTexts
+from stackroom.withholding.documents import without_secrets
+from stackroom.withholding.key_files import is_key_file_content
 
-_OLD_FORMAT = 1
-_PREFIX = f"{vectors.FORMAT}-"
-_UNTITLED_KEYS = """SELECT key FROM passages JOIN files ON files.id = passages.id >> 24
-    WHERE title = ''"""
-
-
-def old_index_folder(identity: str) -> Path:
-    return indexes_folder() / locations.key(_OLD_FORMAT, identity)
-
-
-def adopt_vectors(parent: Path, closed: threading.Event) -> None:
-    """Begins a vector store as a copy of the same embedder's store of format 1, if there is one."""
-    old = _old_generation(parent.with_name(parent.name.removeprefix(_PREFIX)))
-    if not old or parent.exists():
-        return
-    # If the copy fails, the text is embedded again.
-    with suppress(sqlite3.Error, OSError, StorageError), setting_up(parent, closed):
-        if current_generation(parent):
-            return
-        with new_generation(parent) as folder:
-            copy_database(old, folder)
-            with closing(sqlite3.connect(folder / FILE)) as connection, connection:
-                doubtful = _rows_of_old_indexes(_UNTITLED_KEYS)
-                connection.executemany("DELETE FROM vectors WHERE key = ?", doubtful)
-                connection.execute("DELETE FROM unused")
+_LAST_FORMAT = 2  # of the indexes and the parsed text that are taken over
+_JUST_KEYS = "-keys"  # ends the name of the folder that stands in for an old index
+_COPY_KEYS = """
+CREATE TABLE passages AS SELECT key FROM old.passages;
+CREATE TABLE files AS SELECT text_key FROM old.files;
+CREATE TABLE documents AS SELECT text_key FROM old.documents;
+PRAGMA main.journal_mode = WAL
+"""
 
 
-def adopt_old_store(old_store: Path, closed: threading.Event) -> None:
-    adopt_vectors(old_store.with_name(_PREFIX + old_store.name), closed)
-
-
-def old_vector_keys() -> Iterator[bytes]:
-    """The keys of the vectors that indexes of format 1 will need when they are upgraded."""
-    return (key for (key,) in _rows_of_old_indexes("SELECT key FROM passages"))
-
-
-def remove_predecessors(folders: Sequence[str], closed: threading.Event) -> None:
-    """Call it once an index is whole. It removes those of format 1 on the same folders."""
+def erase_old_text(texts: ParsedTexts, closed: threading.Event) -> None:
+    """Of every earlier index and cache. Call it before any file is read. Raises `StorageError`."""
+    for parent in locations.subfolders(parsed.stores_folder()):
+        format = int(parent.name[0]) if parent.name[0].isdigit() else parsed.FORMAT
+        if format == _LAST_FORMAT:
+            _adopt_recognised_text(parent, texts, closed)
+        if format < parsed.FORMAT:
+            shutil.rmtree(parent, ignore_errors=True)
     for parent, about in _old_indexes():
-        if sorted(about.folders) == sorted(folders):
-            remove_index(parent, closed)
+        if not parent.name.endswith(_JUST_KEYS):
+            if about.format == _LAST_FORMAT:
+                _keep_keys(parent, about, closed)
+            shutil.rmtree(parent, ignore_errors=True)
+    for parent in locations.subfolders(vectors.stores_folder()):
+        if "-" not in parent.name:  # format 1, whose keys were made another way
+            shutil.rmtree(parent, ignore_errors=True)
 
 
-def remove_index(parent: Path, closed: threading.Event) -> None:
-    """Removes an index of any format.
-
-    Only the old indexes can tell which old vectors are right, so those are taken over first.
-    """
-    for old_store in old_vector_stores():
-        adopt_old_store(old_store, closed)
-    shutil.rmtree(parent, ignore_errors=True)
-    if not _old_indexes():
-        for old_store in old_vector_stores():
-            shutil.rmtree(old_store, ignore_errors=True)
+def erase_old_vectors(successor: About, closed: threading.Event) -> None:
+    """Call it once an index is whole. The vectors that are left over include those of secrets."""
+    predecessors = predecessors_of(successor)
+    for parent in predecessors:
+        shutil.rmtree(parent, ignore_errors=True)
+    if predecessors:
+        cleaning.erase_unused_vectors(closed)
 
 
-def old_vector_stores() -> list[Path]:
+def predecessors_of(successor: About) -> list[Path]:
+    """The old indexes of the same folders and settings."""
+    settings = json.loads(json.dumps(successor.settings))
     return [
-        store for store in locations.subfolders(vectors.stores_folder()) if "-" not in store.name
+        parent
+        for parent, about in _old_indexes()
+        if sorted(about.folders) == sorted(successor.folders) and about.settings == settings
     ]
 
 
-def _old_indexes() -> list[tuple[Path, About]]:
-    described = ((parent, About.read(parent)) for parent in locations.subfolders(indexes_folder()))
-    return [(parent, about) for parent, about in described if about and about.format == _OLD_FORMAT]
+def _old_indexes() -> Iterator[tuple[Path, About]]:
+    for parent in locations.subfolders(indexes_folder()):
+        about = About.read(parent)
+        if about and about.format < FORMAT:
+            yield parent, about
 
 
-def _old_generation(parent: Path) -> Path | None:
-    """Format 1 marked the generations that were damaged, not the one in use."""
-    for file in sorted(parent.glob(f"*/{FILE}")):
-        if not file.with_name("damaged").exists():
-            return file.parent
-    return None
+def _keep_keys(parent: Path, about: About, closed: threading.Event) -> None:
+    """If that fails, the vectors still last for a week."""
+    stand_in = parent.with_name(parent.name + _JUST_KEYS)
+    with suppress(sqlite3.Error, OSError), setting_up(stand_in, closed):
+        old = current_generation(parent)
+        if old:
+            with new_generation(stand_in) as new, closing(sqlite3.connect(new / FILE)) as keys:
+                about.write(new)
+                keys.execute("ATTACH ? AS old", (str(old / FILE),))
+                keys.executescript(_COPY_KEYS)
 
 
-def _rows_of_old_indexes(sql: str) -> Iterator[tuple[bytes]]:
-    for parent, _ in _old_indexes():
-        generation = _old_generation(parent)
-        if generation:
-            with suppress(sqlite3.Error), closing(sqlite3.connect(generation / FILE)) as connection:
-                yield from connection.execute(sql)
+def _adopt_recognised_text(parent: Path, texts: ParsedTexts, closed: threading.Event) -> None:
+    old_store = open_if_present(parent, closed)
+    if not old_store:
+        return
+    with closing(old_store):
+        for key, document in parsed.documents_in(old_store):
+            is_of_ocr = document.recognised_pages or scans.has_been_looked_at(document)
+            if is_of_ocr and texts.get(key) is None:
+                _adopt(key, without_secrets(document), texts)
+
+
+def _adopt(key: bytes, document: Document, texts: ParsedTexts) -> None:
+    if is_key_file_content("", document.text, may_be_data=False):
+        return
+    texts.update({key: document})
+    if texts.get(key) is None:
+        raise StorageError("the text that OCR recognised cannot be carried over yet")

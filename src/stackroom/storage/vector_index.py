@@ -15,7 +15,7 @@ from stackroom.errors import PartError
 from stackroom.models.calibration import Calibration, calibrate
 from stackroom.models.checked import CheckedEmbedder
 from stackroom.parts import Backend, Embedder, FileFilter, part_errors
-from stackroom.storage import upgrade, vectors
+from stackroom.storage import vectors
 from stackroom.storage.backlog import Backlog
 from stackroom.storage.database import Database
 from stackroom.storage.generations import SelfHealing, open_if_present
@@ -153,7 +153,6 @@ class VectorIndexOpener:
     def _open_stores(self, embedder: str) -> SelfHealing[VectorStore]:
         parent = vectors.store_folder(embedder)
         if self._on_disk:
-            upgrade.adopt_vectors(parent, self._closed)
             return SelfHealing(parent, vectors.SCHEMA, VectorStore, self._closed)
 
         def in_memory(database: Database) -> VectorStore:

@@ -30,7 +30,6 @@ def stores_folder() -> Path:
 
 
 def store_folder(embedder: str) -> Path:
-    """Its name is that of the embedder's store of format 1, with the format in front."""
     return stores_folder() / f"{FORMAT}-{locations.key(1, embedder)}"
 
 

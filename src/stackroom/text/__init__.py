@@ -1,1 +1,1 @@
-"""Splits text into keyword terms, in whatever language it is written."""
+"""Turns bytes into text, and text into keyword terms, in whatever language it is written."""

@@ -5,7 +5,7 @@ import click
 from stackroom.errors import SettingsError
 from stackroom.library import Library
 from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, settings_file
-from stackroom.sources.visibility import unknown_choice
+from stackroom.sources.gate.audience import unknown_choice
 
 
 def vet(settings: Settings, config: str | None) -> None:

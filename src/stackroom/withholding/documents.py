@@ -1,0 +1,76 @@
+"""Takes secrets and attachments out of a parsed document. Every line keeps its number."""
+
+from dataclasses import replace
+
+from stackroom.document import Attachment, Document
+from stackroom.withholding.shapes import withhold
+
+
+def without_secrets(document: Document) -> Document:
+    """The document with a mark in place of each secret, in its text and in all that names it."""
+    text = withhold(document.text)
+    if text is not document.text:
+        plain = document.plain and _with_changed_lines(document.plain, document.text, text)
+        document = replace(document, text=text, plain=plain)
+    names = "\n".join(_names_in(document))
+    return document if withhold(names) is names else _with_names_withheld(document)
+
+
+def without_attachment(document: Document, attachment: Attachment, mark: str | None) -> Document:
+    """Empties its lines. Its heading stays above the `mark`; without one, nothing of it stays."""
+    first = attachment.first_line + 1 if mark else attachment.first_line
+    emptied = range(first, attachment.last_line + 1)
+
+    def blanked(text: str) -> str:
+        lines = text.split("\n")
+        lines[first - 1 : attachment.last_line] = [mark or "", *[""] * (len(emptied) - 1)]
+        return "\n".join(lines).rstrip("\n") + "\n"
+
+    return replace(
+        document,
+        text=blanked(document.text),
+        plain=None if document.plain is None else blanked(document.plain),
+        headings=[each for each in document.headings if each.line not in emptied],
+        blocks=[each for each in document.blocks if each.first_line not in emptied],
+    )
+
+
+def _with_changed_lines(plain: str, text: str, withheld: str) -> str:
+    """Removing markup can break a secret's shape, so a line that had one is taken as it reads."""
+    lines = plain.split("\n")
+    pairs = zip(text.split("\n"), withheld.split("\n"), strict=True)
+    for index, (before, after) in enumerate(pairs):
+        if before != after:
+            lines[index : index + 1] = [after]
+    return "\n".join(lines)
+
+
+def _names_in(document: Document) -> list[str]:
+    """All of a document's words that are stored beside its text."""
+    return [
+        document.title,
+        *(heading.text for heading in document.headings),
+        *(block.header for block in document.blocks),
+        *(page.label for page in document.pages),
+        *(f"{name}: {value}" for name, value in document.properties),
+        *document.tags,
+        *document.aliases,
+        *document.links,
+    ]
+
+
+def _with_names_withheld(document: Document) -> Document:
+    return replace(
+        document,
+        title=withhold(document.title),
+        headings=[each._replace(text=withhold(each.text)) for each in document.headings],
+        blocks=[each._replace(header=withhold(each.header)) for each in document.blocks],
+        pages=[each._replace(label=withhold(each.label)) for each in document.pages],
+        properties=[
+            (withhold(name), withhold(value, before=f"{name}: "))
+            for name, value in document.properties
+        ],
+        tags=list(map(withhold, document.tags)),
+        aliases=list(map(withhold, document.aliases)),
+        links=list(map(withhold, document.links)),
+    )

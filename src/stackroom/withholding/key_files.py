@@ -1,0 +1,182 @@
+"""Tells a key file, which is one that exists to hold secrets, by its name or by its content.
+
+A manual about keys has the same words as a key file, but it has them in sentences. So content
+counts only in a file that is made of data.
+"""
+
+import csv
+import re
+
+from stackroom.withholding.shapes import WITHHELD
+
+OPENING_LENGTH = 16_000  # characters; what a file is shows in its opening
+
+# What file managers, browsers, sync programs and people add to the name of a copy.
+_MARK_OF_A_COPY = re.compile(
+    r"""^(copy|kopie|copie|copia)(\ \(\d+\))?\ (of|von|de|di|van)[ ]
+    | \ ?\([^()]*\)
+    | ([\ _-]+(copy|kopie|copie|copia|backup|old|\d+)|\.sync-conflict-[\w-]+)+(?=\.|$)
+    | (\.(bak|old|orig|save|backup|txt|\d+))+$""",
+    re.VERBOSE,
+)
+_NAME_OF_A_KEY_FILE = re.compile(
+    r"""id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?
+    | .*\.(key|p8|p12|pfx|ppk|jks|keystore|gpg|env|ovpn|tfstate|kubeconfig)
+    | .*\.(kdbx?|1pux|1pif|psafe3|keychain|keychain-db)
+    | (?!(cacert|ca|ca-bundle|cert|chain|fullchain|roots|.*[._-]pub(lic)?)\.pem$) .*\.pem
+    | \.env(\..*)? | \.envrc | [._]netrc | \.(pgpass|pypirc|npmrc|htpasswd|git-credentials)
+    | credentials(\.json)? | client_secret.*\.json | kubeconfig(\.ya?ml)?
+    | secrets(\.[\w-]+)?\.(json|ya?ml|toml)""",
+    re.VERBOSE | re.DOTALL,
+)
+# Such a name counts if the file has no sentences.
+_TELLING_NAME = re.compile(
+    r"""(^|[\W_])(pass(words|wörter|phrase)|credentials|secrets|(api|access|secret)[\W_]?keys?)
+    (?=([\W_]+(export|backup|list|\d+))*(\.\w+)?$)""",
+    re.VERBOSE,
+)
+_RECOVERY = re.compile(
+    r"(recovery|backup|back-up|2fa|emergency|wiederherstellungs)[\W_]?(codes?|key|kit|phrase)",
+    re.IGNORECASE,
+)
+# A line with nothing but codes, each perhaps behind a number or a bullet.
+_LINE_OF_CODES = re.compile(
+    r"^(?=.*\d)\W*+(?:(?:\d\d?[.)] *)?[A-Za-z\d]{4,}+(?:-[A-Za-z\d]{3,}+)*+[ \t|,]*+){1,8}$",
+    re.MULTILINE,
+)
+_CODE = re.compile(r"\b(?=[A-Za-z]*\d)(?!(?:19|20)\d\d\b)[A-Za-z\d]{4,}")
+_FEWEST_CODES = 6
+_LONGEST_SHEET_OF_CODES = 2500  # characters
+_SHARE_OF_CODE_LINES = 0.2
+
+_PASSWORD_COLUMN = re.compile(
+    r"(login[ _]|user[ _]?)?(password|passwd|pwd)|secret access key|passwort|kennwort|mot de passe"
+    r"|contraseña|senha|wachtwoord|hasło|lösenord|пароль|密码|パスワード"
+)
+_LINES_TO_FIND_A_HEADER_IN = 8
+_SEPARATORS = ",;\t|"
+
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
+_COMMENT = re.compile(r"^[ \t]*(#|;|//).*", re.MULTILINE)
+_SENTENCE = re.compile(r"^[^\n\"<=:|,;\t]*?(\b[^\W\d_]+ ){4}[^\W\d_]+", re.MULTILINE)
+
+# After a name: a value that is no blank, variable or template, and one that looks random.
+_VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(?!null\b|true\b|false\b)(\[secret|[^\s"'$<{\[!,])"""
+_RANDOM_VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(\[secret|(?=[^\s"']*\d)[\w+/=.~-]{16})"""
+_IS_SHORT = r"\A(?s:.{0,6000})\Z"
+# A kind of key file has all of its signs. They see its text in lower case, with secrets withheld.
+_KINDS = {
+    "Bitwarden": (r'"encrypted" *: *(true|false)', r'"(items|folders|enckeyvalidation\w+)" *:'),
+    "1Password": (r'"designation" *: *"password"',),
+    "Proton Pass": (r'"vaults" *:', r'"password" *:'),
+    "Enpass": (r'"template_type" *:', r'"type" *: *"password"'),
+    "Firefox": (r'"encryptedpassword" *: *"m',),
+    "KeePass": (r"<(keepassfile|pwlist|!doctype keepassx)",),
+    "a list of logins": (
+        r'\A\s*(\{[^\[]{0,200})?\[\s*\{[^{}]*"password" *: *"[^"]',
+        r'"(url|uri|login_url|origin|hostname|website|domain|title)" *:',
+        r'"(username|login|email)" *:',
+    ),
+    "an authenticator": (r'"issuer" *:', rf'"secret{_RANDOM_VALUE}'),
+    "an authenticator's links": (r"\A\s*otpauth(-migration)?://",),
+    "AWS": (rf'"secretaccesskey{_RANDOM_VALUE}', _IS_SHORT),
+    "Google": (r'"type" *: *"service_account"', rf'"private_key{_VALUE}'),
+    "OAuth": (rf'"(client_?secret|refresh_?token|access_?token){_RANDOM_VALUE}', _IS_SHORT),
+    "Azure": (r'"appid" *:', r'"tenant" *:', rf'"password{_VALUE}'),
+    "Docker": (r'"auths" *:', rf'"(auth|identitytoken){_VALUE}'),
+    "Terraform": (r'"terraform_version" *:', r'"lineage" *:'),
+    "Postman": (r'"_postman_variable_scope" *:',),
+    "a JSON Web Key": (r'"kty" *:', rf'"[dk]{_RANDOM_VALUE}'),
+    "a wallet": (r'"ciphertext" *: *"[\da-f]{32}', r'"kdf" *:'),
+    "a cluster's access": (r'kind"?: *"?config\b', rf"\b(token|client-key-data|password){_VALUE}"),
+    "a cluster's secret": (r'kind"?: *"?secret\b', r'^ {0,4}"?(data|stringdata)"?:'),
+    "Ansible": (r"\A\$ansible_vault;",),
+    "a cloud's command": (rf"secret_(access_)?key{_VALUE}", r"^(aws_)?access_key(_id)? *="),
+    "rclone": (r"\A\s*\[.+\]\s+type = ", rf"^(token|pass|password|key){_VALUE}"),
+    "a login in a section": (r"\[(pypi|client|wifi-security)\]", rf"^(password|psk){_VALUE}"),
+    "npm": (rf":_(authtoken|password){_VALUE}", r"^//"),
+    "netrc": (r"machine +\S+\s+login +\S+\s+password +\S",),
+    "git": (r"\A(\s*https?://[^\s:]+:\[secret withheld\]@\S+)+\s*\Z",),
+    "variables": (
+        r"\A(\s*+(#.*+|(export )?\w+=.*+))+\s*+\Z",
+        rf"^(export )?\w*(secret|password|token|_key){_VALUE}",
+    ),
+    "WireGuard": (r"\[interface\]", rf"^privatekey{_VALUE}"),
+    "OpenVPN": (r"<(key|tls-auth|tls-crypt|secret|auth-user-pass)>\s*$", r"^(remote|dev) "),
+    "PuTTY": (r"\Aputty-user-key-file-",),
+    "a key with its attributes": (r"\Abag attributes", r"\[secret withheld\]"),
+    "Wi-Fi": (r"<keymaterial>[^<]",),
+    "wpa_supplicant": (rf"network=\{{[^}}]*psk{_VALUE}",),
+    "FileZilla": (r"<filezilla3", r"<pass[ >]"),
+}
+
+
+def is_key_file_name(name: str) -> bool:
+    """Whether the name settles it, so that the file need not be opened."""
+    name = name.lower()
+    if _NAME_OF_A_KEY_FILE.fullmatch(name):
+        return True
+    original = _MARK_OF_A_COPY.sub("", name)
+    return original != name and _NAME_OF_A_KEY_FILE.fullmatch(original) is not None
+
+
+def is_key_file_content(name: str, text: str, may_be_data: bool) -> bool:
+    """`text` has had its secrets withheld. `may_be_data` is false for notes, code and the like."""
+    opening = text[:OPENING_LENGTH]
+    if _is_a_sheet_of_codes(name, opening):
+        return True
+    if not may_be_data:
+        return False
+    if _is_a_table_of_passwords(opening) or _is_just_a_key(opening):
+        return True
+    name = _MARK_OF_A_COPY.sub("", name.lower())
+    if _TELLING_NAME.search(name) or _RECOVERY.search(name):
+        return not _has_sentences(opening)
+    return _is_of_a_kind(opening.lower()) and not _has_sentences(opening)
+
+
+def _is_a_sheet_of_codes(name: str, text: str) -> bool:
+    """As a service gives for getting into an account without its second factor."""
+    if len(text) > _LONGEST_SHEET_OF_CODES:
+        return False
+    lowered = f"{name}\n{text}".lower()
+    is_worth_a_look = "code" in lowered or "recovery" in lowered or "emergency" in lowered
+    if not is_worth_a_look or not _RECOVERY.search(lowered):
+        return False
+    code_lines = _LINE_OF_CODES.findall(text)
+    filled_lines = sum(1 for line in text.split("\n") if line.strip())
+    has_enough_codes = len(_CODE.findall(" ".join(code_lines))) >= _FEWEST_CODES
+    return has_enough_codes and len(code_lines) >= _SHARE_OF_CODE_LINES * filled_lines
+
+
+def _is_a_table_of_passwords(text: str) -> bool:
+    """Whether a header near its top names a column of passwords, and a row below fills that."""
+    lines = text.lower().replace("\0", "").split("\n")
+    for number, line in enumerate(lines[:_LINES_TO_FIND_A_HEADER_IN]):
+        if not _PASSWORD_COLUMN.search(line):
+            continue
+        separator = max(_SEPARATORS, key=line.count)
+        header, *rows = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
+        columns = [at for at, name in enumerate(header) if _PASSWORD_COLUMN.fullmatch(name.strip())]
+        cells = (row[at] for at in columns for row in rows if len(row) > max(at, 1))
+        if len(header) > 1 and any(map(str.strip, cells)):
+            return True
+    return False
+
+
+def _is_just_a_key(text: str) -> bool:
+    """Whether nothing is left beside its secrets but comments and certificates."""
+    if WITHHELD not in text:
+        return False
+    return not _COMMENT.sub("", _CERTIFICATE.sub("", text)).replace(WITHHELD, "").strip()
+
+
+def _is_of_a_kind(text: str) -> bool:
+    return any(
+        all(re.search(sign, text, re.MULTILINE) for sign in signs) for signs in _KINDS.values()
+    )
+
+
+def _has_sentences(text: str) -> bool:
+    """Outside its comments and its values."""
+    return _SENTENCE.search(_COMMENT.sub("", text)) is not None
