@@ -4,12 +4,14 @@ import io
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from email.message import EmailMessage
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -22,7 +24,9 @@ import tantivy
 from anyio.from_thread import start_blocking_portal
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from stackroom import RequestError
 from stackroom.models.hashing import HashingEmbedder
+from stackroom.storage.parsed import zstd
 
 PROJECT = Path(__file__).parents[1]
 SHARED = PROJECT.parent / "shared"
@@ -225,6 +229,41 @@ def mounted(folder, size="16m"):
         yield folder
     finally:
         subprocess.run(["umount", "--lazy", folder], capture_output=True)
+
+
+def stored_bytes(home):
+    """All that is stored, with the parsed text unpacked."""
+    stored = [file.read_bytes() for file in home.rglob("*") if file.is_file()]
+    for file in home.glob("parsed/*/*/data.sqlite"):
+        with closing(sqlite3.connect(file)) as connection:
+            rows = connection.execute("SELECT document FROM texts WHERE document IS NOT NULL")
+            stored += [zstd.decompress(packed) for (packed,) in rows]
+    return b"\n".join(stored)
+
+
+def attempt(work, *arguments, **options):
+    try:
+        return str(work(*arguments, **options))
+    except RequestError as error:
+        return f"error: {error}"
+
+
+def message(body="As promised.", attachments=(), **headers):
+    """A mail. Each attachment is a name with its text, or with the bytes of another mail."""
+    mail = EmailMessage()
+    for name, value in {"From": "ann@example.org", "Subject": "Access", **headers}.items():
+        mail[name.replace("_", "-")] = value
+    mail.set_content(body)
+    for name, content in dict(attachments).items():
+        if isinstance(content, bytes):
+            mail.add_attachment(content, "application", "octet-stream", filename=name)
+        else:
+            mail.add_attachment(content, filename=name)
+    return mail.as_bytes()
+
+
+def mailbox(*messages):
+    return b"".join(b"From ann@example.org Mon Jan  5 10:00:00 2026\n%s\n" % m for m in messages)
 
 
 def audit_events(home):

@@ -156,8 +156,8 @@ def test_a_pasted_page_is_a_query(notes, open_library):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_code_is_cut_at_its_definitions(name, folder, open_library):
     code, trails = SAMPLES[name]
-    catalog = index_of(open_library(write(folder, {name: code}))).catalog
-    passages = [passage for _, passage in catalog.passages_in(catalog.document(name).id)]
+    index = index_of(open_library(write(folder, {name: code})))
+    passages = [passage for _, passage in index.shown_passages(index.catalog.document(name).id)]
     assert [passage.trail for passage in passages] == trails
     assert "".join("".join(passage.text.split()) for passage in passages) == "".join(code.split())
 

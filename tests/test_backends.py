@@ -17,6 +17,8 @@ from support import (
     PROJECT,
     audit_events,
     eventually,
+    files_holding,
+    index_of,
     posix_only,
     run,
     served,
@@ -26,9 +28,10 @@ from support import (
     write,
 )
 
-from stackroom import BackendServer, FileFilter, PartError, locations
+from stackroom import BackendServer, FileFilter, Library, PartError, housekeeping, locations
 from stackroom.backends import chroma, container, installation, machine
 from stackroom.backends.installation import Installation
+from stackroom.storage.servers import ServedCollection, remember_collection
 
 
 @pytest.fixture(scope="module")
@@ -327,3 +330,36 @@ def test_machines_without_a_system_id_are_told_apart(monkeypatch, tmp_path):
     assert machine.machine_id() == first
     shutil.rmtree(locations.data())  # what another machine with the same user name has
     assert machine.machine_id() != first
+
+
+def test_forget_reaches_the_server(remote, notes, open_library):
+    library = open_library(notes, **remote)
+    backend = backend_of(library)
+    (notes / "ops/incident.md").unlink()
+    library.catch_up(wait=0)  # which leaves its vector on the server
+    run("forget", notes / "home")
+    assert backend.count() == 1
+    run("forget", notes)
+    assert backend.count() == 0
+
+
+def test_forget_says_when_a_server_is_down_and_reaches_it_later(
+    notes, tmp_path, home, open_library
+):
+    with servers.chroma(tmp_path / "chroma") as url:
+        open_library(notes, backend="chroma", backend_url=url).close()
+    assert "still has its vectors" in run("forget", notes / "home", code=1).stderr
+    assert not files_holding(home, b"Tomatoes")
+    with servers.chroma(tmp_path / "chroma", port=int(url.rpartition(":")[2])):
+        run("forget", notes / "home")
+        library = open_library(notes, index=False, backend="chroma", backend_url=url)
+        assert backend_of(library).count() == 2
+
+
+def test_forget_reaches_no_other_machine_on_the_word_of_an_index(notes, open_library, monkeypatch):
+    planted = ServedCollection("qdrant", "https://vectors.invalid", "abc", "", "")
+    with open_library(notes) as library:
+        remember_collection(index_of(library).catalog, "qdrant-1", planted)
+    monkeypatch.delattr(housekeeping, "backend_on_server")
+    with pytest.raises(PartError, match="is not in the settings"):
+        Library.forget(notes / "home")

@@ -22,7 +22,7 @@ from stackroom.cli.clients import finding
 from stackroom.storage import index
 
 SNAPSHOT, STORED = PROJECT / "tests/fixtures/surface.json", PROJECT / "tests/fixtures/stored"
-DOCS = [PROJECT / "README.md", PROJECT / "SECURITY.md", *sorted((PROJECT / "docs").glob("*.md"))]
+DOCS = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 
 
 def text_of(page):
@@ -83,6 +83,7 @@ def test_what_was_stored_in_each_format_still_opens(notes, home, tmp_path):
     stored = {
         file.name: file.read_text().replace("FOLDER", notes.as_posix()) for file in STORED.iterdir()
     }
+    (notes / "diary").mkdir()  # which the stored scope leaves out
     write(locations.config(), {name: stored[name] for name in ("settings.toml", "plugins.json")})
     write(home / "corrections", {"corrections.json": stored["corrections.json"]})
     write(locations.config(), {"clients.json": stored["clients.json"]})

@@ -403,3 +403,47 @@ def test_libraries_outside_pythons_prefix_still_load(notes, tmp_path):
     elsewhere = write(tmp_path / "lib", {"libsqlite3.so.0": Path(sqlite[0]).read_bytes()})
     done = run("search", "fee", notes, *HASHING, env={"LD_LIBRARY_PATH": str(elsewhere)})
     assert sources(done.stdout)[0] == "billing/late.md"
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "await asyncio.open_connection(*address)",
+        "(await loop.create_datagram_endpoint(asyncio.DatagramProtocol, remote_addr=address))",
+        "await loop.sock_sendto(socket.socket(type=socket.SOCK_DGRAM), b'x', address)",
+    ],
+)
+def test_the_hook_stops_asyncio_too(attempt):
+    """On Windows, its loop connects by calls that raise no audit event."""
+    code = f"""
+import asyncio, socket
+from stackroom.seal import hook
+listener = socket.create_server(("127.0.0.1", 0))
+address = listener.getsockname()
+hook.apply()
+async def main():
+    loop = asyncio.get_running_loop()
+    {attempt}
+asyncio.run(main())
+"""
+    assert "this process is sealed" in python(code).stderr
+
+
+@needs_landlock
+def test_the_file_broker_opens_nothing_else(notes, tmp_path):
+    write(tmp_path, {"s.toml": "", "secret.txt": "x", "repo/.git/HEAD": "", "repo/.gitignore": "x"})
+    (notes / "link").symlink_to(tmp_path / "repo")
+    requests = [
+        ["settings", str(tmp_path / "s.toml")],
+        ["settings", str(tmp_path / "secret.txt")],
+        ["open", str(notes), ["..", "secret.txt"]],
+        ["git", str(tmp_path / "repo"), []],
+        ["git", str(notes), ["link"]],
+    ]
+    code = f"""
+from stackroom import Library, Settings
+from stackroom.seal import opening
+Library(Settings.load({requests[0][1]!r}, folders=[{str(notes)!r}], embedder="hashing")).seal()
+print([opening.file_broker.ask(request).handle is not None for request in {requests!r}])
+"""
+    assert python(code).stdout == "[True, False, False, False, False]\n"

@@ -71,7 +71,7 @@ def test_include_and_exclude_override_the_ignore_files(folder, open_library):
         "build/id_rsa",
     ]
     write(folder, {**dict.fromkeys(names, "text"), ".gitignore": "build/\n!old/"})
-    library = open_library(folder, include=["*.md", ".plans", "id_rsa"], exclude=["old/"])
+    library = open_library(folder, include=["*.md", ".plans", "id_*"], exclude=["old/"])
     assert indexed(library) == {"build/a.md", ".plans/c.md", "e.md"}
 
 

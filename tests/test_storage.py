@@ -1,11 +1,8 @@
 """What is cached between indexes, what an upgrade keeps, and what `forget` and `clean` remove."""
 
-import io
 import os
 import sqlite3
-import subprocess
 import sys
-import tarfile
 import time
 import unicodedata
 from contextlib import closing
@@ -13,7 +10,6 @@ from contextlib import closing
 import pytest
 from support import (
     HASHING,
-    PROJECT,
     WINDOWS,
     contents,
     eventually,
@@ -35,7 +31,6 @@ from stackroom.storage import keywords, queue
 from stackroom.storage.records import Tier
 
 DAY = 24 * 3600
-RELEASE_OF_FORMAT_1 = "9cb5a75"
 
 
 class CountingReader:
@@ -101,50 +96,6 @@ def test_an_edit_drops_the_cached_text_that_it_replaces(folder, open_library, ho
     (cache,) = home.glob("parsed/*/*/data.sqlite")
     with closing(sqlite3.connect(cache)) as connection:
         assert connection.execute("SELECT count(*) FROM texts").fetchone() == (1,)
-
-
-@pytest.fixture
-def run_release(tmp_path):
-    """Runs the command line of the release that wrote format 1, from the project's history."""
-    command = ["git", "-C", PROJECT, "archive", RELEASE_OF_FORMAT_1, "src"]
-    try:
-        archive = subprocess.run(command, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("needs the project's git history")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(tmp_path / "release", filter="data")
-    return lambda *arguments: run(*arguments, env={"PYTHONPATH": str(tmp_path / "release/src")})
-
-
-def test_an_upgrade_keeps_corrections_and_the_vectors_that_are_right(
-    notes, home, run_release, open_library, embedder
-):
-    write(notes, {"divorce.txt": "## Call\nOn Monday.", "headed.md": "## Call\n\nOn Monday."})
-    flags = [*HASHING, "--dimensions", "256"]
-    run_release("index", notes, *flags)
-    run_release("correct", "what do I owe", "home/bread.md", notes, *flags)
-    run_release("audit", notes, *flags, "--accept")
-    (old_index,) = home.glob("indexes/*")
-    (old_vectors,) = home.glob("vectors/*")
-    # Format 1 kept the vector of headed.md, with that name in it, under the hash of this text.
-    write(notes, {"titled.md": "# Call\n\nOn Monday."})
-
-    library = open_library(notes, index=False, parts={"embedder": embedder})
-    assert "unfinished" in str(library.search("fee")) and old_index.exists()
-    status = library.reindex()
-    assert status.embedded == status.chunks == 7 and library.search("what do I owe")[0].pinned
-    first_lines = sorted(text.partition("\n")[0] for text in embedder.texts)
-    assert first_lines == ["Call", "divorce", "garden", "headed > Call"]
-    assert not old_index.exists() and not old_vectors.exists()
-    assert "No run has been accepted" not in run("audit", notes, *flags).stdout
-
-
-def test_forget_also_removes_an_index_of_the_earlier_format(notes, home, run_release):
-    write(notes, {"diary.md": "zebraprivate"})
-    run_release("index", notes, *HASHING)
-    assert files_holding(home, b"zebrapriv")
-    run("forget", notes / "diary.md")
-    assert files_holding(home, b"zebrapriv") == []
 
 
 def count(home, kind, table):

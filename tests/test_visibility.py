@@ -1,16 +1,19 @@
 import shutil
 
 import pytest
-from support import HASHING, WINDOWS, audit_events, index_of, needs_links, run, sources, write
+from support import (
+    HASHING,
+    WINDOWS,
+    attempt,
+    audit_events,
+    index_of,
+    needs_links,
+    run,
+    sources,
+    write,
+)
 
-from stackroom import RequestError, Settings, SettingsError, audit_log
-
-
-def attempt(work, *arguments, **options):
-    try:
-        return str(work(*arguments, **options))
-    except RequestError as error:
-        return f"error: {error}"
+from stackroom import Settings, SettingsError, audit_log
 
 
 @pytest.mark.parametrize("by", ["scope", "team"])
@@ -44,6 +47,7 @@ def test_a_hidden_file_answers_exactly_as_a_missing_one(notes, open_library, by)
 
     hidden = everything_it_says()
     shutil.rmtree(notes / "billing")
+    (notes / "billing").mkdir()  # without it, the pattern's folder would be gone
     assert hidden == everything_it_says() and "home/garden.txt" in hidden[3]
 
 

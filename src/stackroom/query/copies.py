@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from stackroom.query.candidates import Candidate, is_nearly_as_good
 from stackroom.query.question import Question
 from stackroom.readers.formats import is_mail
 from stackroom.readers.mail_history import QUOTED_HISTORY, thread_of
-from stackroom.storage.catalog import Catalog
+from stackroom.storage.index import Index
 from stackroom.storage.records import DocumentRecord, name_words
 
 _version_word = re.compile(
@@ -23,14 +24,14 @@ def is_same_text(one: Candidate, other: Candidate) -> bool:
     return len(text) >= _SHORTEST_PASSAGE and text == other.passage.text
 
 
-def is_repeat(catalog: Catalog, later: Candidate, earlier: Candidate) -> bool:
+def is_repeat(index: Index, later: Candidate, earlier: Candidate) -> bool:
     """Whether they are the same passage, in two versions of one file."""
     if not is_same_text(later, earlier):
         return False
     name = _plain_name(later.document)
     if name and name == _plain_name(earlier.document):
         return True
-    one, other = _texts(catalog, later.document), _texts(catalog, earlier.document)
+    one, other = _texts(index, later.document), _texts(index, earlier.document)
     return len(one & other) > max(len(one), len(other)) / 2
 
 
@@ -80,7 +81,6 @@ def _plain_name(document: DocumentRecord) -> list[str]:
     return re.findall(r"\w+", _version_word.sub(" ", name_words(document.source).lower()))
 
 
-def _texts(catalog: Catalog, document: DocumentRecord) -> set[str]:
-    segments = catalog.segment_ids([document.id])[:1]
-    passages = (catalog.passages_of(each, limit=_PASSAGES_COMPARED) for each in segments)
-    return {passage.text for by_id in passages for passage in by_id.values()}
+def _texts(index: Index, document: DocumentRecord) -> set[str]:
+    passages = islice(index.shown_passages(document.id), _PASSAGES_COMPARED)
+    return {passage.text for _, passage in passages}

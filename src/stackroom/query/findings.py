@@ -91,7 +91,7 @@ class HitChooser:
         return tuple(twin.source for twin in (*checked, *visible[_MOST_COPIES:]))
 
     def _repeats(self, later: Finding, earlier: Finding) -> bool:
-        return copies.is_repeat(self.index.catalog, later.ranked, earlier.ranked) and (
+        return copies.is_repeat(self.index, later.ranked, earlier.ranked) and (
             copies.adds_nothing(
                 self._looked_into(later).passages, self._looked_into(earlier).passages
             )

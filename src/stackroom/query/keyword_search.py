@@ -24,6 +24,7 @@ _NAME_BONUS = 2.0  # for having the whole query as title, alias or file name
 _DEFINITION_BONUS = 0.6
 _TEST_PENALTY = 0.25
 _QUOTATION_PENALTY = 0.25  # so that a mail goes before the replies that quote it
+_NEAR = 6  # words apart
 _MOST_NAMED = 10
 _LONGEST_NAME = 200
 _LENGTHS_OF_A_MISSPELT_NAME = range(5, 100)
@@ -66,7 +67,7 @@ class KeywordSearch:
         self._scores |= passages.scores(question.ranking, list(ids - self._scores.keys()))
         by_segment = self.snapshot.segments.scores(question.ranking, list(set(leading.values())))
         whole_scores = {own: by_segment.get(segment, 0) for own, segment in leading.items()}
-        nearness = passages.scores(question.nearness, ids)
+        nearness = passages.nearness(question.neighbours, _NEAR, ids)
         holders = passages.matching_among(question.identifier, ids) if question.identifier else ()
         definitions = passages.matching_among(self._defining, ids) if self._defining else ()
         for candidate in candidates:

@@ -18,7 +18,6 @@ from stackroom.text.terms import Role, analyse
 
 _letter_beside_digit = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
 _MOST_NEIGHBOURS = 30
-_NEAR = 6  # words apart
 _LANGUAGES_TRIED = 3  # when a text is matched against the question
 
 
@@ -49,11 +48,10 @@ class Question:
         return [_sought_for(word) for word in self.words if word.terms]
 
     @cached_property
-    def nearness(self) -> Ranking:
-        """Scores the words that are neighbours in the question and stand close in a passage."""
+    def neighbours(self) -> list[tuple[str, str]]:
+        """The terms of the words that stand next to each other in it."""
         terms = [word.terms[0] for word in self.words if word.terms and word.role is Role.WORD]
-        pairs = [pair for pair in pairwise(terms[:_MOST_NEIGHBOURS]) if pair[0] != pair[1]]
-        return [[Sought(pair, slop=_NEAR)] for pair in pairs]
+        return [pair for pair in pairwise(terms[:_MOST_NEIGHBOURS]) if pair[0] != pair[1]]
 
     @cached_property
     def dates(self) -> list[str]:
@@ -97,7 +95,7 @@ class Question:
 
 def _sought_for(word: Word) -> list[Sought]:
     pairs = zip(word.terms, word.boosts, strict=True)
-    return [Sought((term,), word.emphasis * boost) for term, boost in pairs]
+    return [Sought(term, word.emphasis * boost) for term, boost in pairs]
 
 
 def _is_identifier(text: str) -> bool:

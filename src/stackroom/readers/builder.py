@@ -84,10 +84,12 @@ class DocumentBuilder:
         self._attachments[earlier:] = [*inner, Attachment(name, first_line, len(self._lines))]
 
     def add_document(self, document: Document) -> None:
-        """Adds another document's text as a paragraph. Its attachments stay known as such."""
+        """Adds another document's text as a paragraph, in which its attachments stay sections."""
         shift = len(self._lines)
         for name, first_line, last_line in document.attachments:
             self._attachments.append(Attachment(name, first_line + shift, last_line + shift))
+            headings = (each for each in document.headings if each.line == first_line)
+            self._headings += (each._replace(line=first_line + shift) for each in headings)
         self.add_paragraph(document.text)
 
     def add_table(self, rows: Sequence[Row]) -> None:
@@ -135,7 +137,7 @@ class DocumentBuilder:
         return Document(
             text="\n".join(self._lines),
             title=collapse_spaces(title or self._opening_heading()),
-            headings=self._headings,
+            headings=sorted(self._headings, key=lambda heading: heading.line),
             blocks=self._blocks,
             pages=self._pages,
             page_kind=page_kind,

@@ -19,8 +19,8 @@ from stackroom.withholding.key_files import is_key_file_content, is_key_file_nam
 def fit_to_store(document: Document) -> Document:
     """What a reader gave, without its secrets and without the key files attached to it."""
     document = without_secrets(document)
-    lines = document.text.split("\n") if document.attachments else []
-    for attachment in document.attachments:
+    for attachment in document.attachments:  # one within another comes first
+        lines = document.text.split("\n", attachment.last_line)
         name = attachment.name.rpartition("/")[2]
         text = "\n".join(lines[attachment.first_line : attachment.last_line]).strip()
         if is_key_file_name(name) or _is_key_file(name, text):

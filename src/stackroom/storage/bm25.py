@@ -9,7 +9,7 @@ import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import tantivy
@@ -22,7 +22,6 @@ from stackroom.storage.keyword_queries import Ranking, Sought
 _K1, _B = 1.2, 0.75  # tantivy's, and the usual ones
 _LONGEST_EXACT_LENGTH = 24
 _MOST_RESCORED = 2000
-_REMEMBERED_TERMS = 10_000
 
 
 class _Statistics(NamedTuple):
@@ -60,7 +59,7 @@ class Bm25:
         self._seen = seen
         self._own_errors = own_errors
         self._tantivys: _Statistics | None = None
-        self._count_holders = lru_cache(_REMEMBERED_TERMS)(self._count_holders_now)
+        self._frequencies: dict[tuple[str, str], int] = {}  # only of terms that the index has
 
     def best(
         self,
@@ -99,6 +98,21 @@ class Bm25:
         query = queries.restricted(self._query(ranking), queries.with_ids(ids))
         return {entry.id: entry.score for entry in self._search(query, len(ids))}
 
+    def nearness(
+        self, pairs: Sequence[tuple[str, str]], slop: int, ids: Sequence[int]
+    ) -> dict[int, float]:
+        """Scores these ids for each pair of terms that they hold with at most `slop` between.
+
+        A pair counts once, since tantivy's count of it depends on which of its terms is rarer.
+        """
+        weighted = [
+            Query.const_score_query(queries.phrase(pair, slop), sum(map(self._our_rarity, pair)))
+            for pair in pairs
+        ]
+        query = queries.restricted(queries.any_of(weighted), queries.with_ids(ids))
+        entries = self._search(query, len(ids)) if pairs and ids else []
+        return {id: (_K1 + 1) * score / (1 + self._ours.damping(n)) for id, n, score in entries}
+
     def matching(
         self, required: Query, limit: int, where: FileFilter | None = None, ranking: Ranking = ()
     ) -> list[int]:
@@ -113,7 +127,9 @@ class Bm25:
     def frequency(self, text: str, field: str = "text") -> int:
         """How many entries hold a term."""
         with self._own_errors():
-            return self._searcher.doc_freq(field, text) and self._count_holders(text, field)
+            if (text, field) not in self._frequencies and self._searcher.doc_freq(field, text):
+                self._frequencies[text, field] = self._count_holders(text, field)
+        return self._frequencies.get((text, field), 0)
 
     def rarity(self, frequency: int) -> float:
         return self._ours.rarity(frequency)
@@ -136,14 +152,14 @@ class Bm25:
             )
         return _Statistics(lengths["it"]["count"], lengths["it"]["avg"] or 1)
 
-    def _count_holders_now(self, text: str, field: str) -> int:
+    def _count_holders(self, text: str, field: str) -> int:
         holders = Query.term_query(queries.SCHEMA, field, text, "basic")
         result: Any = self._searcher.search(queries.filtered(holders, self._seen), 1, count=True)
         return int(result.count)
 
     def _other_statistics(self, ranking: Ranking) -> _Statistics | None:
         """Tantivy's, unless they are ours. It tells them only when it explains a score."""
-        terms = (term for group in ranking for sought in group for term in sought.terms)
+        terms = (sought.term for group in ranking for sought in group)
         with self._own_errors():
             for query in map(queries.term, () if self._tantivys else terms):
                 for _, address in self._searcher.search(query, 1, count=False).hits:
@@ -165,8 +181,10 @@ class Bm25:
         def boosted(sought: Sought) -> Query:
             boost = sought.boost
             if tantivys:
-                boost *= self._our_rarity(sought) / self._tantivys_rarity(sought, tantivys)
-            return Query.boost_query(sought.query(), boost)
+                boost *= self._our_rarity(sought.term) / self._tantivys_rarity(
+                    sought.term, tantivys
+                )
+            return Query.boost_query(queries.term(sought.term), boost)
 
         groups = [list(map(boosted, group)) for group in ranking]
         query = queries.any_of(
@@ -184,10 +202,10 @@ class Bm25:
         among = queries.with_ids(ids)
         for group in ranking if ids else ():
             best_in_group: dict[int, float] = {}
-            for sought in group:
-                their_most = (_K1 + 1) * self._tantivys_rarity(sought, tantivys)
-                our_most = (_K1 + 1) * self._our_rarity(sought) * sought.boost
-                query = queries.restricted(sought.query(), among)
+            for term, boost in group:
+                their_most = (_K1 + 1) * self._tantivys_rarity(term, tantivys)
+                our_most = (_K1 + 1) * self._our_rarity(term) * boost
+                query = queries.restricted(queries.term(term), among)
                 for id, length, score in self._search(query, len(ids)):
                     share = min(score / their_most, 1)
                     change = self._ours.damping(length) / tantivys.damping(length)
@@ -197,12 +215,12 @@ class Bm25:
                 scores[id] += score
         return scores
 
-    def _our_rarity(self, sought: Sought) -> float:
-        return sum(self.rarity(self.frequency(term)) for term in sought.terms)
+    def _our_rarity(self, term: str) -> float:
+        return self.rarity(self.frequency(term))
 
-    def _tantivys_rarity(self, sought: Sought, tantivys: _Statistics) -> float:
+    def _tantivys_rarity(self, term: str, tantivys: _Statistics) -> float:
         with self._own_errors():
-            return sum(tantivys.rarity(self._searcher.doc_freq("text", t)) for t in sought.terms)
+            return tantivys.rarity(self._searcher.doc_freq("text", term))
 
     def _search(self, query: Query, limit: int) -> list[_Entry]:
         with self._own_errors():

@@ -27,14 +27,8 @@ SCHEMA = _schema()
 
 
 class Sought(NamedTuple):
-    """A term, or several in order with at most `slop` others among them."""
-
-    terms: tuple[str, ...]
-    boost: float = 1
-    slop: int = 0
-
-    def query(self) -> Query:
-        return term(self.terms[0]) if len(self.terms) == 1 else phrase(self.terms, self.slop)
+    term: str
+    boost: float
 
 
 # What to score by. An entry's score is a sum over the groups, of its best score within each.

@@ -54,6 +54,7 @@ _PASSWORD_COLUMN = re.compile(
     r"|contraseña|senha|wachtwoord|hasło|lösenord|пароль|密码|パスワード"
 )
 _LINES_TO_FIND_A_HEADER_IN = 8
+_SIGN_OF_OTHER_DATA = re.compile(r"[{}\[\]=<]|: ")
 _SEPARATORS = ",;\t|"
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
@@ -153,7 +154,7 @@ def _is_a_table_of_passwords(text: str) -> bool:
     """Whether a header near its top names a column of passwords, and a row below fills that."""
     lines = text.lower().replace("\0", "").split("\n")
     for number, line in enumerate(lines[:_LINES_TO_FIND_A_HEADER_IN]):
-        if not _PASSWORD_COLUMN.search(line):
+        if not _PASSWORD_COLUMN.search(line) or _SIGN_OF_OTHER_DATA.search(line):
             continue
         separator = max(_SEPARATORS, key=line.count)
         header, *rows = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)

@@ -52,7 +52,7 @@ _IS = r"""[\\"'*` \t]{0,4}[:=|][\\"'*` \t]{0,6}"""  # between a name and its val
 # Each has one group, the secret, behind something that says what it is.
 _LABELLED = (
     r"""://[^\s:/?#"'<>\[\]]*:([^\s/"'<>`]+)@[\w\[]""",
-    r"""(?:sql|postgres|db|srv|rediss?|amqps?)://[\w.-]*:([^\s\d/@"'<>`][^\s@"'<>`]*)@\w""",
+    r"""(?:sql|postgres|db|srv|rediss?|amqps?)://[\w.-]*:([^\s\d/@"'][^\s/@"']*/[^\s@"']*)@\w""",
     r"""[?&;](?i:password|passwd|pwd)=([^\s&;"'<>`)]+)""",
     r"[?&](?i:(?:access_|auth_|private_)?token|api_?key|(?:client_)?secret|sig|x-amz-signature)"
     r"=([\w%+/=.~-]{15,}[\w=])",

@@ -26,10 +26,12 @@ class Audience:
         scope = settings.scopes.get(settings.scope, Scope()) if settings.scope else Scope()
         claimed = [pattern for patterns in settings.teams.values() for pattern in patterns]
         ours = [pattern for team in settings.team for pattern in settings.teams.get(team, ())]
-        self._included = None if scope.include is None else self._list_of(scope.include, shows=True)
-        self._excluded = self._list_of(scope.exclude)
-        self._claimed = self._list_of(claimed)
-        self._claimed_by_us = self._list_of(ours, shows=True)
+        self._included = None if scope.include is None else _inclusion(scope.include)
+        self._excluded = _list_of(scope.exclude)
+        # The claims of all teams and of ours: first in their own case, and then in any.
+        self._claims = [
+            (_list_of(claimed, exact), _list_of(ours, exact)) for exact in (True, False)
+        ]
         self._patterns_by_owner = {
             f"scope {settings.scope!r}": (*(scope.include or ()), *scope.exclude),
             **{f"team {team!r}": patterns for team, patterns in settings.teams.items()},
@@ -43,8 +45,10 @@ class Audience:
             return False
         if self._excluded.covers(path, is_folder=True):
             return False
-        is_claimed = self._claimed.covers(path, is_folder=True)
-        return not is_claimed or self._claimed_by_us.covers(path, is_folder=True)
+        for by_any_team, by_ours in self._claims:
+            if by_any_team.covers(path, is_folder=True):
+                return by_ours.covers(path, is_folder=True)
+        return True
 
     def fault(self) -> str | None:
         """Why nothing may be shown, as of now. It names no pattern, which would tell too much."""
@@ -63,25 +67,10 @@ class Audience:
         """The patterns that match none of these sources, and so are likely to be misspelt."""
         for patterns in self._patterns_by_owner.values():
             for pattern in patterns:
-                matches = self._list_of([pattern]).covers
+                matches = _list_of([pattern]).covers
                 is_used = any(matches(self._folders.path(each), True) for each in sources)
                 if not is_used and any(map(self._bears_on_the_folders, fixed_paths(pattern))):
                     yield pattern
-
-    def _list_of(self, texts: Iterable[str], shows: bool = False) -> PatternList:
-        """A pattern for all within a folder also takes the folder, whose name may tell much.
-
-        One that shows keeps its case only if that is right, so that no team loses its own files.
-        """
-        patterns = []
-        for text in texts:
-            try:
-                is_as_on_disk = any(map(os.path.lexists, fixed_paths(text)))
-                whole = re.sub(r"(?<=.)[/\\]\*\*[/\\]?$", "", text)
-                patterns += as_meant(whole, base="", shows=shows and is_as_on_disk)
-            except ValueError as error:
-                raise SettingsError(f"the pattern {text!r} has {error}; split it up") from None
-        return PatternList(patterns)
 
     def _may_be_renamed(self, path: str) -> bool:
         """Whether it is gone from a place where, under a new name, it would be searched."""
@@ -104,6 +93,25 @@ class Audience:
             if all(map(_fits, top, wanted)) and _holds(root.path, [], wanted[len(top) :]):
                 return True
         return False
+
+
+def _list_of(texts: Iterable[str], keeps_case: bool = False) -> PatternList:
+    """A pattern for all within a folder also takes the folder, whose name may tell much."""
+    patterns = []
+    for text in texts:
+        whole = re.sub(r"(?<=.)[/\\]\*\*[/\\]?$", "", text)
+        try:
+            patterns += as_meant(whole, base="", shows=keeps_case)
+        except ValueError as error:
+            raise SettingsError(f"the pattern {text!r} has {error}; split it up") from None
+    return PatternList(patterns)
+
+
+def _inclusion(texts: Sequence[str]) -> PatternList:
+    """Each pattern keeps its case, so that it shows no more than is meant, unless that is wrong."""
+    _list_of(texts)  # which refuses a bad one
+    lists = (_list_of([text], any(map(os.path.lexists, fixed_paths(text)))) for text in texts)
+    return PatternList(pattern for each in lists for pattern in each.patterns)
 
 
 def _holds(root: Path, folder: list[str], wanted: Sequence[str]) -> bool:
