@@ -366,7 +366,7 @@ def test_a_rule_that_is_saved_during_a_search_holds_for_its_reply(notes, open_li
     def and_then_a_rule(*arguments):
         results = run_search(*arguments)
         write(notes, {".stackroomignore": "billing"})
-        library._pipeline.gate.look_again()
+        library._pipeline.gate.refresh(at_once=True)
         return results
 
     monkeypatch.setattr(search, "run", and_then_a_rule)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from stackroom.server.tools import create_server
     from stackroom.settings import Settings
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "LIBRARIAN",
     "Backend",

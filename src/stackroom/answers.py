@@ -20,7 +20,7 @@ from stackroom.query.question import Question
 from stackroom.query.unsearched import notes_on_discarded
 from stackroom.request import SearchRequest
 from stackroom.results import Overview, Results, Status
-from stackroom.sources.gate.gate import OUT_OF_SCOPE
+from stackroom.sources.gate.gate import OUT_OF_SCOPE, View
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.database import retried_if_replaced
 from stackroom.storage.index import Index
@@ -43,10 +43,14 @@ def _through_the_gate(
         pipeline: Pipeline, /, *arguments: _Arguments.args, **keywords: _Arguments.kwargs
     ) -> _Reply:
         while True:
-            view = pipeline.gate.view()
+            view = refresh(pipeline)
             reply = answer(pipeline, *arguments, **keywords)
-            if pipeline.gate.view() is view:
+            if refresh(pipeline) is view:
                 return reply
+
+    def refresh(pipeline: Pipeline) -> View:
+        with pipeline.priority.searching():
+            return pipeline.gate.refresh()
 
     return gated
 
@@ -129,6 +133,7 @@ def _overview(pipeline: Pipeline, index: Index, source: str) -> Overview | None:
 @retried_if_replaced
 def correct(pipeline: Pipeline, query: str, source: str, spot: Spot | None) -> str:
     """Returns the source as hits print it."""
+    pipeline.gate.refresh()
     pipeline.waiting.before_search()
     index = pipeline.indexes.get()
     document = pipeline.documents.find(index, source)

@@ -51,7 +51,7 @@ def _folders(pipeline: Pipeline) -> _Finding:
     unknown = unknown_choice(pipeline.settings)
     if unknown:
         return "FAIL", f"{unknown} Add it there, or correct --scope or --team"
-    fault = pipeline.gate.view().fault
+    fault = pipeline.gate.refresh().fault
     if fault:
         return "FAIL", fault
     return "ok", ", ".join(map(str, paths))

@@ -19,7 +19,7 @@ from stackroom.storage.queue import Cause
 from stackroom.storage.vector_index import VectorIndexOpener
 
 _NAMED = 3
-_LONG_QUEUE = 500
+_LONG_QUEUE = 50
 _TEXT_JOBS = (
     Job.WATCH,
     Job.READ_EDITS,

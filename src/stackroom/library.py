@@ -151,7 +151,7 @@ class Library:
         "passages", the number done and the total; if it raises, the wait ends and the work goes on.
         """
         pipeline = self._pipeline
-        pipeline.gate.look_again()
+        pipeline.gate.refresh(at_once=True)
         before = pipeline.indexer.tally.counts
         seconds = math.inf if wait is None else wait
         goes_on = pipeline.waiting.reindex(full, seconds, progress or _no_progress)
@@ -174,7 +174,7 @@ class Library:
         By default that is 15, or less if the vectors are minutes away. Unlike `reindex`, it raises
         nothing if an index that is there cannot be written: replies say so.
         """
-        self._pipeline.gate.look_again()
+        self._pipeline.gate.refresh(at_once=True)
         self._pipeline.waiting.catch_up(wait, progress or _no_progress)
         return self.status()
 
@@ -238,6 +238,7 @@ class Library:
     def corrections(self) -> list[Correction]:
         """Those on these folders, newest first."""
         pipeline = self._pipeline
+        pipeline.gate.refresh()
         return [
             Correction(
                 query=rule.question,
@@ -250,6 +251,7 @@ class Library:
 
     def remove_correction(self, query: str) -> None:
         pipeline = self._pipeline
+        pipeline.gate.refresh()
         if not pipeline.corrections.remove(pipeline.indexes.get(), query):
             raise RequestError(
                 f"there is no correction for {one_line(query)!r}; "

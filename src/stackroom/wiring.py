@@ -153,7 +153,9 @@ class Pipeline:
                 logging.getLogger("stackroom").warning(message, pattern)
 
     def warm_up(self) -> None:
-        """Loads the models that run in this process, so that the first search need not."""
+        """Loads the rules, and the models of this process, so that the first search need not."""
+        with suppress(StackroomError):
+            self.indexes.get().hidden_segments()
         if model_cache.in_use(self.settings, "embedder"):
             with suppress(StackroomError):
                 self.vectors.open(self.indexes.get()).embedder.embed_query("ready")

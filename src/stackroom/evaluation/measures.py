@@ -64,6 +64,7 @@ def _labelled(row: dict[str, Any]) -> Labelled:
 def finish_indexing(pipeline: Pipeline, progress: Progress) -> None:
     """Raises `PartError` unless the index is whole, since a degraded one would mislead."""
     pipeline.waiting.reindex(False, math.inf, progress)
+    pipeline.gate.refresh(at_once=True)
     pipeline.warm_up()
     health = pipeline.monitor.health(pipeline.indexes.get())
     fault = health.text_fault or health.vector_fault

@@ -27,7 +27,7 @@ def why(pipeline: Pipeline, query: str, given: str) -> list[str]:
     source = known.source if known else pipeline.folders.as_source(given)
     if not _is_on_disk(pipeline, source):
         return [f"{one_line(given)} is not in these folders. Give it as a hit would print it."]
-    view = pipeline.gate.view()
+    view = pipeline.gate.refresh()
     skip = view.skip_for(source)
     if skip is OUT_OF_SCOPE:
         cause = view.fault or "this --scope or --team does not see it."

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from functools import lru_cache
 from importlib import import_module
 
 from stackroom.document import Document
@@ -66,6 +67,7 @@ _opens_as_html = re.compile(
 _no_file_type = re.compile(r"\.(v?\d*|.* .*)")
 
 
+@lru_cache(maxsize=256)  # each file is asked about many times in a row
 def suffix_of(name: str) -> str:
     """The file type in lower case, with its dot. Empty if the name, or source, shows none."""
     suffix = os.path.splitext(name)[1].lower()

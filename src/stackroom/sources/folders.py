@@ -29,7 +29,7 @@ class Root(NamedTuple):
 
     def absolute(self, names: Sequence[str]) -> str:
         """The absolute path that these names lead to, with forward slashes and none at its end."""
-        return "/".join([self.path.as_posix().rstrip("/"), *names])
+        return "/".join([str(self.path).replace(os.sep, "/").rstrip("/"), *names])
 
 
 class Folders:

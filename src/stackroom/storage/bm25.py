@@ -22,6 +22,8 @@ from stackroom.storage.keyword_queries import Ranking, Sought
 _K1, _B = 1.2, 0.75  # tantivy's, and the usual ones
 _LONGEST_EXACT_LENGTH = 24
 _MOST_RESCORED = 2000
+_LARGE_INDEX = 10_000  # entries
+_NEARLY = 0.005
 
 
 class _Statistics(NamedTuple):
@@ -74,7 +76,7 @@ class Bm25:
         """
         query = queries.filtered(self._query(ranking, required), where)
         tantivys = self._other_statistics(ranking)
-        if not tantivys:
+        if not tantivys or self._has_nearly_our_length(tantivys):
             return {entry.id: entry.score for entry in self._search(query, limit)}
         # The query has our rarities, but tantivy's mean length. Ours adds no more than this factor.
         most_gain = max(self._ours.mean_length / tantivys.mean_length, 1)
@@ -93,7 +95,7 @@ class Bm25:
         if not ids or not ranking:
             return {}
         tantivys = self._other_statistics(ranking)
-        if tantivys:
+        if tantivys and not self._has_nearly_our_length(tantivys):
             return self._converted(ranking, ids, tantivys)
         query = queries.restricted(self._query(ranking), queries.with_ids(ids))
         return {entry.id: entry.score for entry in self._search(query, len(ids))}
@@ -174,6 +176,11 @@ class Bm25:
                 None if math.isclose(theirs.mean_length, ours.mean_length, rel_tol=1e-6) else theirs
             )
         return theirs
+
+    def _has_nearly_our_length(self, tantivys: _Statistics) -> bool:
+        """Converting is slow in a large index, where a few edits hardly move the mean length."""
+        is_close = math.isclose(tantivys.mean_length, self._ours.mean_length, rel_tol=_NEARLY)
+        return is_close and self._seen is None and self._ours.entries > _LARGE_INDEX
 
     def _query(self, ranking: Ranking, required: Query | None = None) -> Query:
         tantivys = self._other_statistics(ranking)

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from typing import NamedTuple
 
 import tantivy
 
@@ -24,6 +25,11 @@ _GROUP_PASSAGES = 200
 _WRITER_BYTES = 30_000_000
 _LANGUAGE_SAMPLES = 8
 _long_term = re.compile(r"(?<!\S)[^\W\d_]{8,}(?!\S)")
+
+
+class _Terms(NamedTuple):
+    joined: str  # by spaces
+    number: int
 
 
 class KeywordWriter:
@@ -166,10 +172,10 @@ def _entries(
 
     folders = document.source.rpartition("/")[0]
     names = f"{name_words(document.source)} {folders} {document.aliases} {document.tags}"
-    name_terms = analyse(names, spoken)
+    name_terms = _analysed(names, spoken)
     trails = dict.fromkeys(passage.trail for passage in passages.values())
-    trail_terms = {trail: analyse(trail, spoken) for trail in trails}
-    text_terms = [analyse(text, spoken) for text in texts]
+    trail_terms = {trail: _analysed(trail, spoken) for trail in trails}
+    text_terms = [_analysed(text, spoken) for text in texts]
 
     entries = [
         _entry(id, segment, [name_terms, trail_terms[passage.trail], terms])
@@ -186,7 +192,8 @@ def _entries(
             whole.add_text("name", name)
     whole.add_text("language", spoken)
     if spoken in language.COMPOUNDING:
-        whole.add_text("long", " ".join(set(_long_term.findall(" ".join(all_terms)))))
+        every_term = " ".join(terms.joined for terms in all_terms)
+        whole.add_text("long", " ".join(set(_long_term.findall(every_term))))
     return entries, whole
 
 
@@ -202,19 +209,16 @@ def _mark_definitions(
                 entry.add_text("name", name.lower())
 
 
-def _count_terms(text: str) -> int:
-    """Splitting is slow, so that is done only where the terms have more than a space between."""
-    text = text.strip(" ")
-    return len(text.split()) if not text or "  " in text else text.count(" ") + 1
+def _analysed(text: str, spoken: str) -> _Terms:
+    joined = analyse(text, spoken)
+    return _Terms(joined, len(joined.encode().split()))
 
 
-def _entry(id: int, segment: int, texts: Sequence[str]) -> tantivy.Document:
+def _entry(id: int, segment: int, texts: Sequence[_Terms]) -> tantivy.Document:
     entry = tantivy.Document()
     entry.add_unsigned("id", id)
     entry.add_unsigned("segment", segment)
-    length = 0
-    for text in texts:  # as separate values, so that no phrase spans two of them
-        entry.add_text("text", text)
-        length += _count_terms(text)
-    entry.add_unsigned("length", length)
+    entry.add_unsigned("length", sum(terms.number for terms in texts))
+    for terms in texts:  # as separate values, so that no phrase spans two of them
+        entry.add_text("text", terms.joined)
     return entry

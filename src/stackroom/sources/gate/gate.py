@@ -97,20 +97,21 @@ class Gate:
         self._view = View(folders, settings, self._audience, self._audience.fault())
         self._next_look = 0.0
         self._lock = threading.Lock()
+        self.refresh()
 
     def view(self) -> View:
-        """The rules as they stood at most a second ago. It is the same view until they change."""
+        """As of the last `refresh`. It is the same view until the rules change."""
+        return self._view
+
+    def refresh(self, at_once: bool = False) -> View:
+        """The rules as they stood at most a second ago. Every request begins with this."""
         with self._lock:
             started = time.monotonic()
-            if started >= self._next_look:
+            if at_once or started >= self._next_look:
                 self._look_at_the_disk()
                 pause = _PAUSE_FACTOR * (time.monotonic() - started)
                 self._next_look = started + min(pause, _LONGEST_PAUSE_SECONDS)
             return self._view
-
-    def look_again(self) -> None:
-        """Makes the next view see the disk as it is then."""
-        self._next_look = 0.0
 
     def rules_for_a_scan(self, root: Root) -> Rules:
         """The index serves other processes too, so these leave out no more than its settings do."""
