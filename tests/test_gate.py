@@ -176,6 +176,12 @@ def test_an_exclude_through_a_link_still_hides(notes, open_library):
     assert open_library(notes, exclude=[f"{notes.parent}/shortcut/home"]).status().files == 2
 
 
+def test_an_exclude_in_a_variable_keeps_its_braces(notes, monkeypatch):
+    monkeypatch.setenv("STACKROOM_EXCLUDE", "{home,ops}/, *.log")
+    with Library(Settings.load(folders=[notes], embedder="hashing")) as library:
+        assert library.reindex().files == 1
+
+
 def test_a_pattern_with_too_many_alternatives_is_refused(notes, open_library):
     with pytest.raises(SettingsError, match="alternatives"):
         open_library(notes, exclude=["{a,b}" * 9])

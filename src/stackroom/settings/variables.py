@@ -1,6 +1,7 @@
 """Reads settings from STACKROOM_* variables, with pydantic-settings."""
 
 import os
+import re
 from typing import Any, cast, get_origin
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource
 from stackroom.errors import SettingsError
 
 _PREFIX = "STACKROOM_"
+_COMMA = re.compile(r",(?![^{]*\})")  # one within braces belongs to its pattern
 
 
 def variable_name(setting: str) -> str:
@@ -29,8 +31,7 @@ class _Variables(EnvSettingsSource):
     def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
         is_list = get_origin(field.annotation) is tuple
         if is_list and not value.startswith("["):
-            separator = os.pathsep if field_name == "folders" else ","
-            return value.split(separator)
+            return value.split(os.pathsep) if field_name == "folders" else _COMMA.split(value)
         try:
             return super().decode_complex_value(field_name, field, value)
         except ValueError as error:

@@ -175,7 +175,8 @@ def _in_segments(text: Text) -> Iterator[tuple[str, list[PassageRecord]]]:
         names = (a.name for a in text.attachments if a.first_line <= last and first <= a.last_line)
         return "\n".join(names)
 
-    for attachments, group in groupby(text.passages, attachments_of):
+    groups = groupby(text.passages, attachments_of) if text.attachments else [("", text.passages)]
+    for attachments, group in groups:
         passages = list(group)
         for start in range(0, len(passages), _PASSAGES_IN_A_SEGMENT):
             yield attachments, passages[start : start + _PASSAGES_IN_A_SEGMENT]

@@ -23,6 +23,7 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _NOT_A_DIGIT = re.compile(r"\D")
+_AS_ZEROS_AND_COMMAS = bytes.maketrans(b"123456789.' ", b"000000000,,,")
 
 
 class Amount(NamedTuple):
@@ -33,6 +34,9 @@ class Amount(NamedTuple):
 
 def amounts_in(text: str) -> Iterator[Amount]:
     """The numbers that are written with separators or a decimal mark."""
+    # Most text has no sign between two digits, which is far quicker to tell than to search.
+    if text.isascii() and b"0,0" not in text.encode().translate(_AS_ZEROS_AND_COMMAS):
+        return
     for found in _AMOUNT.finditer(text):
         groups = _NOT_A_DIGIT.split(in_ascii_digits(found[0]))
         as_whole_number = "".join(groups)

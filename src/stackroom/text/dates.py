@@ -86,6 +86,8 @@ class Mention(NamedTuple):
 
 def dates_in(text: str) -> Iterator[Mention]:
     """Those that have a year."""
+    if "20" not in text and "19" not in text and "18" not in text:  # far quicker than the search
+        return
     for year in _YEAR.finditer(text):
         mention = _starting_with(year, text) or _ending_with(year, text)
         if mention:
