@@ -26,7 +26,9 @@ def signature_of(text: str) -> bytes:
     """It has about one bit for each character, so about a third of its bits are set."""
     size = min(max(len(text) // 8, _FEWEST_BYTES), 2**_HASH_BITS // 8)
     bits = np.zeros(size * 8, bool)
-    bits[_hashes(text) % np.uint32(size * 8)] = True
+    hashes, count = _hashes(text), np.uint32(size * 8)
+    remainders = hashes - hashes // count * count  # numpy divides far faster than `%` does
+    bits[remainders.astype(np.intp)] = True
     return np.packbits(bits, bitorder="little").tobytes()
 
 

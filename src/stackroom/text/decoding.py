@@ -30,7 +30,7 @@ _DETECTOR_BYTES = 32_000
 # What old programs leave at the end of a text file: zeros, and the end-of-file sign of DOS.
 _PADDING = "\0\x1a"
 # Control characters that text has no use for: all but white space and the escape character.
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL_CHARACTERS = bytes([*range(0x00, 0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 # Data is binary if control characters make up more than this share of its first characters.
 _BINARY_SHARE = 0.02
 _BINARY_SAMPLE_LENGTH = 8192
@@ -105,6 +105,7 @@ def _codec_name(label: str) -> str:
 
 def _looks_binary(text: str) -> bool:
     sample = text[:_BINARY_SAMPLE_LENGTH]
-    controls = len(_CONTROL_CHARACTER.findall(sample))
+    encoded = sample.encode(errors="replace")
+    controls = len(encoded) - len(encoded.translate(None, _CONTROL_CHARACTERS))
     # One alone is taken for a stray, however short the text.
     return controls > 1 and controls > len(sample) * _BINARY_SHARE

@@ -8,12 +8,12 @@ from stackroom.withholding.shapes import withhold
 
 def without_secrets(document: Document) -> Document:
     """The document with a mark in place of each secret, in its text and in all that names it."""
+    everything = "\n".join([document.text, *_names_in(document)])
+    if withhold(everything) is everything:
+        return document
     text = withhold(document.text)
-    if text is not document.text:
-        plain = document.plain and _with_changed_lines(document.plain, document.text, text)
-        document = replace(document, text=text, plain=plain)
-    names = "\n".join(_names_in(document))
-    return document if withhold(names) is names else _with_names_withheld(document)
+    plain = document.plain and _with_changed_lines(document.plain, document.text, text)
+    return _with_names_withheld(replace(document, text=text, plain=plain))
 
 
 def without_attachment(document: Document, attachment: Attachment, mark: str | None) -> Document:

@@ -35,10 +35,8 @@ _TELLING_NAME = re.compile(
     (?=([\W_]+(export|backup|list|\d+))*(\.\w+)?$)""",
     re.VERBOSE,
 )
-_RECOVERY = re.compile(
-    r"(recovery|backup|back-up|2fa|emergency|wiederherstellungs)[\W_]?(codes?|key|kit|phrase)",
-    re.IGNORECASE,
-)
+_RECOVERY_WORDS = ("recovery", "backup", "back-up", "2fa", "emergency", "wiederherstellungs")
+_RECOVERY = re.compile(rf"({'|'.join(_RECOVERY_WORDS)})[\W_]?(codes?|key|kit|phrase)")
 # A line with nothing but codes, each perhaps behind a number or a bullet.
 _LINE_OF_CODES = re.compile(
     r"^(?=.*\d)\W*+(?:(?:\d\d?[.)] *)?[A-Za-z\d]{4,}+(?:-[A-Za-z\d]{3,}+)*+[ \t|,]*+){1,8}$",
@@ -141,7 +139,7 @@ def _is_a_sheet_of_codes(name: str, text: str) -> bool:
     if len(text) > _LONGEST_SHEET_OF_CODES:
         return False
     lowered = f"{name}\n{text}".lower()
-    is_worth_a_look = "code" in lowered or "recovery" in lowered or "emergency" in lowered
+    is_worth_a_look = any(word in lowered for word in _RECOVERY_WORDS)  # quicker than the search
     if not is_worth_a_look or not _RECOVERY.search(lowered):
         return False
     code_lines = _LINE_OF_CODES.findall(text)
