@@ -30,7 +30,7 @@ _DETECTOR_BYTES = 32_000
 # What old programs leave at the end of a text file: zeros, and the end-of-file sign of DOS.
 _PADDING = "\0\x1a"
 # Control characters that text has no use for: all but white space and the escape character.
-_CONTROL_CHARACTERS = bytes([*range(0x00, 0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+_CONTROL_CHARACTERS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 # Data is binary if control characters make up more than this share of its first characters.
 _BINARY_SHARE = 0.02
 _BINARY_SAMPLE_LENGTH = 8192
