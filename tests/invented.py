@@ -62,7 +62,20 @@ KEY_FILES = {
     "token.txt": f"{TOKEN}\n",
     "github-recovery-codes.txt": f"{RANDOM}\n",
     "codes.txt": f"Save your backup codes, and keep them in a safe place.\n\n{CODES}\n",
-    "passwords.txt": f"bank: ann / {RANDOM}\n",
+    "passwords.txt": f"bank: ann / {RANDOM}\nshop: tulip\nthe one for the old router is rose\n",
+    "My passwords.md": f"# Passwords\n\n- Bank: {RANDOM}\n",
+    "sites.html": f"<table><tr><th>Site<th>Password (current)<tr><td>Bank<td>{RANDOM}</table>",
+    "export.txt": f"Website name: Bank\nLogin: ann\nPassword: {RANDOM}\n",
+    "records.json": json.dumps(
+        {"folders": [], "records": [{"title": "Bank", "login": "ann", "password": RANDOM}]}
+    ),
+    "api_token": f"{RANDOM}\n",
+    "kaggle.json": json.dumps({"username": "ann", "key": RANDOM}),
+    "rootkey.csv": f"AWSAccessKeyId=ABC\nAWSSecretKey={RANDOM}\n",
+    "seed phrase.txt": "heron egret stork otter " * 3,
+    "clusters.yaml": "clusters:\n"
+    + f"- cluster:\n    certificate-authority-data: {'Qk' * 800}\n" * 12
+    + f"kind: Config\nusers:\n- user:\n    token: {RANDOM}\n",
     **dict.fromkeys(
         [
             "credentials (1).json",

@@ -192,13 +192,52 @@ def test_no_rule_of_gits_brings_back_what_the_owner_hid(folder, open_library):
     assert listed(open_library(write(folder, files | {"a.md": "A."}))) == {"a.md"}
 
 
-def test_an_ignore_file_in_a_legacy_encoding_still_hides(folder, open_library):
-    files = {
-        "Persönlich/a.md": "A.",
-        "b.md": "B.",
-        ".stackroomignore": "Persönlich/".encode("cp850"),
+@pytest.mark.parametrize("file", [".gitignore", ".stackroomignore"])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Persönlich", "cp850"), ("日記", "shift_jis"), ("Дневник", "cp1251"), ("日记", "utf-8")],
+)
+def test_an_ignore_file_hides_in_any_encoding(folder, open_library, file, name, encoding):
+    rules = "# café\n".encode("cp1252") + f"{name}/".encode(encoding)
+    files = {f"{name}/a.md": "A.", "private/b.md": "B.", file: rules}
+    assert listed(open_library(write(folder, files))) == {"private/b.md"}
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("diary", "{name}/diary"),
+        ("diary", "**/{name}/diary/**"),
+        ("diary", "diary/  # my own"),
+        ("my diary", "{url}/my%20diary"),
+        ("!Important", "!Important/"),
+        ("#inbox", "#inbox/"),
+    ],
+)
+def test_a_line_that_git_would_read_otherwise_still_hides(folder, open_library, name, line):
+    rules = f"**/{folder.name}/**\n" + line.format(name=folder.name, url=folder.as_uri())
+    write(folder, {f"{name}/a.md": "A.", "b.md": "B.", ".stackroomignore": rules})
+    assert listed(open_library(folder)) == {"b.md"}
+
+
+def test_no_wildcard_brings_back_what_the_owner_hid(notes, open_library):
+    write(notes, {".stackroomignore": "home/\nlate.md"})
+    assert listed(open_library(notes, include=["**/*.md"])) == {"ops/incident.md"}
+    assert listed(open_library(notes, include=["home/*.md"])) == {
+        "ops/incident.md",
+        "home/bread.md",
     }
-    assert listed(open_library(write(folder, files))) == {"b.md"}
+
+
+@needs_links
+def test_an_ignore_file_may_be_a_link_but_not_a_broken_one(notes, tmp_path, open_library):
+    library = open_library(notes)
+    (notes / "home/.stackroomignore").symlink_to(tmp_path / "list")
+    eventually(lambda: "cannot be read" in attempt(library.read, "home/bread.md"))
+    (notes / "home/.stackroomignore").unlink()
+    eventually(lambda: "cannot be read" not in attempt(library.read, "home/bread.md"))
+    (notes / ".stackroomignore").symlink_to(write(tmp_path, {"list": "*.md"}) / "list")
+    assert listed_under_the_seal(notes) == {"home/garden.txt"}
 
 
 @pytest.mark.parametrize("name", [".gitignore", ".stackroomignore"])
@@ -216,8 +255,9 @@ def test_an_unreadable_ignore_file_hides_its_folder_and_says_why(notes, open_lib
 
 
 @pytest.mark.parametrize("owner", ["team", "scope"])
-def test_a_team_or_scope_whose_folder_is_gone_shows_nothing(notes, open_library, owner):
-    pattern = f"{notes}/Billing/**"
+@pytest.mark.parametrize("ending", ["Billing/**", "bill*/**", "billing/*.md"])
+def test_a_team_or_scope_whose_folder_is_gone_shows_nothing(notes, open_library, owner, ending):
+    pattern = f"{notes}/{ending}"
     scope = {"scopes": {"finance": {"exclude": [pattern]}}, "scope": "finance"}
     library = open_library(
         notes, **scope if owner == "scope" else {"teams": {"finance": [pattern]}}
@@ -297,6 +337,7 @@ def test_gits_patterns_match_either_form_of_an_accent(folder, open_library):
         ({".gitignore": "data/\n*.log"}, {"a.md", "in/b.txt"}),
         ({".gitignore": "*\n!a.md\n*.log"}, {"a.md", "in/b.txt"}),
         ({".gitignore": "data/*\n!data/.keep\n!other.txt\n*.log"}, {"a.md", "in/b.txt"}),
+        ({"data/.gitignore": "*\n!README.md", "data/README.md": ""}, {"a.md", "in/b.txt", "c.log"}),
         ({"data/.gitignore": "*\n!.gitignore"}, {"a.md", "in/b.txt", "c.log"}),
         ({".gitignore": "*\n!*/\n!*.txt"}, {"in/b.txt"}),
         ({"data/.stackroomignore": "*"}, set()),

@@ -439,6 +439,8 @@ def test_the_file_broker_opens_nothing_else(notes, tmp_path):
         ["open", str(notes), ["..", "secret.txt"]],
         ["git", str(tmp_path / "repo"), []],
         ["git", str(notes), ["link"]],
+        ["ignore", str(notes), ["link", ".gitignore"]],
+        ["ignore", str(notes), ["link"]],
     ]
     code = f"""
 from stackroom import Library, Settings
@@ -446,4 +448,4 @@ from stackroom.seal import opening
 Library(Settings.load({requests[0][1]!r}, folders=[{str(notes)!r}], embedder="hashing")).seal()
 print([opening.file_broker.ask(request).handle is not None for request in {requests!r}])
 """
-    assert python(code).stdout == "[True, False, False, False, False]\n"
+    assert python(code).stdout == "[True, False, False, False, False, False, False]\n"

@@ -29,14 +29,27 @@ MANUALS = {
     "schema.json": '{"required": ["user", "password", "url"],\n"title": "Login", "type": "object"}',
     "template.csv": "name,url,username,password\n",
     "resets.csv": "day,password resets\n2026-03-14,7\n",
+    "fields.csv": "name,type\nid,int\npassword,varchar\nemail,varchar\n",
+    "signing-in.txt": "To get into the portal you need your\nusername, password, and a code. It\n"
+    "comes to your phone by text, and then you are in.\n",
+    "router.txt": "port | user | password\n22 | admin | on the label\n"
+    + "Hold the button until the light turns green.\n" * 30,
+    "emergency kit.txt": "torch\nwater\n2 blankets\n",
+    "kitchen secrets.txt": "Bread: less yeast\nSoup: more salt\n",
+    "家族 secrets.txt": "祖母从来没有告诉过任何人她在1950年去过上海。\n",
+    "id_rsa_setup.txt": "Make a key with ssh-keygen, and copy it to the server.",
+    "build.properties": "CC=gcc\nSORT_KEY=name\nlabel_password=Password\n",
     "design (1).md": "The second draft.",
 }
 
 
 def test_key_files_are_listed_but_neither_read_nor_stored(folder, home, open_library):
     workbook = openpyxl.Workbook()
+    for number in range(2000):
+        workbook.active.append([f"Invoice {number}", number, "paid"])
+    logins = workbook.create_sheet("Logins")
     for row in (["Site", "User", "Password"], ["Bank", "ann", RANDOM]):
-        workbook.active.append(row)
+        logins.append(row)
     workbook.save(sheet := io.BytesIO())
     files = KEY_FILES | {"sites.xlsx": sheet.getvalue(), "2fa.pdf": pdf(f"Recovery codes\n{CODES}")}
     write(folder, files | MANUALS | {"old.zip": zipped(KEY_FILES)})
@@ -81,6 +94,12 @@ def test_a_token_is_withheld_whole(token, frame):
     [
         "postgres://ann:{}@db.example:5432/shop",
         "redis://:{}@localhost",
+        "redis://:{}@$HOST/0",
+        "postgres://ann:{}@${{DB_HOST}}/shop",
+        r"mysql:\/\/root:{}@db",
+        "https://{}@git.example/x",
+        "jdbc:oracle:thin:ann/{}@db",
+        "https://b.example?x=1&amp;token={}",
         "https://b.example/login?user=ann&password={}&next=1",
         "https://hooks.slack.com/services/{}",
         "**Secret access key:** `{}`",
@@ -93,7 +112,7 @@ def test_a_secret_behind_its_label_is_withheld_alone(frame):
     assert withhold(frame.format(WITHHELD)) == frame.format(WITHHELD)
 
 
-@pytest.mark.parametrize("password", ["p@ss1", "$ecret", "a/b+c=", "(x1", "pä55"])
+@pytest.mark.parametrize("password", ["p@ss1", "$ecret", "a/b+c=", "9b/c", "(x1", "pä55"])
 def test_a_password_in_a_url_may_have_any_sign(password):
     assert withhold(f"mysql://ann:{password}@db/x") == f"mysql://ann:{WITHHELD}@db/x"
 
@@ -104,6 +123,8 @@ def test_a_password_in_a_url_may_have_any_sign(password):
         "postgres://user:password@localhost and https://ann:${TOKEN}@b.example",
         "http://localhost:8080/@ann, ssh://git@b.example:22/x and mailto:ann@b.example",
         f"The task-{RANDOM} has the hash {RANDOM}, and sk-learn is a library.",
+        "http://localhost:3000?email=ann@b.example or postgres://db:5432/shop?user=ann@b.example",
+        "refresh_token = self.credentials.oauth2_refresh_token",
         "sessionToken: session.Credentials.SessionToken",
         f"{edge('BEGIN', 'PUBLIC')}\n{RANDOM}\n{edge('END', 'PUBLIC')}",
         MANUALS["ssh.txt"],

@@ -61,6 +61,7 @@ def test_gmails_labels_are_tags(folder, open_library):
         ("All.mbox", "Roof,Papierkorb", "Papierkorb"),
         ("Local Folders/Trash", "Roof", "Trash"),
         ("Local Folders/Trash.sbd/Old", "Roof", "Trash"),
+        ("Gelöschte Objekte/2020/Old.mbox", "Roof", "Trash"),
         ("Deleted Messages.mbox/mbox", "Roof", "Trash"),
         ("mail/.Junk/cur/1700000000.1_1.host!2,S", "Roof", "Spam"),
     ],

@@ -9,13 +9,14 @@ from stackroom.text.terms import fold
 
 # As Gmail, Outlook, Apple Mail and Thunderbird call them. The first of each becomes the tag.
 _DISCARDING_NAMES = (
-    """Spam, Junk, Junk Email, Junk E-mail, Bulk Mail, Courrier indésirable, Indésirables,
-    Correo no deseado, Posta indesiderata, Lixo Eletrônico, Ongewenste e-mail, Skräppost,
-    Søppelpost, Roskaposti, Спам, 迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함""",
+    """Spam, Junk, Junk Email, Junk E-mail, Junk-E-Mail, Bulk Mail, Courrier indésirable,
+    Indésirables, Correo no deseado, Posta indesiderata, Lixo Eletrônico, Ongewenste e-mail,
+    Skräppost, Søppelpost, Roskaposti, Спам, 迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함""",
     """Trash, Bin, Deleted Items, Deleted Messages, Papierkorb, Gelöschte Elemente, Corbeille,
     Éléments supprimés, Papelera, Elementos eliminados, Cestino, Posta eliminata, Lixeira, Lixo,
     Itens Excluídos, Prullenbak, Verwijderde items, Papperskorgen, Papirkurv, Roskakori, Kosz,
-    Koš, Çöp Kutusu, Корзина, Кошик, ゴミ箱, 已删除邮件, 垃圾桶, 휴지통""",
+    Koš, Çöp Kutusu, Корзина, Кошик, ゴミ箱, 已删除邮件, 垃圾桶, 휴지통, Deleted,
+    Gelöschte Objekte""",
 )
 _TAG_BY_NAME = {
     fold(name.strip()): names.partition(",")[0]
@@ -23,9 +24,6 @@ _TAG_BY_NAME = {
     for name in names.split(",")
 }
 DISCARDING_TAGS = tuple(dict.fromkeys(_TAG_BY_NAME.values()))
-# The mailbox that a message lies in, perhaps within a folder of Maildir's or Apple Mail's, and the
-# mailboxes above that, which Thunderbird keeps as `NAME.sbd`.
-_mailbox = re.compile(r"[^/]+(?=/(?:(?:cur|new|mbox)/)?[^/]+$|\.sbd/)")
 # Mail programs only flag a deleted message, until its mailbox is compacted.
 _flagged_as_deleted = re.compile(
     rb"""^( X-Status:[ \t]*[A-Z]*D
@@ -49,11 +47,11 @@ def gmail_labels(header: str) -> list[str]:
 
 
 def with_discarding_tags(source: str, tags: Sequence[str]) -> Sequence[str]:
-    """A mail's tags, with Spam or Trash if a label or its mailbox says that in any language."""
+    """A mail's tags, with Spam or Trash if a label or a mailbox above it has such a name."""
     if not is_mail(source):
         return tags
     # A Maildir has dots between the names of mailboxes within each other.
-    names = [*tags, *(name for each in _mailbox.findall(source) for name in each.split("."))]
+    names = [*tags, *re.split(r"[/.]", source.rpartition("/")[0])]
     return [*filter(None, map(discarding_tag, names)), *tags]
 
 

@@ -29,6 +29,13 @@ def _answer(roots: list[str], settings_files: list[str], request: Any) -> Reply:
                 return Reply(handle=rule_files.open_for_reading(Path(file)))
             case ["open", root, names] if root in roots and all(map(_is_plain_name, names)):
                 return Reply(handle=open_below(Path(root), names))
+            case ["ignore", root, [*folder, name]] if name in rule_files.IGNORE_FILES:
+                # The folder is checked as any other. The file itself may be a link.
+                checked = _answer(roots, settings_files, ["open", root, folder])
+                if checked.handle is None:
+                    return checked
+                os.close(checked.handle)
+                return Reply(handle=rule_files.open_for_reading(Path(root, *folder, name)))
             case ["git", root, names] if root in roots and all(map(_is_plain_name, names)):
                 os.close(open_below(Path(root), names))  # which refuses a way through a link
                 rules = rule_files.find_git_rules(Path(root, *names))
@@ -39,7 +46,8 @@ def _answer(roots: list[str], settings_files: list[str], request: Any) -> Reply:
 
 
 def _file_in_memory(text: str) -> int:
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        raise OSError(errno.ENOSYS, "the file broker needs Linux")
     handle = os.memfd_create("answer")
     os.pwrite(handle, text.encode(), 0)
     return handle

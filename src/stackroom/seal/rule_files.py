@@ -19,6 +19,8 @@ from stackroom.seal import opening
 
 GIT = ".git"
 GIT_IGNORE = ".gitignore"
+OWN_IGNORE = ".stackroomignore"
+IGNORE_FILES = (GIT_IGNORE, OWN_IGNORE)
 _LARGEST_FILE = 1_000_000
 
 
@@ -50,7 +52,7 @@ class GitRules(NamedTuple):
 
 def read_in_folder(root: Path, folder: Sequence[str], name: str) -> RuleFile:
     """An ignore file within a searched folder. It may be a link, since it can only hide."""
-    return _rule_file(root.joinpath(*folder, name), request=["open", str(root), [*folder, name]])
+    return _rule_file(root.joinpath(*folder, name), request=["ignore", str(root), [*folder, name]])
 
 
 def read_settings(file: Path) -> bytes:

@@ -13,8 +13,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from stackroom.seal.rule_files import IGNORE_FILES
 from stackroom.sources.gate.built_in import VIRTUAL_ENVIRONMENT_FILE
-from stackroom.sources.gate.ignore_files import IGNORE_FILES
 from stackroom.sources.gate.rules import PathNames
 
 # Opening and reading are left out, or the indexer would wake itself.

@@ -1,11 +1,12 @@
 """Tells a key file, which is one that exists to hold secrets, by its name or by its content.
 
 A manual about keys has the same words as a key file, but it has them in sentences. So content
-counts only in a file that is made of data.
+counts only in a file that is not made of those.
 """
 
 import csv
 import re
+from collections.abc import Iterator
 
 from stackroom.withholding.shapes import WITHHELD
 
@@ -20,20 +21,27 @@ _MARK_OF_A_COPY = re.compile(
     re.VERBOSE,
 )
 _NAME_OF_A_KEY_FILE = re.compile(
-    r"""id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?
+    r"""id_(rsa|dsa|ecdsa|ed25519)(_sk)?
     | .*\.(key|p8|p12|pfx|ppk|jks|keystore|gpg|env|ovpn|tfstate|kubeconfig)
     | .*\.(kdbx?|1pux|1pif|psafe3|keychain|keychain-db)
     | (?!(cacert|ca|ca-bundle|cert|chain|fullchain|roots|.*[._-]pub(lic)?)\.pem$) .*\.pem
     | \.env(\..*)? | \.envrc | [._]netrc | \.(pgpass|pypirc|npmrc|htpasswd|git-credentials)
-    | credentials(\.json)? | client_secret.*\.json | kubeconfig(\.ya?ml)?
+    | credentials(\.json)? | client_secret.*\.json | kubeconfig(\.ya?ml)? | clouds\.ya?ml
     | secrets(\.[\w-]+)?\.(json|ya?ml|toml)""",
     re.VERBOSE | re.DOTALL,
 )
-# Such a name counts if the file has no sentences.
+_END_OF_A_NAME = r"(?=([\W_]+(export|backup|list|\d+))*(\.\w+)?$)"
+_NAME_FOR_PASSWORDS = re.compile(rf"(^|[\W_])pass(words|wörter|phrase){_END_OF_A_NAME}")
+# These words have everyday meanings too, so the file must also hold something like a password.
 _TELLING_NAME = re.compile(
-    r"""(^|[\W_])(pass(words|wörter|phrase)|credentials|secrets|(api|access|secret)[\W_]?keys?)
-    (?=([\W_]+(export|backup|list|\d+))*(\.\w+)?$)""",
-    re.VERBOSE,
+    rf"(^|[\W_])(credentials|secrets?|password|token|(api|access|secret)[\W_]?keys?){_END_OF_A_NAME}"
+)
+_NAME_OF_A_NOTE = re.compile(r"\.(md|docx?|odt|rtf|html?|pdf)$")
+_NAME_OF_A_PHRASE = re.compile(r"(recovery|seed)[\W_]?(phrase|words)")
+_LONGEST_PHRASE = 500  # characters
+# A word with both letters and digits. Those with a dot or a slash are addresses and versions.
+_LIKE_A_PASSWORD = re.compile(
+    r"(?<![\w./-])(?=[\w!#$%&*+-]*[^\W\d_])(?=[\w!#$%&*+-]*\d)[\w!#$%&*+-]{6,200}+(?!\.\w)"
 )
 _RECOVERY_WORDS = ("recovery", "backup", "back-up", "2fa", "emergency", "wiederherstellungs")
 _RECOVERY = re.compile(rf"({'|'.join(_RECOVERY_WORDS)})[\W_]?(codes?|key|kit|phrase)")
@@ -48,16 +56,22 @@ _LONGEST_SHEET_OF_CODES = 2500  # characters
 _SHARE_OF_CODE_LINES = 0.2
 
 _PASSWORD_COLUMN = re.compile(
-    r"(login[ _]|user[ _]?)?(password|passwd|pwd)|secret access key|passwort|kennwort|mot de passe"
+    r"password|passwd|pwd|secret access key|passwort|kennwort|mot de passe"
     r"|contraseña|senha|wachtwoord|hasło|lösenord|пароль|密码|パスワード"
 )
-_LINES_TO_FIND_A_HEADER_IN = 8
+_LOGIN_COLUMNS = {"user", "username", "user name", "login", "email", "url", "site", "website"}
+_TRIMMINGS_OF_A_COLUMN = re.compile(r"^ *(login[ _]|user[ _]?)?|( \(.*\))?[ :*]*$")
+_MOST_ROWS_LOOKED_AT = 500
+_TOP_OF_A_NOTE = 1000  # characters
 _SIGN_OF_OTHER_DATA = re.compile(r"[{}\[\]=<]|: ")
 _SEPARATORS = ",;\t|"
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
 _COMMENT = re.compile(r"^[ \t]*(#|;|//).*", re.MULTILINE)
-_SENTENCE = re.compile(r"^[^\n\"<=:|,;\t]*?(\b[^\W\d_]+ ){4}[^\W\d_]+", re.MULTILINE)
+# A line that has five words, or ten Chinese or Japanese signs, before any value could start.
+_SENTENCE = re.compile(
+    r"^[^\n\"<=:|,;\t：]*?((\b[^\W\d_]+ ){4}[^\W\d_]|[\u3040-\u9fff]{10})", re.MULTILINE
+)
 
 # After a name: a value that is no blank, variable or template, and one that looks random.
 _VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(?!null\b|true\b|false\b)(\[secret|[^\s"'$<{\[!,])"""
@@ -72,10 +86,12 @@ _KINDS = {
     "Firefox": (r'"encryptedpassword" *: *"m',),
     "KeePass": (r"<(keepassfile|pwlist|!doctype keepassx)",),
     "a list of logins": (
-        r'\A\s*(\{[^\[]{0,200})?\[\s*\{[^{}]*"password" *: *"[^"]',
+        r'\A\s*(\{(?s:.{0,200}?))?\[\s*\{[^{}]*"password" *: *"[^"]',
         r'"(url|uri|login_url|origin|hostname|website|domain|title)" *:',
         r'"(username|login|email)" *:',
     ),
+    "logins as text": (r"^(website name|url):", r"^(login|user ?name):", rf"^password{_VALUE}"),
+    "a service's token": (r"\A\s*\{[^{}]{0,400}\}\s*\Z", rf'("key|secret|token){_RANDOM_VALUE}'),
     "an authenticator": (r'"issuer" *:', rf'"secret{_RANDOM_VALUE}'),
     "an authenticator's links": (r"\A\s*otpauth(-migration)?://",),
     "AWS": (rf'"secretaccesskey{_RANDOM_VALUE}', _IS_SHORT),
@@ -88,6 +104,7 @@ _KINDS = {
     "a JSON Web Key": (r'"kty" *:', rf'"[dk]{_RANDOM_VALUE}'),
     "a wallet": (r'"ciphertext" *: *"[\da-f]{32}', r'"kdf" *:'),
     "a cluster's access": (r'kind"?: *"?config\b', rf"\b(token|client-key-data|password){_VALUE}"),
+    "access to many clusters": (r'^ *"?clusters"?:', r"certificate-authority-data"),
     "a cluster's secret": (r'kind"?: *"?secret\b', r'^ {0,4}"?(data|stringdata)"?:'),
     "Ansible": (r"\A\$ansible_vault;",),
     "a cloud's command": (rf"secret_(access_)?key{_VALUE}", r"^(aws_)?access_key(_id)? *="),
@@ -98,7 +115,7 @@ _KINDS = {
     "git": (r"\A(\s*https?://[^\s:]+:\[secret withheld\]@\S+)+\s*\Z",),
     "variables": (
         r"\A(\s*+(#.*+|(export )?\w+=.*+))+\s*+\Z",
-        rf"^(export )?\w*(secret|password|token|_key){_VALUE}",
+        rf"^(export )?\w*((secret|password|token)(?!=password$){_VALUE}|key{_RANDOM_VALUE})",
     ),
     "WireGuard": (r"\[interface\]", rf"^privatekey{_VALUE}"),
     "OpenVPN": (r"<(key|tls-auth|tls-crypt|secret|auth-user-pass)>\s*$", r"^(remote|dev) "),
@@ -122,20 +139,30 @@ def is_key_file_name(name: str) -> bool:
 def is_key_file_content(name: str, text: str, may_be_data: bool) -> bool:
     """`text` has had its secrets withheld. `may_be_data` is false for notes, code and the like."""
     opening = text[:OPENING_LENGTH]
+    name = _MARK_OF_A_COPY.sub("", name.lower())
     if _is_a_sheet_of_codes(name, opening):
         return True
+    if _is_named_for_secrets(name, opening, may_be_data) or _has_passwords(text, may_be_data):
+        return not _is_prose(opening)
     if not may_be_data:
         return False
-    if _is_a_table_of_passwords(opening) or _is_just_a_key(opening):
+    return _is_just_a_key(opening) or (_is_of_a_kind(opening.lower()) and not _sentences(opening))
+
+
+def _is_named_for_secrets(name: str, text: str, may_be_data: bool) -> bool:
+    if may_be_data and _NAME_FOR_PASSWORDS.search(name):
         return True
-    name = _MARK_OF_A_COPY.sub("", name.lower())
-    if _TELLING_NAME.search(name) or _RECOVERY.search(name):
-        return not _has_sentences(opening)
-    return _is_of_a_kind(opening.lower()) and not _has_sentences(opening)
+    if may_be_data:
+        is_telling = _TELLING_NAME.search(name) or _RECOVERY.search(name)
+    else:
+        is_telling = _NAME_FOR_PASSWORDS.search(name) and _NAME_OF_A_NOTE.search(name)
+    return bool(is_telling and (WITHHELD in text or _LIKE_A_PASSWORD.search(text)))
 
 
 def _is_a_sheet_of_codes(name: str, text: str) -> bool:
     """As a service gives for getting into an account without its second factor."""
+    if len(text) <= _LONGEST_PHRASE and _NAME_OF_A_PHRASE.search(name):
+        return re.search(r"(?:[a-z]{3,8}[\s\d.)]+){11}[a-z]{3}", text) is not None
     if len(text) > _LONGEST_SHEET_OF_CODES:
         return False
     lowered = f"{name}\n{text}".lower()
@@ -148,19 +175,38 @@ def _is_a_sheet_of_codes(name: str, text: str) -> bool:
     return has_enough_codes and len(code_lines) >= _SHARE_OF_CODE_LINES * filled_lines
 
 
-def _is_a_table_of_passwords(text: str) -> bool:
-    """Whether a header near its top names a column of passwords, and a row below fills that."""
-    lines = text.lower().replace("\0", "").split("\n")
-    for number, line in enumerate(lines[:_LINES_TO_FIND_A_HEADER_IN]):
+def _has_passwords(text: str, may_be_data: bool) -> bool:
+    """Whether a table has a column of them. A note must start with it, and show a likely one."""
+    if may_be_data:
+        return any(_cells_of_passwords(text, _SEPARATORS))
+    top = text[:_TOP_OF_A_NOTE]
+    return "\n|" in top and any(map(_LIKE_A_PASSWORD.match, _cells_of_passwords(top, "|")))
+
+
+def _cells_of_passwords(text: str, separators: str) -> Iterator[str]:
+    """Those below a header that names passwords.
+
+    A header is fuller than the line above it, or else names logins too, as on a later sheet.
+    """
+    text = text.lower().replace("\0", "")
+    lines = ["", *text.split("\n")] if _PASSWORD_COLUMN.search(text) else []
+    for number, line in enumerate(lines):
         if not _PASSWORD_COLUMN.search(line) or _SIGN_OF_OTHER_DATA.search(line):
             continue
-        separator = max(_SEPARATORS, key=line.count)
-        header, *rows = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
-        columns = [at for at, name in enumerate(header) if _PASSWORD_COLUMN.fullmatch(name.strip())]
-        cells = (row[at] for at in columns for row in rows if len(row) > max(at, 1))
-        if len(header) > 1 and any(map(str.strip, cells)):
-            return True
-    return False
+        separator = max(separators, key=line.count)
+        above = _cells(lines[number - 1], separator)
+        header = [_TRIMMINGS_OF_A_COLUMN.sub("", name) for name in _cells(line, separator)]
+        columns = [at for at, name in enumerate(header) if _PASSWORD_COLUMN.fullmatch(name)]
+        is_fuller = sum(map(bool, header)) > max(sum(map(bool, above)), 1)
+        if columns and (is_fuller or not _LOGIN_COLUMNS.isdisjoint(_cells(line, separator))):
+            for below in lines[number + 1 : number + _MOST_ROWS_LOOKED_AT]:
+                row = _cells(below, separator)
+                yield from (row[at] for at in columns if len(row) > max(at, 1))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    rows = csv.reader([line[:OPENING_LENGTH]], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(rows, [])]
 
 
 def _is_just_a_key(text: str) -> bool:
@@ -176,6 +222,12 @@ def _is_of_a_kind(text: str) -> bool:
     )
 
 
-def _has_sentences(text: str) -> bool:
-    """Outside its comments and its values."""
-    return _SENTENCE.search(_COMMENT.sub("", text)) is not None
+def _is_prose(text: str) -> bool:
+    """Whether over a third of its lines are sentences. A list of passwords has a remark or two."""
+    filled_lines = sum(1 for line in _COMMENT.sub("", text).split("\n") if line.strip())
+    return 3 * _sentences(text) > filled_lines
+
+
+def _sentences(text: str) -> int:
+    """How many lines start with one, outside its comments."""
+    return len(_SENTENCE.findall(_COMMENT.sub("", text)))

@@ -51,22 +51,27 @@ _TOKENS = {
 _IS = r"""[\\"'*` \t]{0,4}[:=|][\\"'*` \t]{0,6}"""  # between a name and its value, with any markup
 # Each has one group, the secret, behind something that says what it is.
 _LABELLED = (
-    r"""://[^\s:/?#"'<>\[\]]*:([^\s/"'<>`]+)@[\w\[]""",
-    r"""(?:sql|postgres|db|srv|rediss?|amqps?)://[\w.-]*:([^\s\d/@"'][^\s/@"']*/[^\s@"']*)@\w""",
+    r""":\\?/\\?/[^\s:/?#"'<>\[\]]*:([^\s/"'<>`]+)@[\w\[${%<]""",
+    r"""(?:sql|postgres|db|rediss?|amqps?)(?:\+\w+)?://[\w.-]*:([^\s/@"']*/[^\s@"']*)@[\w${]""",
+    r"""jdbc:oracle:\w+:\w+/([^\s@"']+)@""",
+    r"https?://([A-Za-z\d]{32,})@\w",
     r"""[?&;](?i:password|passwd|pwd)=([^\s&;"'<>`)]+)""",
-    r"[?&](?i:(?:access_|auth_|private_)?token|api_?key|(?:client_)?secret|sig|x-amz-signature)"
+    r"[?&;](?i:(?:access_|auth_|private_)?token|api_?key|(?:client_)?secret|sig|x-amz-signature)"
     r"=([\w%+/=.~-]{15,}[\w=])",
     r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{24,})",
     r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{30,})",
-    rf"(?i:secret[\\_ -]*access[\\_ -]*key|aws[\\_]+secret[\\_]+key){_IS}([A-Za-z\d+/]{{30,}})",
+    rf"(?i:secret[\\_ -]*access[\\_ -]*key|aws[\\_]*secret[\\_]*key){_IS}([A-Za-z\d+/]{{30,}})",
     rf"(?i:session[\\_]*token|auth[\\_]*token|refresh[\\_]*token){_IS}([\w+/=.-]{{30,}})",
     rf"(?:(?:Account|SharedAccess|Private|Preshared)Key|client-key-data){_IS}([A-Za-z\d+/]{{30,}}=*)",
+    r"(?:Unseal|Recovery) Key \d+: ([A-Za-z\d+/]{40,}=*)",
     rf"(?i:authorization){_IS}(?i:bearer|basic|token) ([\w+/=.~-]{{19,}}[\w=])",
 )
 # What manuals, templates and programs write in the place of a secret, and our own mark.
 _STAND_IN = re.compile(
     rb"""\$?\{.*\} | \$\(.* | \$[A-Z_]+ | \[[A-Za-z_-]+\] | \[Secret | %s | %\(\w+\)s | %\w+%
-    | [*.xX]+ | (?i:(my|your)?[_-]?(password|passwd|pass|pwd)) | (?=.{30})[A-Za-z_]+(\.[A-Za-z_]+)+
+    | [*.xX]+ | (?i:(my|your)?[_-]?(password|passwd|pass|pwd))
+    | (?=.{30})[A-Za-z_]+(\.[A-Za-z_]+(\d\d?[a-z_]*)?)+  # an attribute in code
+    | \d{2,5}[/?\#].*=.*  # a port, and then a query that holds an address
     """,
     re.VERBOSE,
 )

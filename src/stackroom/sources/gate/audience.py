@@ -14,7 +14,7 @@ from stackroom.seal.opening import list_folder
 from stackroom.settings import Scope, Settings
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.patterns import PatternList, comparable
-from stackroom.sources.gate.readings import as_meant, fixed_paths
+from stackroom.sources.gate.readings import as_meant, fixed_paths, fixed_start, named_paths
 
 
 class Audience:
@@ -56,7 +56,7 @@ class Audience:
         if unknown:
             return unknown
         for owner, patterns in self._patterns_by_owner.items():
-            if any(all(map(self._may_be_renamed, fixed_paths(each))) for each in patterns):
+            if any(all(map(self._may_be_renamed, named_paths(each))) for each in patterns):
                 return (
                     f"A folder or file of the {owner} is gone, and may have been renamed, so "
                     "nothing is shown. Correct its pattern in the settings."
@@ -74,6 +74,9 @@ class Audience:
 
     def _may_be_renamed(self, path: str) -> bool:
         """Whether it is gone from a place where, under a new name, it would be searched."""
+        start = Path(os.path.realpath(fixed_start(path) or "/"))
+        if not any(start.is_relative_to(root.path) for root in self._folders.roots):
+            path = fixed_start(path)  # its wildcards stand for folders that cannot be listed
         return not self._exists(path) and self._bears_on_the_folders(path)
 
     def _bears_on_the_folders(self, path: str) -> bool:
@@ -127,7 +130,7 @@ def _holds(root: Path, folder: list[str], wanted: Sequence[str]) -> bool:
 
 
 def _fits(name: str, wanted: str) -> bool:
-    """Brackets in the wanted name may be a wildcard, or be themselves."""
+    """The wanted name may have wildcards. Brackets may also be themselves."""
     name = comparable(name, ignores_case=True)
     return name == wanted or fnmatchcase(name, wanted)
 

@@ -19,8 +19,9 @@ _DEPENDENCY_FOLDERS = set(
 _bin_or_backups = re.compile(
     r"""/(
       \$recycle\.bin | recycler | network\ trash\ folder | lost\+found  # of drives
-    | [\#@]recycle | [\#~]snapshot | @recently-snapshot | @eadir  # of a NAS
-    | takeout/drive/trash | onenote_recyclebin | _gsdata_ | files_(trashbin|versions)  # of clouds
+    | [\#@]recycle | [\#~]snapshot | @recently-snapshot | @eadir | trashbox  # of a NAS
+    | takeout/drive/(trash|bin) | onenote_recyclebin | _gsdata_  # of clouds
+    | files_(trashbin|versions)  # of Nextcloud
     | logseq/(bak|version-files) | [^/]+\.scriv/snapshots | __(history|recovery)  # of editors
     | nppbackup | twbackups | joplinbackup | autorecover
     )$""",

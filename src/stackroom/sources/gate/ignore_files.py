@@ -5,7 +5,6 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from stackroom.errors import UnreadableError
 from stackroom.seal import rule_files
-from stackroom.seal.rule_files import GIT, GIT_IGNORE, GitRules, RuleFile
+from stackroom.seal.rule_files import GIT, IGNORE_FILES, OWN_IGNORE, GitRules, RuleFile
 from stackroom.sources.folders import Root
 from stackroom.sources.gate.patterns import PatternList
 from stackroom.sources.gate.readings import as_git_reads, as_meant
@@ -21,11 +20,14 @@ from stackroom.sources.skips import Skip, SkipKind
 from stackroom.sources.stamps import stamp
 from stackroom.text.decoding import decode
 
-OWN_IGNORE = ".stackroomignore"
-IGNORE_FILES = (GIT_IGNORE, OWN_IGNORE)
 _SETTLING_SECONDS = 3  # within these, a second write may leave a file's stamp as it is
 _MOST_FOLDERS_LOOKED_AT = 500
+_BLANK_OR_COMMENT = re.compile(r"\s*|#(?!\w[^{]*$).*")  # `#inbox/` may be a folder
 _ANY_NAME = "\x01.\x01"  # only a pattern that takes everything takes this
+_PLACEHOLDERS = (".", "readme")  # how the files start that only keep a folder in a repository
+# Those of Windows, of its console, and of older Macs and Unix systems.
+_CODE_PAGES = """cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 cp932 gb18030
+    cp949 cp950 cp437 cp850 cp852 cp866 mac_roman iso8859_2 iso8859_15 koi8_r euc_jp""".split()
 
 
 class IgnoreFile(NamedTuple):
@@ -131,14 +133,16 @@ class IgnoreFiles:
 
 def _state_of(path: str) -> object:
     """A value that differs whenever the file may have changed. None if there is no file."""
-    if os.access(path, os.F_OK):  # most are missing, and this is the quickest way to tell
-        with suppress(OSError):
-            status = os.stat(path)
-            if os.path.isdir(path):
-                return "folder"
-            is_settled = abs(time.time() - status.st_mtime) > _SETTLING_SECONDS
-            return stamp(status) if is_settled else object()
-    return None
+    if not os.path.lexists(path):
+        return None
+    try:
+        status = os.stat(path)
+    except OSError:
+        return "broken link"
+    if os.path.isdir(path):
+        return "folder"
+    is_settled = abs(time.time() - status.st_mtime) > _SETTLING_SECONDS
+    return stamp(status) if is_settled else object()
 
 
 @lru_cache(maxsize=1024)
@@ -155,20 +159,28 @@ def _parsed(file: RuleFile, ignores_case: bool, printed_base: str) -> IgnoreFile
     if not file.path.endswith(OWN_IGNORE):
         for_git = _parsed_for_git(file, ignores_case)
         return IgnoreFile(Skip(SkipKind.IGNORED, reason), for_git, file.base)
-    lines = (line for line in _lines_of(file) if line.strip() and not line.startswith("#"))
+    lines = (line for line in _lines_of(file) if not _BLANK_OR_COMMENT.fullmatch(line))
     patterns = (each for line in lines for each in as_meant(line, file.base, printed_base))
     return IgnoreFile(Skip(SkipKind.PRIVATE, reason), PatternList(patterns), file.base)
 
 
 def _lines_of(file: RuleFile) -> list[str]:
-    """Where the encoding has to be guessed, a letter outside ASCII stands for any one letter."""
     if file.fault:
         raise UnreadableError(file.fault)
-    text = decode(file.content)
-    is_utf16 = file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_utf16 and "\ufffd" in file.content.decode(errors="replace"):
-        text = re.sub(r"[^\x00-\x7f]", "?", text)
-    return text.split("\n")
+    if file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return decode(file.content).split("\n")
+    if b"\0" in file.content:
+        raise UnreadableError("it may be UTF-16 with no byte order mark; save it as UTF-8")
+    lines = file.content.removeprefix(codecs.BOM_UTF8).splitlines()
+    return [reading for line in lines for reading in _readings_of(line)]
+
+
+def _readings_of(line: bytes) -> list[str]:
+    """A line that is not UTF-8 counts in every code page, since a wrong guess would be a leak."""
+    try:
+        return [line.decode()]
+    except UnicodeDecodeError:
+        return list(dict.fromkeys(line.decode(each, "replace") for each in _CODE_PAGES))
 
 
 def _short_name(file: RuleFile) -> str:
@@ -203,7 +215,8 @@ def _spare_any_file(files: Sequence[IgnoreFile], root: str) -> bool:
     """Whether a `!` brings some file back, as in a repository that lists what it wants."""
 
     def spared(folder: str, names: list[str], is_folder: bool) -> list[str]:
-        paths = {name: Path(folder, name).as_posix() for name in names if name[0] != "."}
+        wanted = (name for name in names if not name.lower().startswith(_PLACEHOLDERS))
+        paths = {name: Path(folder, name).as_posix() for name in wanted}
         return [name for name in paths if not _nearest_verdict(files, paths[name], is_folder)]
 
     for folder, subfolders, names in islice(os.walk(root), _MOST_FOLDERS_LOOKED_AT):

@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from stackroom.printable import unescape_name
 from stackroom.sources import globs
@@ -19,6 +20,10 @@ from stackroom.sources.gate.patterns import Pattern, comparable
 # within a bracket or an escape.
 _WELL_FORMED = re.compile(r"((?:\\.|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]\\])*+\]|[^\\\[])*?) *")
 _DRIVE = re.compile(r"[A-Za-z]:/")
+# The end of a pattern that may well match nothing yet: from a `**`, or a last name with wildcards.
+_OPEN_END = re.compile(r"(/\*)*/(\*\*.*|\*/|[^/]*[*?][^/]*)$", re.DOTALL)
+_TRAILING_COMMENT = re.compile(r"\s#\s.*")
+_FILE_URL = re.compile(r"^file://(/(?=[A-Za-z]:/))?")
 _DISKS_IGNORE_CASE = sys.platform != "linux"
 
 
@@ -41,7 +46,8 @@ def as_meant(text: str, base: str, printed_base: str = "", shows: bool = False) 
     """
     is_negated = text.lstrip().startswith("!")
     ignores_case = _DISKS_IGNORE_CASE or shows == is_negated
-    patterns = []
+    may_be_a_name = is_negated and not shows and not globs.is_glob(text)  # as `!Important` is
+    patterns = as_meant(f"\\{text.lstrip()}", base, printed_base) if may_be_a_name else []
     for spelling in _spellings(text.lstrip().removeprefix("!")):
         for glob in _anchored(spelling.rstrip("/"), base, printed_base):
             for reading in globs.bracket_readings(_tidied(glob)):
@@ -51,15 +57,27 @@ def as_meant(text: str, base: str, printed_base: str = "", shows: bool = False) 
 
 def fixed_paths(text: str) -> list[str]:
     """For each reading of an absolute pattern, the file or folder before its first `*` or `?`."""
+    return list(map(fixed_start, named_paths(text)))
+
+
+def named_paths(text: str) -> list[str]:
+    """For each reading of an absolute pattern, what it takes to exist: `/a*/b` for `/a*/b/*.md`."""
     paths = (_unescaped(_expanded(spelling)) for spelling in _spellings(text))
-    return [re.sub(r"/[^/]*[*?].*", "", path, flags=re.S) for path in paths if _is_absolute(path)]
+    return [_OPEN_END.sub("", path) for path in paths if _is_absolute(path)]
+
+
+def fixed_start(path: str) -> str:
+    return re.sub(r"/[^/]*[*?].*", "", path, flags=re.S)
 
 
 def _spellings(text: str) -> list[str]:
     """A backslash may escape, part the names of Windows, or stand in a name as replies print it."""
-    trimmed = text.strip().strip("\"'")
+    trimmed = _TRAILING_COMMENT.sub("", text).strip().strip("\"'")
+    if _FILE_URL.match(trimmed):
+        trimmed = unquote(_FILE_URL.sub("", trimmed))
     texts = [
         text,
+        text.strip().strip("\"'"),
         trimmed,
         trimmed.replace("\\", "/"),
         unescape_name(trimmed).replace("\\", "\\\\"),
@@ -82,6 +100,20 @@ def _anchored(path: str, base: str, printed_base: str) -> Iterator[str]:
     start, rest = "/".join(names[:depth]), "/".join(names[depth:])
     if comparable(f"{start}/", True) == comparable(unescape_name(printed_base), True):
         yield from _with_links_followed(_below(base, rest))
+    for rest in _rests_after(base, path):
+        yield from _with_links_followed(_below(base, rest))
+
+
+def _rests_after(base: str, path: str) -> Iterator[str]:
+    """What is left of a path that was written from a folder above the base, as `notes/diary` is.
+
+    It must name something within the base, or `**/build/**` would empty a folder of that name.
+    """
+    names = re.sub(r"^(\.|\*\*)/", "", path).split("/")
+    for depth in range(1, len(names)):
+        start, rest = "/".join(names[:depth]), "/".join(names[depth:])
+        if comparable(base, True).endswith(comparable(f"/{start}", True)) and rest.strip("*/"):
+            yield rest
 
 
 def _below(base: str, path: str) -> str:

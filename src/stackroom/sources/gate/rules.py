@@ -91,14 +91,13 @@ class Rules:
             if exclude.verdict(path, is_folder):
                 return EXCLUDED
         is_included = self._is_included(path, is_folder)
-        ignored = self._skip_by_ignore_files(names, path, is_folder)
+        ignored = self._skip_by_ignore_files(names, is_folder, is_included)
         by_name = built_in.skip_for_folder(path) if is_folder else built_in.skip_for_file(names[-1])
-        if is_marked_hidden and by_name in (None, built_in.GENERATED):
+        # Samba marks every name with a dot, the folders of a Maildir too.
+        if is_marked_hidden and names[-1][0] != "." and by_name in (None, built_in.GENERATED):
             by_name = built_in.HIDDEN
         if by_name and self._is_overruled(by_name, names, is_included):
             by_name = None
-        if is_included and not by_name:
-            return None
         return ignored if ignored and ignored.kind is SkipKind.PRIVATE else by_name or ignored
 
     def _is_overruled(self, skip: Skip, names: PathNames, is_included: bool) -> bool:
@@ -109,12 +108,15 @@ class Rules:
             return self.brings_in(names)
         if skip in (built_in.TEMPORARY, DELETED_MAIL):
             return False
-        # No wildcard brings in `.git` or `node_modules`: a pattern must start as they do.
+        return self._include_has(names[-1])
+
+    def _include_has(self, name: str) -> bool:
+        """No bare wildcard brings in `.git` or a hidden diary: a pattern must start as they do."""
         base = f"{escaped(self._root.absolute(()))}/"
         parts = (
             part for each in self._included for part in each.glob.removeprefix(base).split("/")
         )
-        return any(part[:1] == names[-1][0] and fnmatchcase(names[-1], part) for part in parts)
+        return any(part[:1] == name[0] and fnmatchcase(name, part) for part in parts)
 
     def _is_included(self, path: str, is_folder: bool) -> bool:
         """A folder counts as included if an included file could lie below it."""
@@ -124,14 +126,20 @@ class Rules:
             return True
         return self._include.covers(path, is_folder, top=self._root.absolute(()))
 
-    def _skip_by_ignore_files(self, names: PathNames, path: str, is_folder: bool) -> Skip | None:
+    def _skip_by_ignore_files(
+        self, names: PathNames, is_folder: bool, is_included: bool
+    ) -> Skip | None:
         # `include` may have led into a folder that is ignored. The rest of that stays ignored.
-        for depth in range(1, len(names)) if self._included else ():
-            folder = self._root.absolute(names[:depth])
-            skip = self.ignore_rules_in(names[: depth - 1]).skip_for(folder, is_folder=True)
-            if skip:
+        for depth in range(1 if self._included else len(names), len(names) + 1):
+            *folder, name = names[:depth]
+            path = self._root.absolute(names[:depth])
+            rules = self.ignore_rules_in(tuple(folder))
+            skip = rules.skip_for(path, is_folder or depth < len(names))
+            if skip and not is_included:
                 return skip
-        return self.ignore_rules_in(names[:-1]).skip_for(path, is_folder)
+            if skip and skip.kind is SkipKind.PRIVATE and not self._include_has(name):
+                return skip
+        return None
 
     def _skip_for_fault(self, folder: PathNames) -> Skip | None:
         fault = self.ignore_rules_in(folder).fault
