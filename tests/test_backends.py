@@ -311,15 +311,14 @@ def test_on_windows_qdrant_keeps_its_data_in_a_volume(monkeypatch):
     assert re.fullmatch(r"[a-z][\w-]+", source)
 
 
-def test_of_two_machines_with_the_first_releases_mark_only_one_keeps_the_collection(
+def test_of_two_machines_only_the_first_gets_the_collection(
     chroma_url, notes, open_library, monkeypatch
 ):
     def open_as(machine_id):
         monkeypatch.setattr(machine, "machine_id", lambda: machine_id)
-        return open_library(notes, backend="chroma", backend_url=chroma_url, collection="macs")
+        remote = {"backend": "chroma", "backend_url": chroma_url, "collection": "macs"}
+        return open_library(notes, **remote)
 
-    monkeypatch.setattr(machine, "system_id", lambda: "")
-    open_as("").close()
     assert open_as("one").status().embedded == 4
     assert "someone else" in str(open_as("other").search("fee"))
 

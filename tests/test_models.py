@@ -140,15 +140,5 @@ def test_a_question_finds_a_note_in_another_language(notes, open_library, defaul
     assert sources(library.search("逾期付款的罚金"))[0] == "billing/late.md"
 
 
-def test_offline_the_english_model_stands_in_for_a_missing_default(notes, tmp_path, monkeypatch):
-    prepare(ENGLISH_EMBEDDER)
-    english = model_cache.prepared_folder(ENGLISH_EMBEDDER)
-    monkeypatch.setattr("stackroom.locations.models", lambda: tmp_path / "models")
-    shutil.copytree(english, model_cache.prepared_folder(ENGLISH_EMBEDDER))
-    with Library(Settings(folders=[notes], offline=True)) as library:
-        assert library.reindex().embedded == 4
-        assert ENGLISH_EMBEDDER in {each.name: each.finding for each in library.check()}["embedder"]
-
-
 def test_models_lists_what_is_ready(default_model):
     assert f"{default_model}: ready" in run("models").stdout

@@ -27,7 +27,7 @@ from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
 from stackroom.readers.parser import CustomReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
-from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, Settings, named_plugins
+from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, Settings, local_model, named_plugins
 from stackroom.storage.index import Index
 from stackroom.storage.servers import ServedCollection, remember_collection
 from stackroom.storage.vector_index import PlacedBackend
@@ -90,7 +90,7 @@ class PartMaker:
         if settings.embedder_url:
             self._served_embedder = self._own(ServedEmbedder(*self._embedding_server(), *prefixes))
             return self._served_embedder
-        model = model_cache.in_use(settings, "embedder")
+        model = local_model(settings, "embedder")
         if not model:
             return self.plugin("embedder") or HashingEmbedder(settings.dimensions)
         if model.startswith(TORCH):
@@ -126,10 +126,10 @@ class PartMaker:
         return PlacedBackend(place, embedded, embedded.close)
 
     def fetch_models(self, with_embedder: bool) -> None:
-        embedder = model_cache.in_use(self._settings, "embedder")
+        embedder = local_model(self._settings, "embedder")
         if embedder and with_embedder:
             self._fetch(embedder)
-        reranker = model_cache.in_use(self._settings, "reranker")
+        reranker = local_model(self._settings, "reranker")
         if reranker:
             with suppress(PartError):  # searches will say that it is missing; vectors need not wait
                 self._fetch(reranker)
@@ -141,9 +141,6 @@ class PartMaker:
         owner = locations.key(machine.machine_id(), locations.cache(), index_key)
         mark = name or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
         backend = backend_on_server(settings, *mark)
-        if name:
-            # The first release marked collections with the system's id, even if that was empty.
-            backend.accept_owner(locations.key(machine.system_id(), locations.cache(), index_key))
         place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
         collection = ServedCollection(settings.backend, settings.backend_url, *mark)
         remember_collection(index.catalog, place, collection)
@@ -154,7 +151,7 @@ class PartMaker:
         if settings.tokenizer != "characters" and settings.embedder_url:
             may_estimate = settings.tokenizer != "server"
             return self._own(ServedTokenizer(*self._embedding_server(), may_estimate))
-        model = model_cache.in_use(settings, "embedder")
+        model = local_model(settings, "embedder")
         if settings.tokenizer == "model" and model and not model.startswith(TORCH):
             return self._own(ModelTokenizer(model, lambda: self._fetch(model)))
         return CharacterTokenizer()

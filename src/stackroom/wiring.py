@@ -39,7 +39,7 @@ from stackroom.query.selection import Selector
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import CustomReader, Parser
 from stackroom.readers.scans import ocr_advice
-from stackroom.settings import Settings
+from stackroom.settings import Settings, local_model
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
 from stackroom.sources.walk import Walker
@@ -156,11 +156,11 @@ class Pipeline:
         """Loads the rules, and the models of this process, so that the first search need not."""
         with suppress(StackroomError):
             self.indexes.get().hidden_segments()
-        if model_cache.in_use(self.settings, "embedder"):
+        if local_model(self.settings, "embedder"):
             with suppress(StackroomError):
                 self.vectors.open(self.indexes.get()).embedder.embed_query("ready")
         reranking = self.search.retriever.reranking
-        if reranking and model_cache.in_use(self.settings, "reranker"):
+        if reranking and local_model(self.settings, "reranker"):
             with suppress(StackroomError):
                 reranking.logits("ready", ["ready"])
 
@@ -206,7 +206,7 @@ class Pipeline:
     def _make_retriever(self) -> Retriever:
         """Our own embedders and backends have no time budget: if they are slow, the machine is."""
         settings, given = self.settings, self._given
-        is_in_process = model_cache.in_use(settings, "embedder") or settings.embedder == "hashing"
+        is_in_process = local_model(settings, "embedder") or settings.embedder == "hashing"
         is_own_embedder = bool(is_in_process) and not given.embedder and not settings.embedder_url
         is_own_backend = self._custom_backend is None and settings.backend in (
             "embedded",
@@ -265,7 +265,7 @@ class Pipeline:
         try:
             return self._given.embedder or self._maker.embedder()
         except PartError as error:
-            model = model_cache.in_use(self.settings, "embedder")
+            model = local_model(self.settings, "embedder")
             if not model or model_cache.is_prepared(model):
                 raise
             # The job that fetches the model knows better why it is not here.

@@ -11,16 +11,15 @@ from stackroom import locations
 _SYSTEM_ID_FILE = Path("/etc/machine-id")  # on Linux only, and not in every container
 
 
-def system_id() -> str:
-    """The id that the system keeps, or an empty text if it keeps none."""
+def machine_id() -> str:
+    """The system's id or, where there is none, a random one that is made once and stored."""
+    return _system_id() or _stored_id()
+
+
+def _system_id() -> str:
     with suppress(OSError):
         return _SYSTEM_ID_FILE.read_text("ascii").strip()
     return ""
-
-
-def machine_id() -> str:
-    """The system's id or, where there is none, a random one that is made once and stored."""
-    return system_id() or _stored_id()
 
 
 def _stored_id() -> str:

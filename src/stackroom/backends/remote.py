@@ -36,16 +36,7 @@ class RemoteBackend(ABC):
         self.server = server
         self.collection_name = collection
         self.marks = {_OWNER_MARK: owner, _EMBEDDER_MARK: embedder}
-        self._owners = [owner]
-        self._has_earlier_mark = False  # as of the last look-up
         self._known_path: str | None = None  # spares a query the look-up
-
-    def accept_owner(self, owner: str) -> None:
-        """Takes over a collection that bears this earlier mark of its owner.
-
-        It can be searched, but counts as empty, so the indexer makes it again with our own mark.
-        """
-        self._owners.append(owner)
 
     def upsert(
         self, passages: Sequence[int], files: Sequence[int], vectors: NDArray[np.float32]
@@ -91,7 +82,7 @@ class RemoteBackend(ABC):
 
     def count(self) -> int:
         path = self._look_up()
-        return 0 if path is None or self._has_earlier_mark else self.send_count(path)
+        return 0 if path is None else self.send_count(path)
 
     def close(self) -> None:
         """Closes its connections to the server."""
@@ -110,11 +101,10 @@ class RemoteBackend(ABC):
                 return None
             raise
         metadata = collection.metadata or {}
-        if metadata.get(_OWNER_MARK) not in self._owners:
+        if metadata.get(_OWNER_MARK) != self.marks[_OWNER_MARK]:
             raise self._not_ours(made_by="someone else, or for other files")
         if metadata.get(_EMBEDDER_MARK) != self.marks[_EMBEDDER_MARK]:
             raise self._not_ours(made_by="another embedder")
-        self._has_earlier_mark = metadata[_OWNER_MARK] != self.marks[_OWNER_MARK]
         self._known_path = collection.path
         return collection.path
 

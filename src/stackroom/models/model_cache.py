@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from stackroom import busy_files, locations
 from stackroom.errors import PartError
-from stackroom.settings import ENGLISH_EMBEDDER, TORCH, Settings, local_model
+from stackroom.settings import TORCH, Settings, local_model
 
 GRAPH_VERSION = 1
 
@@ -110,25 +110,13 @@ def is_prepared(model: str) -> bool:
     return (prepared_folder(model) / "spec.json").exists()
 
 
-def in_use(settings: Settings, kind: str) -> str | None:
-    """The "embedder" or "reranker" model that runs in this process, if one does.
-
-    Offline, the English model stands in for a default that is not on this machine.
-    """
-    model = local_model(settings, kind)
-    is_default = kind == "embedder" and "embedder" not in settings.model_fields_set
-    if model and is_default and settings.offline and not is_prepared(model):
-        return ENGLISH_EMBEDDER if is_prepared(ENGLISH_EMBEDDER) else model
-    return model
-
-
 def embedder_name(settings: Settings) -> str:
     """The embedder in use, as the user would name it."""
-    return settings.embedder_url or in_use(settings, "embedder") or settings.embedder
+    return settings.embedder_url or settings.embedder
 
 
 def all_in_use(settings: Settings) -> list[str]:
-    models = [in_use(settings, kind) for kind in ("embedder", "reranker")]
+    models = [local_model(settings, kind) for kind in ("embedder", "reranker")]
     return [model for model in models if model]
 
 
