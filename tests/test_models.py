@@ -10,12 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import PROJECT, run, sources
 
-from stackroom import Library, PartError, Settings
+from stackroom import PartError
 from stackroom.models import download, model_cache
 from stackroom.models.model_tokenizer import load_general, load_tokenizer
 from stackroom.models.onnx_embedder import OnnxEmbedder
 from stackroom.models.prepare import prepare
-from stackroom.settings import ENGLISH_EMBEDDER
 
 REFERENCE = dict(np.load(PROJECT / "tests/fixtures/reference_vectors.npz"))
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -108,6 +108,20 @@ def test_each_content_is_recognised_once_and_no_search_waits(folder, open_librar
 
 
 @needs_ocr
+def test_replacing_a_scan_keeps_the_text_of_its_copy_in_another_index(
+    tmp_path, open_library, monkeypatch
+):
+    scan = {"scan.png": saved(drawn(BOILER), "PNG")}
+    one, other = (open_library(write(tmp_path / name, scan)) for name in ("one", "other"))
+    write(tmp_path / "one", {"scan.png": saved(drawn("Ticket for the ferry"), "PNG")})
+    one.reindex()
+    pages = count_pages(other, monkeypatch)
+    assert "boiler warranty" in other.read("scan.png")
+    other.reindex(full=True)
+    assert not pages and found(other, "boiler")
+
+
+@needs_ocr
 def test_columns_are_read_in_order_and_rows_are_kept(folder, open_library):
     left = "\n".join(f"The left column has its line number {n}" for n in range(1, 7))
     right = left.replace("left", "right")

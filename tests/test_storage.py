@@ -8,6 +8,7 @@ import unicodedata
 from contextlib import closing
 
 import pytest
+from samples import zipped
 from support import (
     HASHING,
     WINDOWS,
@@ -27,7 +28,7 @@ from support import (
 from stackroom import Document, Library, StorageError, UnreadableError
 from stackroom.query import ranking
 from stackroom.readers import worker
-from stackroom.storage import keywords, queue
+from stackroom.storage import keywords, passage_maker, queue
 from stackroom.storage.records import Tier
 
 DAY = 24 * 3600
@@ -164,6 +165,51 @@ def test_a_reader_that_exits_costs_one_file(notes, open_library):
     reader.read = lambda data: sys.exit("no licence")
     library = open_library(write(notes, {"a.own": "x"}), parts={"readers": [reader]})
     assert "no licence" in library.status().skipped["a.own"] and library.status().files == 4
+
+
+def test_a_new_version_of_a_reader_reads_its_files_again(folder, open_library):
+    class Reader:
+        suffixes = (".own",)
+
+        def __init__(self, version):
+            self.version = version
+
+        def read(self, data):
+            return Document(f"Read by the {self.version} reader.")
+
+    os.utime(write(folder, {"a.own": "x"}) / "a.own", (1e9, 1e9))
+    for version in ("first", "second"):
+        with open_library(folder, index=False, parts={"readers": [Reader(version)]}) as library:
+            library.reindex()
+            assert f"the {version} reader" in library.search("read by")[0].text
+
+
+@pytest.mark.parametrize("size", [10, 600_000])
+def test_any_error_in_indexing_a_file_costs_only_that_file(notes, open_library, monkeypatch, size):
+    def records(source, *arguments):
+        if source == "bad.txt":
+            raise ZeroDivisionError("what the file says")
+        return sound_records(source, *arguments)
+
+    sound_records = passage_maker.passage_records
+    monkeypatch.setattr(passage_maker, "passage_records", records)
+    library = open_library(
+        write(notes, {"bad.txt": "word\n" * size, "z.zip": zipped({"a.md": "A."})})
+    )
+    assert library.status().skipped == {"bad.txt": "indexing it failed with ZeroDivisionError"}
+    assert library.status().files == 5
+
+
+def test_a_text_that_the_embedder_refuses_holds_up_no_other(notes, open_library, embedder):
+    def embed(texts):
+        if any("OPS-0417" in text for text in texts):
+            raise ValueError("refused")
+        return sound_embed(texts)
+
+    sound_embed, embedder.embed_passages = embedder.embed_passages, embed
+    library = open_library(notes, parts={"embedder": embedder})
+    assert library.status().embedded == 4 and "Tomatoes" in str(embedder.texts)
+    assert sources(library.search("OPS-0417"))[0] == "ops/incident.md"
 
 
 def test_forget_under_a_running_server(notes, home):

@@ -27,7 +27,14 @@ from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
 from stackroom.readers.parser import CustomReader
 from stackroom.seal import policy, porter
 from stackroom.seal.connections import connecting
-from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, Settings, local_model, named_plugins
+from stackroom.settings import (
+    DEFAULT_EMBEDDER,
+    ENGLISH_EMBEDDER,
+    TORCH,
+    Settings,
+    local_model,
+    named_plugins,
+)
 from stackroom.storage.index import Index
 from stackroom.storage.servers import ServedCollection, remember_collection
 from stackroom.storage.vector_index import PlacedBackend

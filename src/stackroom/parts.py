@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Reader(Protocol):
-    """What it gives is cached. To end that, give it a new value for the attribute `version`."""
+    """It may have an attribute `version`. When that changes, its files are read again."""
 
     @property
     def suffixes(self) -> Sequence[str]:

@@ -99,7 +99,7 @@ class Pipeline:
         self._passages = PassageMaker(chunker, is_own_chunker)
 
         on_disk = settings.backend != "memory" and not is_scratch
-        self._identity = self._identity_of(limits, chunker)
+        self._identity = self._identity_of(limits, chunker, readers)
         self.index_folder = index_folder(self._identity)
         self._about = About(FORMAT, list(map(str, settings.folders)), self._shaping(chunker))
         self.indexes = open_index(
@@ -234,7 +234,7 @@ class Pipeline:
             OnDemand(settings.search_embed_seconds, self.threads),
         )
 
-    def _identity_of(self, limits: Limits, chunker: Chunker) -> str:
+    def _identity_of(self, limits: Limits, chunker: Chunker, custom: Sequence[CustomReader]) -> str:
         """A key for all that shapes the index.
 
         Collections on servers are marked with it, so it must stay the same from release to release.
@@ -242,7 +242,8 @@ class Pipeline:
         settings = self.settings
         given_readers = [type(reader).__name__ for reader in self._given.readers]
         plugin_readers = [plugins.approved("reader", name).origin for name in settings.readers]
-        readers = given_readers, plugin_readers
+        versions = [reader.own_version for reader in custom if reader.own_version]
+        readers = given_readers, plugin_readers, *versions
         # A limit that is newer than the first release counts only where it has been changed.
         first_limits, later_names = limits[:_FIRST_LIMITS], Limits._fields[_FIRST_LIMITS:]
         changed = [each for each in self._shaping(chunker).items() if each[0] in later_names]

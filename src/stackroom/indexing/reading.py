@@ -3,6 +3,7 @@
 Files are opened, parsed and cut with no lock held. Then one transaction stores the batch.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +11,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from stackroom.containers.kinds import Containers
-from stackroom.errors import PartError
+from stackroom.errors import ClosedError, PartError, StorageError, UnreadableError
 from stackroom.indexing.preparing import Parsing, Preparer, TooSlowError
 from stackroom.indexing.resting import rest_until
 from stackroom.indexing.tally import Tally
+from stackroom.readers import scans
 from stackroom.readers.parser import Parsed, Parser
 from stackroom.sources.contents import open_source, read_content
 from stackroom.sources.folders import Folders
@@ -41,13 +43,19 @@ class _Batch:
     vanished: list[Queued] = field(default_factory=list)
     newly_parsed: dict[bytes, Parsed] = field(default_factory=dict)
 
-    def add_fault(self, queued: Queued, error: OSError) -> None:
+    def add_fault(self, queued: Queued, error: Exception) -> None:
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             self.vanished.append(queued)
             return
         # With no stamp, every scan tries the file again: the cause may pass.
         file = FileRecord(queued.source, None, queued.modified)
-        reason = f"cannot be opened: {(error.strerror or '').lower()}"
+        if isinstance(error, OSError):
+            reason = f"cannot be opened: {(error.strerror or '').lower()}"
+        elif isinstance(error, UnreadableError):
+            reason = str(error)
+        else:  # its text may quote the file, so only the host's log gets that
+            logging.getLogger("stackroom").warning("a file could not be indexed", exc_info=error)
+            reason = f"indexing it failed with {type(error).__name__}"
         self.read.append(_Read(queued, file, Skip(SkipKind.UNREADABLE, reason)))
 
 
@@ -75,8 +83,8 @@ class FileReader:
         self._store(index, batch)
         return [queued.source for queued in batch.vanished]
 
-    def record_fault(self, index: Index, queued: Queued, error: OSError) -> list[str]:
-        """For a file that could not be opened. It returns what `read_batch` would."""
+    def record_fault(self, index: Index, queued: Queued, error: Exception) -> list[str]:
+        """For a file that could not be opened or read. It returns what `read_batch` would."""
         batch = _Batch()
         batch.add_fault(queued, error)
         self._store(index, batch)
@@ -87,14 +95,16 @@ class FileReader:
         earlier = index.catalog.file(queued.source)
         try:
             file, result = self._read(queued, earlier, batch)
-        except OSError as error:
-            batch.add_fault(queued, error)
         except TooSlowError:
             batch.too_slow.append(queued)
         except PartError:  # no fault of the file's; it must not keep the files behind it waiting
             if queued.is_slow:
                 raise
             batch.too_slow.append(queued)
+        except (StorageError, ClosedError):
+            raise
+        except Exception as error:  # whatever it is, it must cost only this file
+            batch.add_fault(queued, error)
         else:
             file = file._replace(rest_until=rest_until(queued, earlier, time.monotonic() - started))
             batch.read.append(_Read(queued, file, result))
@@ -143,7 +153,9 @@ class FileReader:
             outdated = _outdated_texts(connection, replaced)
         # Only these are cached: a file that was forgotten during its parse must leave no text.
         parsed = {key: text for key, text in batch.newly_parsed.items() if key in stored_texts}
-        self.preparer.texts.update(parsed, removed=outdated)
+        # What took OCR is left to the daily cleaning, since a copy in another index may need it.
+        removed = [key for key in outdated if not scans.took_ocr(self.preparer.texts.get(key))]
+        self.preparer.texts.update(parsed, removed)
         self.tally.add(updated=updated)
 
 

@@ -4,7 +4,7 @@ import os
 import time
 from typing import BinaryIO
 
-from stackroom.errors import PartError
+from stackroom.errors import ClosedError, PartError, StorageError
 from stackroom.indexing.passes import Pass
 from stackroom.indexing.reading import FileReader
 from stackroom.indexing.streaming import StreamedRead
@@ -37,12 +37,14 @@ class SlowReader:
             if self._stream(index, queued):
                 return []
             return self._reader.read_batch(index, [queued])
-        except OSError as error:
-            return self._reader.record_fault(index, queued, error)
         except PartError:  # it goes to the back, so that the other files get their turn
             with index.database.writing() as connection:
                 queue.leave_to_slow_lane(connection, queued.source, time.time() + _RETRY_SECONDS)
             raise
+        except (StorageError, ClosedError):
+            raise
+        except Exception as error:  # whatever it is, it must cost only this file
+            return self._reader.record_fault(index, queued, error)
 
     def forget_progress(self) -> None:
         """Call it when another process may take the work over."""

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackroom.errors import PartError
+from stackroom.net.endpoint import EndpointError
 from stackroom.parts import Embedder, part_errors
 
 _SHORTEST_VECTOR = 1e-6
+_STAND_IN = "This passage is left blank."
 
 
 class CheckedEmbedder:
@@ -17,14 +19,28 @@ class CheckedEmbedder:
         self._embedder = embedder
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        with part_errors("embedder"):
-            vectors = np.asarray(self._embedder.embed_passages(texts), np.float32)
-            return _unit_rows(vectors, len(texts))
+        """A text that it refuses gets a stand-in, so that the others need not wait for ever."""
+        try:
+            return self._embed(texts)
+        except PartError as error:
+            if isinstance(error.__cause__, EndpointError):  # a server's refusals are sorted out
+                raise
+            stand_in = self._embed([_STAND_IN])  # which raises if it takes no text at all
+        if len(texts) == 1:
+            return stand_in
+        middle = len(texts) // 2
+        halves = texts[:middle], texts[middle:]
+        return np.concatenate([self.embed_passages(half) for half in halves])
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         with part_errors("embedder"):
             vector = np.asarray(self._embedder.embed_query(text), np.float32)
             return _unit_rows(vector[np.newaxis], 1).ravel()
+
+    def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        with part_errors("embedder"):
+            vectors = np.asarray(self._embedder.embed_passages(texts), np.float32)
+            return _unit_rows(vectors, len(texts))
 
 
 def _unit_rows(vectors: NDArray[np.float32], count: int) -> NDArray[np.float32]:

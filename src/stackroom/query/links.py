@@ -2,7 +2,8 @@
 
 import posixpath
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import product
 
 from stackroom.query.inventory import Inventory, Skipped
 from stackroom.readers.markdown_links import wiki_target
@@ -20,6 +21,7 @@ class Links:
     def __post_init__(self) -> None:
         # By the last name of a link, and then by where it leads: the documents that have it.
         self._linking_by_name: dict[str, dict[str | None, dict[int, DocumentRecord]]] = {}
+        self._namesakes: dict[str, _Namesakes] = {}
 
     def sources_named(self, given: str) -> list[str]:
         """The files that a source, a file's name, an alias or a `[[wiki link]]` may stand for."""
@@ -49,24 +51,25 @@ class Links:
 
     def resolve(self, link: str, origin: str) -> str | None:
         """The source that a link in the note `origin` leads to."""
-        named = _by_path(tuple(self._with_name_of(link)))
-        if not named:
+        name = link.rpartition("/")[2]
+        if name not in self._namesakes:
+            self._namesakes[name] = _Namesakes(self._with_name_of(name))
+        named = self._namesakes[name]
+        if not named.by_path:
             return next(iter(self._by_alias.get(link, [])), None)
         folder = posixpath.dirname(comparable_link(origin))
         top = comparable_link(self.folders.locate(origin)[0].prefix)
         if link.startswith(("./", "../")):
             beside = posixpath.normpath(posixpath.join(folder, link))
-            if beside in named or "../" in link:
-                return named.get(beside)
+            if beside in named.by_path or "../" in link:
+                return named.by_path.get(beside)
         link = link.removeprefix(".").removeprefix("/") if link.startswith(("./", "/")) else link
-        if top + link in named:
-            return named[top + link]
-
-        def distance(path: str) -> tuple[bool, bool, int]:
-            return not path.startswith(f"{folder}/"), not path.startswith(top), len(path)
-
-        ending = [path for path in named if f"/{path}".endswith(f"/{link}")]
-        return named[min(ending, key=distance)] if ending else None
+        return (
+            named.by_path.get(top + link)
+            or named.shortest.get((f"{folder}/", link))
+            or named.shortest.get((top, link))
+            or named.shortest.get(("", link))
+        )
 
     def _linking(self, name: str, target: str | None) -> list[DocumentRecord]:
         """The documents with a link that ends in this name, and that leads to the target."""
@@ -93,10 +96,18 @@ class Links:
         return by_alias
 
 
-@lru_cache(maxsize=16)
-def _by_path(sources: tuple[str, ...]) -> dict[str, str]:
-    """Remembered, since hundreds of files may have one name, and each have links to it."""
-    return {comparable_link(source): source for source in sources}
+class _Namesakes:
+    """The files of one name. Thousands may share one, so no link may cost a pass over them."""
+
+    def __init__(self, sources: list[str]) -> None:
+        self.by_path = {comparable_link(source): source for source in sources}
+        # By a folder with its slash, and the last names of a path: the shortest that has both.
+        self.shortest: dict[tuple[str, str], str] = {}
+        for path in sorted(self.by_path, key=len):
+            cuts = [0, *(at + 1 for at, sign in enumerate(path) if sign == "/")]
+            for folder_end, ending_start in product(cuts, cuts):
+                key = path[:folder_end], path[ending_start:]
+                self.shortest.setdefault(key, self.by_path[path])
 
 
 def link_in(given: str) -> str:

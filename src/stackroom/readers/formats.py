@@ -36,6 +36,7 @@ _ISOLATED = {
     "web.read_epub": "epub",
     "mail.read_mail": "eml mht mhtml",
     "outlook.read_msg": "msg",
+    "notebook.read_notebook": "ipynb",
     "cards.read_cards": "ics vcf",
     "subtitles.read_subtitles": "srt vtt",
     _PICTURE_READER: "png jpg jpeg tif tiff webp",
@@ -44,7 +45,6 @@ _IN_PROCESS = {
     "text.read_text": _PLAIN,
     "text.read_csv": "csv tsv",
     "markdown.read_markdown": "md markdown mdx mdown qmd rmd",
-    "notebook.read_notebook": "ipynb",
     "canvas.read_canvas": "canvas",
 }
 READERS = {

@@ -23,6 +23,13 @@ def ocr_advice(is_switched_on: bool) -> str | None:
     return None if is_switched_on else "To read scans and pictures, switch the setting ocr on."
 
 
+def took_ocr(parsed: object) -> bool:
+    """Whether it is a document that would be slow to make again."""
+    if not isinstance(parsed, Document):
+        return False
+    return bool(parsed.recognised_pages) or has_been_looked_at(parsed)
+
+
 def has_been_looked_at(document: Document) -> bool:
     """Whether OCR has been run on some page of it, and has failed on none."""
     is_done = bool(document.recognised_pages) or _NO_TEXT in document.text

@@ -14,6 +14,7 @@ from stackroom.readers.inline import (
     starts_like_a_number,
     struck_out,
 )
+from stackroom.readers.limits import Limits
 from stackroom.readers.symbol_fonts import as_shown
 from stackroom.readers.tables import MAX_COLUMN_SPAN
 from stackroom.readers.web_clutter import HEADING_LEVELS, is_clutter, remove_site_footers
@@ -32,6 +33,7 @@ _STRIKING_RULE = re.compile(r"(?:^|[},])\s*+\w*+\.([\w-]++)\s*+\{[^{}]*line-thro
 _FONT_FAMILY = re.compile(r"(?<![\w-])font-family:([^;,]*)", re.IGNORECASE)
 # A number in an attribute is ignored if it has more digits than this.
 _MAX_ATTRIBUTE_DIGITS = 9
+_FIRST_OPENING = 50_000  # characters
 
 
 class _Look(NamedTuple):
@@ -63,6 +65,7 @@ def add_html(builder: DocumentBuilder, html: str, marks_quotations: bool = False
     """
     # To an HTML parser <title/> is only an opening tag, which would swallow the rest of the page.
     html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
+    _refuse_deep_nesting(html, builder.limits)
     page = LexborHTMLParser(html)
     remove_site_footers(page)
     _apply_striking_rules(page)
@@ -72,6 +75,17 @@ def add_html(builder: DocumentBuilder, html: str, marks_quotations: bool = False
         walker.end_paragraph()
     title = page.css_first("head title")
     return "" if title is None else collapse_spaces(title.text())
+
+
+def _refuse_deep_nesting(html: str, limits: Limits) -> None:
+    """Parsing takes the square of a page's depth, so ever longer openings of it are tried first."""
+    length = _FIRST_OPENING
+    while length < len(html):
+        node, depth = LexborHTMLParser(html[:length]).body, 0
+        while node is not None:
+            node, depth = node.last_child, depth + 1
+        limits.check("max_nesting", depth - 1)
+        length *= 2
 
 
 def _apply_striking_rules(page: LexborHTMLParser) -> None:

@@ -101,8 +101,7 @@ def _adopt_recognised_text(parent: Path, texts: ParsedTexts, closed: threading.E
         return
     with closing(old_store):
         for key, document in parsed.documents_in(old_store):
-            is_of_ocr = document.recognised_pages or scans.has_been_looked_at(document)
-            if is_of_ocr and texts.get(key) is None:
+            if scans.took_ocr(document) and texts.get(key) is None:
                 _adopt(key, without_secrets(document), texts)
 
 
