@@ -10,9 +10,10 @@ from statistics import fmean
 
 from common import backend_recall, ndcg10, questions, report, report_machine, unpacked
 
-from stackroom import Library, Settings, locations
+from stackroom import Library, Settings
 from stackroom.query import ranking
 from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER
+from stackroom.system import locations
 
 OTHER_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_bytes())

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import settings
 from support import CountingEmbedder, write
 
-from stackroom import Library, Settings, locations
+from stackroom import Library, Settings
 from stackroom.models.prepare import prepare
 from stackroom.settings import DEFAULT_EMBEDDER
+from stackroom.system import locations
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -10,6 +10,9 @@ import openpyxl
 from openpyxl.comments import Comment
 from support import pdf
 
+from stackroom import Settings
+from stackroom.readers.limits import Limits
+
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 NAMESPACES = f'xmlns:w="w" xmlns:a="a" xmlns:r="{RELATIONS}"'
 
@@ -218,3 +221,26 @@ SAMPLES = {
     "a.srt": b"1\n00:00:01,000 --> 00:00:02,000\nAn okapi!\n",
     "a.canvas": json.dumps({"nodes": [{"id": "1", "text": "Feed the okapi"}]}).encode(),
 }
+
+
+LIMITS = Limits(*(getattr(Settings(), name) for name in Limits._fields))
+
+
+def mutated(data, rng):
+    """The data with a few short stretches removed or replaced."""
+    data = bytearray(data)
+    for _ in range(rng.randrange(1, 6)):
+        start = rng.randrange(len(data) + 1)
+        elsewhere = rng.randrange(len(data) + 1)
+        repeated = data[elsewhere : elsewhere + 40] * 3
+        replacement = rng.choice([b"", rng.randbytes(2), b"-1", repeated])
+        data[start : start + rng.randrange(12)] = replacement
+    return bytes(data)
+
+
+def unzipped(data):
+    """The parts of a zip file by name; any other file has none."""
+    if not data.startswith(b"PK"):
+        return {}
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}

@@ -4,16 +4,16 @@ from support import PROJECT
 
 SOURCE = PROJECT / "src/stackroom"
 # A module may import from its own layer and from the layers after it.
-LAYERS = """__main__ cli agent server library evaluation checks housekeeping answers notes wiring
-    health assembly seal.policy plugins indexing browsing query corrections storage backends models
-    chunking containers readers sources withholding text net seal settings request results parts
-    document userdata audit_log children threads memory onnx_runtime locations busy_files programs
-    windows printable errors""".split()
+LAYERS = """__main__ cli agent server library evaluation app seal.policy plugins indexing browsing
+    query documents corrections storage backends models chunking containers readers sources
+    withholding text net seal settings request results parts document system printable
+    errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
-INSIDE = {*LAYERS[LAYERS.index("evaluation") : LAYERS.index("seal.policy")], "indexing", "query"}
-INSIDE |= {"browsing", "corrections", "storage", "chunking", "containers", "readers", "text"}
-INSIDE |= {"withholding"}
+INSIDE = set(
+    """evaluation app indexing browsing query documents corrections storage chunking containers
+    readers withholding text""".split()
+)
 
 
 def layer_of(name):

@@ -16,10 +16,11 @@ import pytest
 from support import HASHING, PROJECT, posix_only, run, served, write
 
 import stackroom
-from stackroom import Settings, locations, plugins
+from stackroom import Settings, plugins
 from stackroom.cli import cli
 from stackroom.cli.clients import finding
 from stackroom.storage import index
+from stackroom.system import locations
 
 SNAPSHOT, STORED = PROJECT / "tests/fixtures/surface.json", PROJECT / "tests/fixtures/stored"
 DOCS = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
@@ -127,7 +128,7 @@ def test_every_command_flag_setting_and_export_is_documented():
 
 @pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
 def test_links_and_named_tests_exist(page):
-    tests = "".join(file.read_text("utf-8") for file in (PROJECT / "tests").glob("*.py"))
+    tests = "".join(file.read_text("utf-8") for file in (PROJECT / "tests").rglob("*.py"))
     text = page.read_text("utf-8")
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         target = (page.parent / file if file else page).read_text("utf-8")

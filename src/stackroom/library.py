@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Self
 
-from stackroom import audit_log, plugins
+from stackroom import plugins
 from stackroom.errors import ClosedError, RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
@@ -21,9 +21,10 @@ from stackroom.request import Filters, SearchRequest
 from stackroom.results import Check, Correction, Overview, Report, Results, Status
 from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
+from stackroom.system import audit_log
 
 if TYPE_CHECKING:
-    from stackroom.wiring import Pipeline
+    from stackroom.app.pipeline import Pipeline
 
 Progress = Callable[[str, int, int], None]
 _Path = str | os.PathLike[str]
@@ -93,7 +94,7 @@ class Library:
         `also` gives up to three other wordings of the query, whose scores are added to its own.
         With `exact`, the query is literal text, and the hits show every line that holds it.
         """
-        from stackroom import answers
+        from stackroom.app import handlers
 
         if links_to:
             links_to = self._folders.as_source(links_to)
@@ -101,7 +102,7 @@ class Library:
             path and self._as_pattern(path), tag, since, date, property, links_to
         )
         request = SearchRequest.checked(query, limit, filters, also, offset, exact)
-        return answers.search(self._pipeline, request)
+        return handlers.search(self._pipeline, request)
 
     def _as_pattern(self, path: str) -> str:
         negation = "!" if path.startswith("!") else ""
@@ -118,16 +119,16 @@ class Library:
         column: int = 1,
     ) -> str:
         """A stretch of an indexed file as it is now, or the overview of a folder such as `/`."""
-        from stackroom import answers
+        from stackroom.app import handlers
         from stackroom.browsing.excerpts import Wanted
 
-        return answers.read(self._pipeline, source, Wanted(offset, limit, page, column))
+        return handlers.read(self._pipeline, source, Wanted(offset, limit, page, column))
 
     def overview(self, folder: str = "/") -> Overview:
         """What a folder holds, as data."""
-        from stackroom import answers
+        from stackroom.app import handlers
 
-        return answers.overview(self._pipeline, folder)
+        return handlers.overview(self._pipeline, folder)
 
     def path(self, source: str) -> str:
         """The absolute path of a source that a hit has named."""
@@ -135,9 +136,9 @@ class Library:
 
     def highlights(self, query: str, text: str) -> list[tuple[int, int]]:
         """The start and end of each word in a text that matches the query."""
-        from stackroom import answers
+        from stackroom.app import handlers
 
-        return answers.highlights(self._pipeline, query, text)
+        return handlers.highlights(self._pipeline, query, text)
 
     # Indexing.
 
@@ -203,9 +204,9 @@ class Library:
 
     def status(self) -> Status:
         """What is searchable now, and what was skipped. It never indexes."""
-        from stackroom import answers
+        from stackroom.app import handlers
 
-        return answers.status(self._pipeline)
+        return handlers.status(self._pipeline)
 
     # Correcting and measuring.
 
@@ -221,14 +222,14 @@ class Library:
 
         `lines`, such as "12-18", and `page` name the passage that the hit is to show.
         """
-        from stackroom import answers
+        from stackroom.app import handlers
         from stackroom.corrections.spots import checked_spot
 
         if not visible(query).strip():
             raise RequestError("the query is blank; give the question that missed")
         query = SearchRequest.checked(query).query
         spot = checked_spot(lines, page)
-        pinned = answers.correct(self._pipeline, query, source, spot)
+        pinned = handlers.correct(self._pipeline, query, source, spot)
         audit_log.record(
             "correction", source=pinned, query=query if self.settings.log_queries else None
         )
@@ -295,7 +296,7 @@ class Library:
 
     def check(self) -> list[Check]:
         """Tries the folders, each part, the watch limit and the index. It reads no document."""
-        from stackroom.checks import run_checks
+        from stackroom.app.checks import run_checks
 
         return run_checks(self._pipeline)
 
@@ -306,7 +307,7 @@ class Library:
         Its vectors go from backend servers too. `settings`, which are loaded if not given, supply
         a server's key and the consent to reach one that is not on this machine.
         """
-        from stackroom import housekeeping
+        from stackroom.app import housekeeping
 
         return housekeeping.forget(path, settings)
 
@@ -316,7 +317,7 @@ class Library:
 
         With `vectors`, the vectors and the parsed text that no index needs go now, not in a week.
         """
-        from stackroom import housekeeping
+        from stackroom.app import housekeeping
 
         return housekeeping.clean(dry_run, drop_unused_now=vectors)
 
@@ -352,7 +353,7 @@ class Library:
             if self._closed.is_set():
                 raise ClosedError
             if not self._loaded:
-                from stackroom.wiring import GivenParts, Pipeline
+                from stackroom.app.pipeline import GivenParts, Pipeline
 
                 self._loaded = Pipeline(self.settings, GivenParts(*self._given))
                 if self._mode_at_load:

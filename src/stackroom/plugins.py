@@ -8,9 +8,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stackroom import locations, userdata
 from stackroom.errors import SettingsError
 from stackroom.settings import Settings
+from stackroom.system import locations, userdata
 
 KINDS = ("reader", "chunker", "embedder", "reranker", "backend")
 _HOW_TO_LIST = "`stackroom plugins` lists the plugins"

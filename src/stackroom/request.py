@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from stackroom import audit_log
 from stackroom.errors import RequestError
 from stackroom.printable import one_line, visible
+from stackroom.system import audit_log
 
 MOST_HITS = 20
 LONGEST_LIST = 200  # of hits, in a list or an exact search

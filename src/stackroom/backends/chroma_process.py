@@ -11,8 +11,8 @@ import time
 from contextlib import suppress
 from typing import BinaryIO
 
-from stackroom import children, programs
 from stackroom.backends.installation import HOST, Installation
+from stackroom.system import children, programs
 
 _SECONDS_BETWEEN_CHECKS = 0.25
 _SECONDS_TO_END = 15

@@ -2,10 +2,10 @@
 
 import subprocess
 
-from stackroom import programs
 from stackroom.backends.installation import HOST, Installation
 from stackroom.errors import PartError
 from stackroom.printable import one_line
+from stackroom.system import programs
 
 
 def start(server: Installation, port: int) -> None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from stackroom import locations
 from stackroom.errors import SettingsError
+from stackroom.system import locations
 
 HOST = "127.0.0.1"
 

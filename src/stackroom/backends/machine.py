@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from stackroom import locations
+from stackroom.system import locations
 
 _SYSTEM_ID_FILE = Path("/etc/machine-id")  # on Linux only, and not in every container
 

@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 from filelock import Timeout
 
-from stackroom import locations
 from stackroom.backends import chroma_process, container
 from stackroom.backends.installation import HOST, Installation, Record
 from stackroom.errors import PartError
+from stackroom.system import locations
 
 _SECONDS_TO_START = 60
 _SECONDS_TO_STOP = 30

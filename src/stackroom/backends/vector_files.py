@@ -21,7 +21,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom import locations
+from stackroom.system import locations
 
 _FREE = -1
 _SLOT_BYTES = 16

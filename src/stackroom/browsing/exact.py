@@ -13,19 +13,19 @@ from stackroom.browsing.literal import Literal
 from stackroom.browsing.matching_lines import MatchingLine, count_matching_lines, matching_lines
 from stackroom.browsing.paging import check_offset, newest_first, way_on
 from stackroom.document import page_name
+from stackroom.documents.documents import Documents
+from stackroom.documents.selection import Selector
+from stackroom.documents.suggestions import no_match_notes
+from stackroom.documents.unsearched import Unsearched
 from stackroom.printable import counted, one_line, some_of
-from stackroom.query.documents import Documents
 from stackroom.query.freshness import Checked
 from stackroom.query.hits import bare_hit, reply_size
-from stackroom.query.selection import Selector
-from stackroom.query.suggestions import no_match_notes
-from stackroom.query.unsearched import Unsearched
 from stackroom.request import LONGEST_LIST, SearchRequest
 from stackroom.results import Hit, Results
 from stackroom.sources.stamps import is_stamp_of, stamp
+from stackroom.storage.catalog.queue import Cause
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Cause
-from stackroom.storage.records import DocumentRecord
 
 _LARGEST_REPLY = 36_000
 _ROOM_FOR_LAST_NOTES = 350

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from stackroom.browsing.paging import check_offset, newest_first, way_on
+from stackroom.documents.selection import Selector
+from stackroom.documents.suggestions import no_match_notes
+from stackroom.documents.unsearched import Unsearched
 from stackroom.printable import counted
 from stackroom.query.freshness import Checked, Freshness
 from stackroom.query.hits import bare_hit, results_of
@@ -10,9 +13,6 @@ from stackroom.query.passage_choice import Finding
 from stackroom.query.prose import opening_of
 from stackroom.query.question import Question
 from stackroom.query.retrieval import Retrieved
-from stackroom.query.selection import Selector
-from stackroom.query.suggestions import no_match_notes
-from stackroom.query.unsearched import Unsearched
 from stackroom.request import MOST_HITS, SearchRequest
 from stackroom.results import Results
 from stackroom.storage.index import Index

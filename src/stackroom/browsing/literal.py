@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from stackroom.printable import visible
-from stackroom.storage.signatures import caseless
+from stackroom.storage.catalog.signatures import caseless
 
 _LONGEST_LINE = 300  # as shown
 _LEAD_IN = 80

@@ -5,11 +5,11 @@ from typing import BinaryIO, NamedTuple
 
 from stackroom.browsing.literal import Literal
 from stackroom.document import Document, Passage, Place
+from stackroom.documents.documents import Documents
 from stackroom.errors import UnreadableError
-from stackroom.query.documents import Documents
 from stackroom.readers.formats import is_table
 from stackroom.readers.segments import Cursor, read_segments, read_texts
-from stackroom.storage.records import DocumentRecord
+from stackroom.storage.catalog.records import DocumentRecord
 
 
 class MatchingLine(NamedTuple):

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from stackroom.query.filters import composed
-from stackroom.query.inventory import Inventory, Skipped, below, end_of
-from stackroom.query.unsearched import short_reason
+from stackroom.documents.filters import composed
+from stackroom.documents.inventory import Inventory, Skipped, below, end_of
+from stackroom.documents.unsearched import short_reason
 from stackroom.readers.formats import is_mail
 from stackroom.results import Overview, OverviewEntry
 from stackroom.sources.skips import SkipKind
-from stackroom.storage.records import DocumentRecord
+from stackroom.storage.catalog.records import DocumentRecord
 
 _Documents = Sequence[DocumentRecord]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stackroom.errors import RequestError
 from stackroom.printable import counted
 from stackroom.request import LONGEST_LIST, Filters, SearchRequest
-from stackroom.storage.records import DocumentRecord
+from stackroom.storage.catalog.records import DocumentRecord
 
 
 def newest_first(documents: Sequence[DocumentRecord], filters: Filters) -> list[DocumentRecord]:

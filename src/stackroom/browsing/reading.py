@@ -5,12 +5,12 @@ from typing import BinaryIO
 
 from stackroom.browsing import excerpts
 from stackroom.browsing.excerpts import Lines, Wanted
+from stackroom.documents.documents import Documents
 from stackroom.errors import RequestError, UnreadableError
 from stackroom.printable import some_of
-from stackroom.query.documents import Documents
 from stackroom.readers.segments import Cursor, Extent, read_segments
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord
 
 # Up to this size, even a file that is indexed in segments is parsed whole, which gives its outline.
 _LARGEST_PARSED_WHOLE = 8_000_000

@@ -14,7 +14,6 @@ import anyio
 import mcp
 from mcp.client.stdio import get_default_environment
 
-from stackroom import programs
 from stackroom.cli.clients import places
 from stackroom.cli.clients.finding import LIBRARIAN_CLIENT, Found, find
 from stackroom.cli.clients.launch import server_entry, status_command
@@ -24,6 +23,7 @@ from stackroom.errors import StackroomError
 from stackroom.library import Library
 from stackroom.printable import one_line
 from stackroom.results import Check
+from stackroom.system import programs
 
 _SERVER_SECONDS = 60
 _SEAL_ADVICE = {"hook": "only 64-bit Linux offers more", "none": "drop --no-seal"}

@@ -15,9 +15,9 @@ from stackroom.errors import SettingsError
 @with_settings
 def models(action: str, names: tuple[str, ...], **options: Any) -> None:
     """List, fetch (or repair) and remove models. With no name, fetch gets those in the settings."""
-    from stackroom import locations
     from stackroom.models import model_cache
     from stackroom.settings import resolve_model
+    from stackroom.system import locations
 
     settings = load_settings(options)
     in_use = model_cache.all_in_use(settings)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import click
 
-from stackroom import locations
 from stackroom.cli.options import examples, sealed_library, with_folders
+from stackroom.system import locations
 
 _OWN_OPTIONS = (
     "index",

@@ -16,7 +16,7 @@ from typing import IO, Any, cast
 from stackroom.containers.members import Member
 from stackroom.errors import UnreadableError
 from stackroom.readers.limits import Limits
-from stackroom.readers.package import NEEDS_PASSWORD
+from stackroom.readers.office.package import NEEDS_PASSWORD
 from stackroom.text.decoding import decode
 
 _ENCRYPTED_FLAG = 0x1

@@ -13,7 +13,7 @@ from functools import partial
 from typing import IO
 
 from stackroom.containers.members import ByteRange, Member
-from stackroom.readers.mail_folders import is_flagged_as_deleted
+from stackroom.readers.mail.folders import is_flagged_as_deleted
 
 _PIECE_BYTES = 256 * 1024
 _LONGEST_SEPARATOR = 1000

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from stackroom import locations, userdata
 from stackroom.corrections.spots import Spot
 from stackroom.errors import StorageError
+from stackroom.system import locations, userdata
 from stackroom.text.terms import fold
 
 _PUNCTUATION = "\"'“”‘’()¿¡?!.,;:。？！，"

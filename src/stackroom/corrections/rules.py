@@ -10,8 +10,8 @@ from stackroom.corrections.spots import Spot
 from stackroom.errors import StorageError
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord
 
 
 class Rule(NamedTuple):

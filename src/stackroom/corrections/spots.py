@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from stackroom.errors import RequestError
 from stackroom.printable import one_line
+from stackroom.storage.catalog.records import DocumentRecord, PassageRecord
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, PassageRecord
 
 _lines = re.compile(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?")
 _REMEMBERED_WORDS = 40

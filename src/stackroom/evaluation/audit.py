@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from stackroom import locations, userdata
+from stackroom.app.pipeline import Pipeline
 from stackroom.evaluation import measures
 from stackroom.evaluation.measures import TOP, Labelled, Outcome
 from stackroom.indexing.waiting import Progress
 from stackroom.printable import counted, one_line
 from stackroom.results import Report
-from stackroom.wiring import Pipeline
+from stackroom.system import locations, userdata
 
 # With its rule a corrected question always passes, so every question is also asked without rules.
 # These names are stored in the accepted runs.

@@ -7,13 +7,13 @@ from statistics import median
 
 import numpy as np
 
+from stackroom.app.pipeline import GivenParts, Pipeline
 from stackroom.errors import SettingsError
 from stackroom.evaluation import measures
 from stackroom.evaluation.measures import Labelled, Outcome
 from stackroom.indexing.waiting import Progress
 from stackroom.printable import counted, one_line
 from stackroom.settings import Settings
-from stackroom.wiring import GivenParts, Pipeline
 
 _RESAMPLINGS = 5000
 _FEWEST_FOR_A_VERDICT = 10

@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from stackroom.app.pipeline import Pipeline
 from stackroom.errors import PartError, SettingsError
 from stackroom.indexing.waiting import Progress
 from stackroom.printable import one_line
 from stackroom.request import SearchRequest
-from stackroom.wiring import Pipeline
 
 TOP = 3
 _DEPTH = 20

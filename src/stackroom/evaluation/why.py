@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from stackroom.app.pipeline import Pipeline
 from stackroom.errors import PartError
 from stackroom.parts import FileFilter, part_errors
 from stackroom.printable import one_line
@@ -11,10 +12,9 @@ from stackroom.query.candidates import Candidate, QueryVector, by_document
 from stackroom.query.question import Question
 from stackroom.sources.gate.gate import OUT_OF_SCOPE
 from stackroom.sources.skips import SkipKind
+from stackroom.storage.catalog.records import DocumentRecord, segment_of
 from stackroom.storage.database import retried_if_replaced
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, segment_of
-from stackroom.wiring import Pipeline
 
 _DEPTH = 1000  # passages looked at on each side
 _HITS = 20

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.indexing.scheduler import Outcome
-from stackroom.memory import release_free_memory
 from stackroom.parts import part_errors
+from stackroom.storage.catalog.records import PassageRecord, embedded_text, segment_of
 from stackroom.storage.locks import taking_turns
-from stackroom.storage.records import PassageRecord, embedded_text, segment_of
-from stackroom.storage.vector_index import VectorIndex
-from stackroom.storage.vectors import as_stored
-from stackroom.threads import Threads
+from stackroom.storage.vectors.vector_index import VectorIndex
+from stackroom.storage.vectors.vectors import as_stored
+from stackroom.system import locations
+from stackroom.system.memory import release_free_memory
+from stackroom.system.threads import Threads
 
 _MOST_PASSAGES = 2000
 _MOST_SEGMENTS = 500

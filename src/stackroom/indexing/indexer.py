@@ -27,12 +27,12 @@ from stackroom.indexing.scanner import Scanner, has_been_scanned
 from stackroom.indexing.scheduler import Job, Outcome, Scheduler
 from stackroom.indexing.slow_lane import SlowReader
 from stackroom.indexing.watcher import Watcher
+from stackroom.storage.catalog.queue import Queued
 from stackroom.storage.generations import SelfHealing
 from stackroom.storage.index import Index, lease_on
 from stackroom.storage.locks import Lease
-from stackroom.storage.queue import Queued
-from stackroom.storage.vector_index import VectorIndexOpener
-from stackroom.threads import Threads
+from stackroom.storage.vectors.vector_index import VectorIndexOpener
+from stackroom.system.threads import Threads
 
 _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 3.0

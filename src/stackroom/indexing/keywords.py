@@ -13,13 +13,13 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from stackroom import busy_files, children
 from stackroom.errors import StackroomError
 from stackroom.indexing.scheduler import Outcome
+from stackroom.storage.catalog.records import Tier
 from stackroom.storage.database import Database, ReplacedError
 from stackroom.storage.index import Index
-from stackroom.storage.keyword_writer import KeywordWriter
-from stackroom.storage.records import Tier
+from stackroom.storage.keywords.keyword_writer import KeywordWriter
+from stackroom.system import busy_files, children
 
 _PASSAGES_WORTH_A_HELPER = 4000
 _QUEUED_BYTES_WORTH_A_HELPER = 5_000_000

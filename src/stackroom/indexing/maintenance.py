@@ -3,9 +3,9 @@
 import threading
 import time
 
-from stackroom.storage import cleaning
 from stackroom.storage.index import Index
-from stackroom.storage.vector_index import VectorIndex
+from stackroom.storage.upkeep import cleaning
+from stackroom.storage.vectors.vector_index import VectorIndex
 
 _QUICK_TO_VERIFY = 20_000  # passages; a larger index is verified daily, and not at every start
 _LAST_MAINTAINED = "maintained"

@@ -12,7 +12,7 @@ from itertools import islice
 from stackroom.errors import StorageError
 from stackroom.sources.folders import Folders
 from stackroom.sources.walk import Listing, unavailable
-from stackroom.storage.catalog import Catalog
+from stackroom.storage.catalog.catalog import Catalog
 
 _FACT = "devices"
 _FILES_TO_LOOK_FOR = 50

@@ -5,10 +5,10 @@ from sqlite3 import Connection
 from typing import BinaryIO
 
 from stackroom.indexing.resting import rest_until
-from stackroom.storage import changes, queue
+from stackroom.storage.catalog import changes, queue
+from stackroom.storage.catalog.queue import Cause, Queued
+from stackroom.storage.catalog.records import FileRecord, Tier
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Cause, Queued
-from stackroom.storage.records import FileRecord, Tier
 
 _LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywords and vectors
 

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
-from stackroom.readers import scans
+from stackroom.readers.ocr import scans
 from stackroom.readers.parser import Parsed, Parser, Refusal
 from stackroom.readers.screening import refuse_key_file, without_hidden_attachments
 from stackroom.sources.gate.gate import Gate
 from stackroom.sources.skips import KEY_FILE, Skip, SkipKind, skip_for_refusal
-from stackroom.storage.changes import Text
-from stackroom.storage.details import Details
+from stackroom.storage.catalog.changes import Text
+from stackroom.storage.catalog.details import Details
+from stackroom.storage.catalog.passage_maker import PassageMaker
+from stackroom.storage.catalog.records import Names
+from stackroom.storage.catalog.signatures import signature_of
 from stackroom.storage.parsed import ParsedTexts
-from stackroom.storage.passage_maker import PassageMaker
-from stackroom.storage.records import Names
-from stackroom.storage.signatures import signature_of
 
 EMPTY = Skip(SkipKind.EMPTY, "empty")
 # Nobody misses the text of a photo, so a picture is named only if a query fits it well.

@@ -15,17 +15,17 @@ from stackroom.errors import ClosedError, PartError, StorageError, UnreadableErr
 from stackroom.indexing.preparing import Parsing, Preparer, TooSlowError
 from stackroom.indexing.resting import rest_until
 from stackroom.indexing.tally import Tally
-from stackroom.readers import scans
+from stackroom.readers.ocr import scans
 from stackroom.readers.parser import Parsed, Parser
 from stackroom.sources.contents import open_source, read_content
 from stackroom.sources.folders import Folders
 from stackroom.sources.skips import Skip, SkipKind
 from stackroom.sources.stamps import stamp
-from stackroom.storage import changes, queue
-from stackroom.storage.changes import Text, Work
+from stackroom.storage.catalog import changes, queue
+from stackroom.storage.catalog.changes import Text, Work
+from stackroom.storage.catalog.queue import Queued
+from stackroom.storage.catalog.records import FileRecord
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Queued
-from stackroom.storage.records import FileRecord
 
 _BATCH_SECONDS = 0.5
 

@@ -10,19 +10,19 @@ from dataclasses import dataclass
 
 from stackroom.containers.lookup import MemberFinder
 from stackroom.document import Document
+from stackroom.documents.documents import Documents
 from stackroom.errors import UnreadableError
 from stackroom.indexing.preparing import Preparer
 from stackroom.indexing.tally import Tally
-from stackroom.query.documents import Documents
-from stackroom.readers import scans
+from stackroom.readers.ocr import scans
 from stackroom.readers.parser import Parsed, Refusal
 from stackroom.sources.contents import Content, open_source
 from stackroom.sources.skips import KEY_FILE, Skip
 from stackroom.sources.stamps import stamp
-from stackroom.storage import changes
-from stackroom.storage.changes import MemberFacts, Text
+from stackroom.storage.catalog import changes
+from stackroom.storage.catalog.changes import MemberFacts, Text
+from stackroom.storage.catalog.records import DocumentRecord, FileRecord, Tier
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, FileRecord, Tier
 
 _STEP_SECONDS = 10
 

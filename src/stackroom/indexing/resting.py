@@ -2,8 +2,8 @@
 
 import time
 
-from stackroom.storage.queue import Cause, Queued
-from stackroom.storage.records import FileRecord
+from stackroom.storage.catalog.queue import Cause, Queued
+from stackroom.storage.catalog.records import FileRecord
 
 _BUSY_WITHIN_SECONDS = 2.0
 _REST_PER_SECOND_OF_WORK = 10

@@ -17,11 +17,11 @@ from stackroom.readers.parser import Parser
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate.rules import PathNames
 from stackroom.sources.walk import Entry, Listing, Walker, folder_source
-from stackroom.storage import changes, queue
-from stackroom.storage.catalog import Catalog
+from stackroom.storage.catalog import changes, queue
+from stackroom.storage.catalog.catalog import Catalog
+from stackroom.storage.catalog.queue import Cause, Queued
+from stackroom.storage.catalog.records import FileRecord, Tier
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Cause, Queued
-from stackroom.storage.records import FileRecord, Tier
 
 _SCANNED = "scanned"
 _ROWS_IN_A_TRANSACTION = 2000

@@ -15,7 +15,7 @@ from enum import Enum, auto
 
 from stackroom.errors import ClosedError, PartError, StackroomError
 from stackroom.storage.database import retried_if_replaced
-from stackroom.threads import Threads
+from stackroom.system.threads import Threads
 
 _BLOCKED_SECONDS = 0.1
 

@@ -12,10 +12,10 @@ from stackroom.indexing.unpacking import ContainerRead
 from stackroom.sources.contents import open_source
 from stackroom.sources.stamps import settled_stamp
 from stackroom.sources.walk import Walker
-from stackroom.storage import queue
+from stackroom.storage.catalog import queue
+from stackroom.storage.catalog.queue import Cause, Queued
+from stackroom.storage.catalog.records import FileRecord
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Cause, Queued
-from stackroom.storage.records import FileRecord
 
 _RETRY_SECONDS = 3
 # After an append, comparing the rest of the file is put off for a time that grows with its size.

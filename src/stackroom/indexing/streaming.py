@@ -19,12 +19,12 @@ from stackroom.readers.screening import refuse_key_file
 from stackroom.readers.segments import Cursor, Extent, read_segments
 from stackroom.sources.contents import Digest
 from stackroom.sources.skips import Skip, skip_for_refusal
-from stackroom.storage import changes, queue
-from stackroom.storage.changes import NewSegment
-from stackroom.storage.details import Details
+from stackroom.storage.catalog import changes, queue
+from stackroom.storage.catalog.changes import NewSegment
+from stackroom.storage.catalog.details import Details
+from stackroom.storage.catalog.queue import Queued
+from stackroom.storage.catalog.records import FileRecord, Names, Tier
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Queued
-from stackroom.storage.records import FileRecord, Names, Tier
 
 _STEP_SECONDS = 0.3
 _SMALL_SEGMENT_BYTES = 8192  # one this small is read again with what follows it

@@ -19,11 +19,11 @@ from stackroom.sources.contents import digest_of
 from stackroom.sources.skips import Skip
 from stackroom.sources.stamps import is_stamp_of
 from stackroom.sources.walk import MemberRules
-from stackroom.storage import changes, queue
-from stackroom.storage.changes import MemberFacts, Text
+from stackroom.storage.catalog import changes, queue
+from stackroom.storage.catalog.changes import MemberFacts, Text
+from stackroom.storage.catalog.queue import Queued
+from stackroom.storage.catalog.records import FileRecord, Tier
 from stackroom.storage.index import Index
-from stackroom.storage.queue import Queued
-from stackroom.storage.records import FileRecord, Tier
 
 _STEP_SECONDS = 0.5
 _REMOVED_IN_A_TRANSACTION = 1000

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from stackroom.indexing import mounts
 from stackroom.indexing.scanner import ScanTarget
+from stackroom.sources.events import RootWatch
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.skips import SkipKind
-from stackroom.sources.watch import RootWatch
 from stackroom.storage.index import Index
 from stackroom.storage.locks import Lease
 

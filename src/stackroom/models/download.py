@@ -8,11 +8,11 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.model_cache import sha256
 from stackroom.printable import one_line
 from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER
+from stackroom.system import locations
 
 _OPTIONAL_FILES = (
     "modules.json",

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom import onnx_runtime
 from stackroom.errors import PartError
 from stackroom.models import model_cache
 from stackroom.models.model_tokenizer import Encode, load_tokenizer
+from stackroom.system import onnx_runtime
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from stackroom.onnx_runtime import LEAST_SCALE, MICROSOFT, quantized
+from stackroom.system.onnx_runtime import LEAST_SCALE, MICROSOFT, quantized
 
 Weights = dict[str, NDArray[np.float32]]
 

@@ -19,9 +19,9 @@ from huggingface_hub import (
 from huggingface_hub.utils import build_hf_headers, tqdm  # type: ignore[attr-defined]
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_fixed
 
-from stackroom import locations
 from stackroom.models.model_cache import sha256
 from stackroom.net.endpoint import TEMPORARY_STATUSES
+from stackroom.system import locations
 
 _SHA256_DIGITS = 64
 _PARTIAL_CONTENT = 206

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from stackroom import busy_files, locations
 from stackroom.errors import PartError
 from stackroom.settings import TORCH, Settings, local_model
+from stackroom.system import busy_files, locations
 
 GRAPH_VERSION = 1
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.encoder import Encoder
 from stackroom.models.model_cache import GRAPH_VERSION, Prefixes
+from stackroom.system import locations
 
 _MOST_THREADS_FOR_A_QUERY = 4
 

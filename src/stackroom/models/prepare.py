@@ -15,13 +15,13 @@ import numpy as np
 from filelock import FileLock
 from safetensors import SafetensorError
 
-from stackroom import busy_files, locations
 from stackroom.errors import PartError
 from stackroom.models import graph, model_cache
 from stackroom.models.download import download, download_folder, download_whole
 from stackroom.models.model_tokenizer import prepare_tokenizer
 from stackroom.models.spec_reader import spec_of
 from stackroom.settings import TORCH
+from stackroom.system import busy_files, locations
 
 _CHECKSUMS = "checksums.txt"
 _CROSS_ENCODER_HEAD = (

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.model_cache import Prefixes, Spec, sha256, usual_prefixes
+from stackroom.system import locations
 
 _MOST_TOKENS = 512  # attention costs the square of this; longer texts are embedded in windows
 _COVERED_MODULES = ("Transformer", "Pooling", "Normalize")

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stackroom import locations, programs
 from stackroom.errors import PartError
 from stackroom.models import model_cache
+from stackroom.system import locations, programs
 
 _SHORTEST_TEXT_TO_SPLIT = 16
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from stackroom.storage.records import DocumentRecord
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.text.dates import MONTHS, dates_in, days_in
 
 _FOR_THE_DAY = 1.0

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from stackroom.models.calibration import Calibration
 from stackroom.parts import FileFilter
 from stackroom.query.question import Question
+from stackroom.storage.catalog.records import DocumentRecord, PassageRecord, segment_of
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, PassageRecord, segment_of
-from stackroom.storage.vector_index import VectorIndex
+from stackroom.storage.vectors.vector_index import VectorIndex
 
 _NEARLY = 0.15
 

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from stackroom.storage.keywords import Snapshot
+from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.language import COMPOUNDING
 from stackroom.text.terms import Role, forms
 

@@ -8,9 +8,9 @@ from itertools import islice
 from stackroom.query.candidates import Candidate, is_nearly_as_good
 from stackroom.query.question import Question
 from stackroom.readers.formats import is_mail
-from stackroom.readers.mail_history import QUOTED_HISTORY, thread_of
+from stackroom.readers.mail.history import QUOTED_HISTORY, thread_of
+from stackroom.storage.catalog.records import DocumentRecord, name_words
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, name_words
 
 _version_word = re.compile(
     r"\b(v|ver|version|rev|r)?\d+\b|\b(copy|of|final|draft|old|new|backup|bak|signed|kopie|copie)\b"

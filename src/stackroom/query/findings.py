@@ -6,15 +6,15 @@ the gate is asked again here, on the document, before anything is said about it.
 
 from dataclasses import dataclass, replace
 
+from stackroom.documents.selection import DocumentTest
 from stackroom.query import copies
 from stackroom.query.candidates import Candidate, by_document
 from stackroom.query.freshness import Checked, Freshness
 from stackroom.query.hits import document_chances
 from stackroom.query.passage_choice import Finding, PassageChooser
 from stackroom.query.retrieval import Retrieved, Retriever
-from stackroom.query.selection import DocumentTest
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord
 
 _CHANCE_WORTH_A_SECOND_LOOK = 0.2
 _MOST_COPIES = 200  # of one hit

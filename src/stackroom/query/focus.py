@@ -11,7 +11,7 @@ from functools import cached_property
 
 from stackroom.query.question import Question
 from stackroom.query.words import Word
-from stackroom.storage.records import DocumentRecord, PassageRecord
+from stackroom.storage.catalog.records import DocumentRecord, PassageRecord
 
 # The ends of sentences and the like are tried first, and then the weaker breaks too.
 _STRONG_BREAK = r"[;\n；。]|(?<=[?!？])\s|(?<=\w{4})\.\s"

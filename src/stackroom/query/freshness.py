@@ -5,17 +5,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
+from stackroom.documents.documents import Documents
 from stackroom.errors import PartError, UnreadableError
 from stackroom.printable import counted
 from stackroom.query.candidates import Candidate
-from stackroom.query.documents import Documents
 from stackroom.query.question import Question
 from stackroom.readers.segments import LARGEST_WHOLE_FILE
 from stackroom.sources.contents import Content, open_source
 from stackroom.sources.stamps import stamp
+from stackroom.storage.catalog.passage_maker import PassageMaker
+from stackroom.storage.catalog.records import DocumentRecord, Names, segment_of
 from stackroom.storage.index import Index
-from stackroom.storage.passage_maker import PassageMaker
-from stackroom.storage.records import DocumentRecord, Names, segment_of
 
 _PARSE_SECONDS = 2
 

@@ -13,7 +13,7 @@ from stackroom.query.retrieval import Retrieved
 from stackroom.query.spending import Showing
 from stackroom.readers.formats import is_mail
 from stackroom.results import Hit, HitPassage, Results
-from stackroom.storage.records import DocumentRecord, day_of
+from stackroom.storage.catalog.records import DocumentRecord, day_of
 
 # In characters.
 _USUAL_REPLY = 3000

@@ -13,10 +13,16 @@ from stackroom.query.asked_dates import date_bonus
 from stackroom.query.candidates import Candidate, Match
 from stackroom.query.copies import is_quoted_history
 from stackroom.query.question import Question
+from stackroom.storage.catalog.records import DocumentRecord, first_passage_of, segment_of
 from stackroom.storage.index import Index
-from stackroom.storage.keyword_queries import all_of, any_of, in_segments, named, nearly_named
-from stackroom.storage.keywords import Snapshot
-from stackroom.storage.records import DocumentRecord, first_passage_of, segment_of
+from stackroom.storage.keywords.keyword_queries import (
+    all_of,
+    any_of,
+    in_segments,
+    named,
+    nearly_named,
+)
+from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.terms import Role, as_name, forms
 
 _IDENTIFIER_BONUS = 2.0  # for holding the identifier that is the whole query

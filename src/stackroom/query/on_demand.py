@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from stackroom.errors import StorageError
 from stackroom.query.candidates import Candidate, Wording, by_document
 from stackroom.query.ranking import word_evidence
-from stackroom.storage.records import embedded_text
-from stackroom.storage.vector_index import VectorIndex
-from stackroom.storage.vectors import as_stored
-from stackroom.threads import Threads
+from stackroom.storage.catalog.records import embedded_text
+from stackroom.storage.vectors.vector_index import VectorIndex
+from stackroom.storage.vectors.vectors import as_stored
+from stackroom.system.threads import Threads
 
 _CANDIDATES = 30  # this many give nearly all that vectors for everything would
 _FIRST_BATCH = 2

@@ -11,8 +11,8 @@ from stackroom.query.focus import Focus
 from stackroom.query.question import Question
 from stackroom.query.retrieval import Retrieved, Retriever
 from stackroom.readers.formats import is_code
+from stackroom.storage.catalog.records import DocumentRecord, first_passage_of
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord, first_passage_of
 
 
 @dataclass

@@ -17,7 +17,7 @@ from stackroom.query.candidates import Candidate
 from stackroom.query.question import Question
 from stackroom.query.words import Word
 from stackroom.storage.index import Index
-from stackroom.storage.keyword_queries import any_of, term
+from stackroom.storage.keywords.keyword_queries import any_of, term
 from stackroom.text.stop_words import FRAMING_WORDS
 from stackroom.text.terms import Role, analyse
 

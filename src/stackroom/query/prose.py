@@ -4,8 +4,8 @@ import re
 
 from stackroom.query.candidates import Candidate
 from stackroom.readers.formats import is_markdown
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord
 
 _PASSAGES_LOOKED_AT = 6
 _SHORTEST_PROSE = 15  # letters

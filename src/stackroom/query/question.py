@@ -11,9 +11,9 @@ from tantivy import Query
 from stackroom.query.asked_dates import asked_dates
 from stackroom.query.quotes import quotes_in, verbatim
 from stackroom.query.words import Word, language_of, tokens_of, words_of
-from stackroom.storage.keyword_queries import Ranking, Sought
-from stackroom.storage.keywords import Snapshot
-from stackroom.storage.records import PassageRecord
+from stackroom.storage.catalog.records import PassageRecord
+from stackroom.storage.keywords.keyword_queries import Ranking, Sought
+from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.terms import Role, analyse
 
 _letter_beside_digit = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")

@@ -11,10 +11,17 @@ from tantivy import Query
 
 from stackroom.parts import FileFilter
 from stackroom.query.words import tokens_of
+from stackroom.storage.catalog.records import segment_of
 from stackroom.storage.index import Index
-from stackroom.storage.keyword_queries import Ranking, all_of, any_of, phrase, term, with_ids
-from stackroom.storage.keywords import Snapshot
-from stackroom.storage.records import segment_of
+from stackroom.storage.keywords.keyword_queries import (
+    Ranking,
+    all_of,
+    any_of,
+    phrase,
+    term,
+    with_ids,
+)
+from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.terms import Role, as_name, fold, forms
 
 _quoted = re.compile(r'(?<![^\s(])["“„]([^"“”„]+)["”“](?!\w)')

@@ -11,7 +11,7 @@ from stackroom.errors import PartError
 from stackroom.parts import Reranker, part_errors
 from stackroom.query.candidates import Candidate, put_in_order
 from stackroom.query.question import Question
-from stackroom.threads import TimeBudget
+from stackroom.system.threads import TimeBudget
 
 _PASSAGES = 10
 _WEIGHT_IN_ENGLISH = 0.15

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tantivy import Query
 
+from stackroom.documents.selection import without
 from stackroom.errors import PartError
 from stackroom.parts import FileFilter, part_errors
 from stackroom.query import ranking
@@ -17,11 +18,10 @@ from stackroom.query.on_demand import OnDemand
 from stackroom.query.question import Question
 from stackroom.query.quotes import holders, quotes_in
 from stackroom.query.reranking import Reranking
-from stackroom.query.selection import without
+from stackroom.storage.catalog.records import first_passage_of, segment_of
 from stackroom.storage.index import Index
-from stackroom.storage.records import first_passage_of, segment_of
-from stackroom.storage.vector_index import VectorIndexOpener
-from stackroom.threads import Threads, TimeBudget
+from stackroom.storage.vectors.vector_index import VectorIndexOpener
+from stackroom.system.threads import Threads, TimeBudget
 
 DEPTH = 25  # candidates from each side; twice as many rank no better
 _MOST_ROUNDS = 5

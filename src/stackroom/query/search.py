@@ -7,6 +7,9 @@ from functools import partial
 
 from stackroom.corrections.rules import Corrections, Rule
 from stackroom.corrections.spots import Spot, passages_at
+from stackroom.documents.selection import Selection, Selector, without
+from stackroom.documents.suggestions import no_match_notes
+from stackroom.documents.unsearched import Unsearched
 from stackroom.errors import StorageError
 from stackroom.parts import FileFilter
 from stackroom.query.candidates import Candidate, Match
@@ -18,14 +21,11 @@ from stackroom.query.pinning import Pinning
 from stackroom.query.prose import opening_of
 from stackroom.query.ranking import is_doubtful
 from stackroom.query.retrieval import DEPTH, Retrieved, Retriever
-from stackroom.query.selection import Selection, Selector, without
-from stackroom.query.suggestions import no_match_notes
-from stackroom.query.unsearched import Unsearched
 from stackroom.request import Period, SearchRequest
 from stackroom.results import Results
+from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.database import ReplacedError
 from stackroom.storage.index import Index
-from stackroom.storage.records import DocumentRecord
 
 _MOST_SECONDS_PAST_OUTDATED = 5.0
 _GREATEST_DEPTH = 1600

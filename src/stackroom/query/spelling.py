@@ -2,7 +2,7 @@
 
 from string import ascii_lowercase
 
-from stackroom.storage.keywords import Snapshot
+from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.language import stem
 
 _SHORTEST_STEM = 6  # a shorter one is too often one slip from another real word: baking, making

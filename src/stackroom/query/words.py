@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stackroom.query import compounds
 from stackroom.query.spelling import corrected_term
-from stackroom.storage.keywords import Snapshot
+from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.amounts import amounts_in
 from stackroom.text.dates import dates_in, days_in
 from stackroom.text.stop_words import LANGUAGES, stop_word_in

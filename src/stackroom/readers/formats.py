@@ -9,8 +9,8 @@ from importlib import import_module
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.printable import one_line
-from stackroom.readers.grammars import CODE_SUFFIXES
 from stackroom.readers.limits import Limits
+from stackroom.readers.plain.grammars import CODE_SUFFIXES
 from stackroom.withholding.key_files import is_key_file_name
 
 _PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib
@@ -20,39 +20,39 @@ _PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties
     nix cmake mk diff patch"""
 _DATA_ENDINGS = """txt text json jsonl ndjson yaml yml toml ini cfg conf properties xml csv tsv xlsx
     xlsm xls xlsb ods"""
-_PICTURE_READER = "pictures.read_picture"
+_PICTURE_READER = "ocr.pictures.read_picture"
 # Native code, or formats that unpack to more than their size: these are read in the worker.
 _ISOLATED = {
-    "pdf.read_pdf": "pdf",
-    "word.read_docx": "docx docm dotx",
-    "slides.read_pptx": "pptx pptm ppsx",
-    "spreadsheet.read_xlsx": "xlsx xlsm",
-    "opendocument.read_odt": "odt",
-    "opendocument.read_ods": "ods",
-    "opendocument.read_odp": "odp",
-    "old_office.read_old_office": "doc ppt pps rtf",
-    "old_spreadsheet.read_binary_workbook": "xls xlsb",
-    "web.read_html": "html htm xhtml",
-    "web.read_epub": "epub",
-    "mail.read_mail": "eml mht mhtml",
-    "outlook.read_msg": "msg",
-    "notebook.read_notebook": "ipynb",
-    "cards.read_cards": "ics vcf",
-    "subtitles.read_subtitles": "srt vtt",
+    "pdf.pdf.read_pdf": "pdf",
+    "office.word.read_docx": "docx docm dotx",
+    "office.slides.read_pptx": "pptx pptm ppsx",
+    "workbooks.spreadsheet.read_xlsx": "xlsx xlsm",
+    "office.opendocument.read_odt": "odt",
+    "office.opendocument.read_ods": "ods",
+    "office.opendocument.read_odp": "odp",
+    "office.old_office.read_old_office": "doc ppt pps rtf",
+    "workbooks.old_spreadsheet.read_binary_workbook": "xls xlsb",
+    "web.web.read_html": "html htm xhtml",
+    "web.web.read_epub": "epub",
+    "mail.mail.read_mail": "eml mht mhtml",
+    "mail.outlook.read_msg": "msg",
+    "markdown.notebook.read_notebook": "ipynb",
+    "plain.cards.read_cards": "ics vcf",
+    "plain.subtitles.read_subtitles": "srt vtt",
     _PICTURE_READER: "png jpg jpeg tif tiff webp",
 }
 _IN_PROCESS = {
-    "text.read_text": _PLAIN,
-    "text.read_csv": "csv tsv",
-    "markdown.read_markdown": "md markdown mdx mdown qmd rmd",
-    "canvas.read_canvas": "canvas",
+    "plain.text.read_text": _PLAIN,
+    "plain.text.read_csv": "csv tsv",
+    "markdown.markdown.read_markdown": "md markdown mdx mdown qmd rmd",
+    "markdown.canvas.read_canvas": "canvas",
 }
 READERS = {
     f".{ending}": reader
     for reader, endings in (_ISOLATED | _IN_PROCESS).items()
     for ending in endings.split()
 }
-READERS[""] = "text.read_text"
+READERS[""] = "plain.text.read_text"
 _PROSE = ("", ".txt", ".text", ".rst", ".org", ".tex", ".adoc", ".asciidoc")
 _DATA = ("", *(f".{ending}" for ending in _DATA_ENDINGS.split()))
 # Documents that people would expect to find, unlike films and programs.
@@ -84,12 +84,17 @@ def suffix_of(name: str) -> str:
     )
 
 
+def reader_name(suffix: str) -> str:
+    """Text is cached under it, so it leaves out the folder. A new name would lose the OCR."""
+    return READERS[suffix].partition(".")[2]
+
+
 def is_markdown(name: str) -> bool:
-    return READERS.get(suffix_of(name)) == "markdown.read_markdown"
+    return READERS.get(suffix_of(name)) == "markdown.markdown.read_markdown"
 
 
 def is_table(name: str) -> bool:
-    return READERS.get(suffix_of(name)) == "text.read_csv"
+    return READERS.get(suffix_of(name)) == "plain.text.read_csv"
 
 
 def is_mail(name: str) -> bool:
@@ -107,7 +112,9 @@ def is_code(name: str) -> bool:
 def is_line_based(name: str) -> bool:
     """Whether each line stands for itself, as in code, settings, logs and tables."""
     suffix = suffix_of(name)
-    return is_table(name) or (READERS.get(suffix) == "text.read_text" and suffix not in _PROSE)
+    return is_table(name) or (
+        READERS.get(suffix) == "plain.text.read_text" and suffix not in _PROSE
+    )
 
 
 def may_be_data(name: str) -> bool:
@@ -124,7 +131,7 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
     """Parses in this process. Every fault of the file becomes an `UnreadableError`."""
     if suffix in (".doc", ".xls") and _opens_as_html.match(data):  # as many programs export
         suffix = ".html"
-    module, function = READERS[suffix].split(".")
+    module, function = READERS[suffix].rsplit(".", 1)
     if suffix == ".pdf" and pdf_engine == "pypdf":
         function = "read_with_pypdf"
     reader = getattr(import_module(f"stackroom.readers.{module}"), function)
@@ -151,7 +158,7 @@ def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> 
     """As `read`, for the worker, where source code is given its structure too."""
     if suffix not in CODE_SUFFIXES:
         return read(suffix, data, limits, pdf_engine)
-    from stackroom.readers.code import read_code
+    from stackroom.readers.plain.code import read_code
 
     try:
         return read_code(data, suffix)
@@ -161,10 +168,10 @@ def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> 
 
 def recognise(suffix: str, data: bytes, page: int, limits: Limits) -> Document:
     """The text that OCR finds on one page. Raises `ImportError` without the extra."""
-    from stackroom import onnx_runtime
+    from stackroom.system import onnx_runtime
 
     onnx_runtime.load()
-    from stackroom.readers import ocr, pictures
+    from stackroom.readers.ocr import ocr, pictures
 
     try:
         return Document("\n".join(ocr.recognise(pictures.pixels_of(suffix, data, page, limits))))

@@ -10,10 +10,10 @@ from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.parts import Reader
 from stackroom.printable import one_line
 from stackroom.readers import formats, segments
-from stackroom.readers.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.limits import LimitError, Limits
+from stackroom.readers.plain.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.screening import fit_to_store
-from stackroom.readers.worker import Workers, broken_library
+from stackroom.readers.worker.worker import Workers, broken_library
 from stackroom.sources.skips import Skip, SkipKind
 from stackroom.withholding.shapes import withhold
 
@@ -102,7 +102,7 @@ class Parser:
         variant = self._pdf_engine if suffix == ".pdf" else ""
         if suffix in CODE_SUFFIXES:
             variant = grammar_of(suffix).language
-        return f"{formats.READERS[suffix]} {variant} {READERS_VERSION}"
+        return f"{formats.reader_name(suffix)} {variant} {READERS_VERSION}"
 
     def parse(self, source: str, data: bytes, seconds: float | None = None) -> Parsed:
         """`seconds` shortens the time limit. Raises `PartError` if no worker can be started."""

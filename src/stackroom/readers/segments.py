@@ -14,9 +14,9 @@ from typing import BinaryIO, NamedTuple
 from stackroom.document import Block, Document, Passage
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
-from stackroom.readers.encoded_data import without_encoded_data, without_rest_of_data
-from stackroom.readers.markdown import parse_markdown
-from stackroom.readers.text import parse_csv
+from stackroom.readers.markdown.encoded_data import without_encoded_data, without_rest_of_data
+from stackroom.readers.markdown.markdown import parse_markdown
+from stackroom.readers.plain.text import parse_csv
 from stackroom.sources.contents import digest_of
 from stackroom.text.decoding import decode, with_line_feeds
 from stackroom.withholding.shapes import LONGEST_SECRET, withhold

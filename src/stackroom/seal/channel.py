@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from stackroom import children
+from stackroom.system import children
 
 _LONGEST_MESSAGE = 65536
 _SECONDS_BETWEEN_STOP_CHECKS = 0.05

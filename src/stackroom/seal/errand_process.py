@@ -9,9 +9,9 @@ import subprocess
 import sys
 import threading
 
-from stackroom import children
 from stackroom.errors import PartError
 from stackroom.seal.errands import Errand, ErrandStoppedError
+from stackroom.system import children
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 _LONGEST_FAULT = 2000  # bytes; any pipe holds as many, so the child never waits to write them

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from stackroom import windows
 from stackroom.seal.channel import Channel
+from stackroom.system import windows
 
 _SECONDS_FOR_THE_BROKER = 30
 

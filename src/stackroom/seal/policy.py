@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stackroom import audit_log, locations, plugins
+from stackroom import plugins
 from stackroom.errors import StackroomError
 from stackroom.models import model_cache
 from stackroom.seal import hook, landlock, opening, porter, seccomp, selftest, temporary_folder
@@ -14,6 +14,7 @@ from stackroom.seal.channel import Channel
 from stackroom.seal.connections import connecting
 from stackroom.seal.errands import Errand
 from stackroom.settings import TORCH, Settings
+from stackroom.system import audit_log, locations
 
 _SECONDS_PAUSED_AFTER_A_FAILED_FETCH = 30.0
 _CACHE_SUBFOLDERS = ("indexes", "vectors", "parsed", "locks")

@@ -13,7 +13,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from stackroom import audit_log
+from stackroom.system import audit_log
 
 _LARGEST_BODY = 256 * 1024
 _LOOPBACK_HOSTS = {"localhost", "127.0.0.1", "::1"}

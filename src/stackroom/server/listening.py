@@ -6,8 +6,8 @@ import socket
 
 from filelock import FileLock
 
-from stackroom import locations
 from stackroom.errors import SettingsError, StackroomError
+from stackroom.system import locations
 
 
 class _Listener(socket.socket):

@@ -5,9 +5,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from stackroom import locations
 from stackroom.errors import SettingsError
 from stackroom.settings.model_names import MODEL_SETTINGS, resolve_model
+from stackroom.system import locations
 
 
 def settings_file(config: str | Path | None = None) -> Path:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from stackroom import locations
 from stackroom.seal.opening import list_folder, status_of
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate import built_in
@@ -16,6 +15,7 @@ from stackroom.sources.gate.ignore_files import FolderRules
 from stackroom.sources.gate.rules import PathNames, Rules
 from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
 from stackroom.sources.stamps import stamp
+from stackroom.system import locations
 
 _IN_THE_CLOUD = Skip(SkipKind.UNREADABLE, "a cloud placeholder; have it kept on this device")
 _BY_RULE = (SkipKind.IGNORED, SkipKind.SECRET, SkipKind.PRIVATE)

@@ -10,9 +10,9 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from stackroom import locations
 from stackroom.errors import StorageError
 from stackroom.storage.locks import StalledError, WriteLock
+from stackroom.system import locations
 
 FILE = "data.sqlite"
 # Empty files beside it. The first says that the folder is the one in use. It is deleted when the

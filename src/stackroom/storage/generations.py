@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
-from stackroom import locations
 from stackroom.errors import ClosedError, StorageError
 from stackroom.storage.database import (
     CURRENT,
@@ -27,6 +26,7 @@ from stackroom.storage.database import (
     disk_error,
 )
 from stackroom.storage.locks import taking_turns
+from stackroom.system import locations
 
 _SETUP_SECONDS = 120
 _MARK_USED_SECONDS = 3600

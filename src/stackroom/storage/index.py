@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from stackroom import locations
-from stackroom.storage import keyword_files, keywords
-from stackroom.storage.backlog import Backlog, forget_target
-from stackroom.storage.catalog import Catalog
+from stackroom.storage.catalog.backlog import Backlog, forget_target
+from stackroom.storage.catalog.catalog import Catalog
+from stackroom.storage.catalog.queue import Queue
+from stackroom.storage.catalog.records import PassageRecord
+from stackroom.storage.catalog.schema import SCHEMA
 from stackroom.storage.database import FILE, Database
 from stackroom.storage.generations import SelfHealing
+from stackroom.storage.keywords import keyword_files, keywords
 from stackroom.storage.locks import Lease
-from stackroom.storage.queue import Queue
-from stackroom.storage.records import PassageRecord
-from stackroom.storage.schema import SCHEMA
+from stackroom.system import locations
 
 # Part of every index's folder name, so an index of another format is never opened. After a release,
 # raise it with any change to the tables, to what readers and chunkers give, or to the terms.

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
 
-from stackroom import locations
 from stackroom.errors import ClosedError, StorageError
+from stackroom.system import locations
 
 _BEAT_SECONDS = 0.5
 _LATE_SECONDS = 1.5  # without a beat, from which on replies say that the index may be behind

@@ -11,13 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stackroom import locations
 from stackroom.document import Document, from_bytes, text_of_bytes, to_bytes
 from stackroom.errors import StorageError
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import Parsed, Parser, Refusal
 from stackroom.storage.database import Database, retried_if_replaced
 from stackroom.storage.generations import SelfHealing, open_if_present
+from stackroom.system import locations
 
 if sys.version_info >= (3, 14):
     from compression import zstd

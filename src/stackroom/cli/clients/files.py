@@ -13,7 +13,7 @@ from typing import Any
 import tomlkit
 import yaml
 
-from stackroom import locations
+from stackroom.system import locations
 
 Entry = dict[str, Any]
 # A server's name, its entry, and the folder of the project that it belongs to, if any.

@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stackroom import locations, userdata
 from stackroom.cli.clients import files, places
 from stackroom.cli.clients.launch import is_our_variable
 from stackroom.cli.clients.set_ups import SetUp, from_entry
+from stackroom.system import locations, userdata
 
 LIBRARIAN_CLIENT = "librarian"  # stands in for a client's name where a sub-agent's file is meant
 

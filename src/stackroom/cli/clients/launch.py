@@ -10,9 +10,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stackroom import __version__, programs
+from stackroom import __version__
 from stackroom.cli.options import given, load_settings
 from stackroom.cli.serve import settings_among
+from stackroom.system import programs
 
 if TYPE_CHECKING:  # loaded on first use, so that `--help` is quick
     from stackroom.settings import Settings

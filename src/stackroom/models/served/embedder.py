@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
 
-from stackroom import locations
 from stackroom.errors import PartError
 from stackroom.models.model_cache import usual_prefixes
 from stackroom.models.served import replies
 from stackroom.net.endpoint import Endpoint, EndpointError
+from stackroom.system import locations
 
 _TEXTS_IN_A_BATCH = 32
 _SHORTEST_TEXT_TO_SPLIT = 16

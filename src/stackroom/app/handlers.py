@@ -1,0 +1,185 @@
+"""The requests that a library answers. Each is tried again if the index or the rules change."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from stackroom.app.health import Health
+from stackroom.app.health_notes import health_notes
+from stackroom.app.pipeline import Pipeline
+from stackroom.browsing import reading
+from stackroom.browsing.excerpts import Wanted
+from stackroom.browsing.overview import folder_named, overview_of
+from stackroom.browsing.overview_text import overview_text
+from stackroom.corrections.spots import Spot, with_words
+from stackroom.documents.inventory import below
+from stackroom.documents.unsearched import notes_on_discarded
+from stackroom.errors import PartError, RequestError
+from stackroom.query.question import Question
+from stackroom.request import SearchRequest
+from stackroom.results import Overview, Results, Status
+from stackroom.sources.gate.gate import OUT_OF_SCOPE, View
+from stackroom.sources.skips import SkipKind
+from stackroom.storage.database import retried_if_replaced
+from stackroom.storage.index import Index
+from stackroom.system import audit_log
+
+_Arguments = ParamSpec("_Arguments")
+_Reply = TypeVar("_Reply")
+# Each pair of neighbouring characters in Chinese or Japanese, or a word in any other script.
+_word = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]+)")
+
+
+def _through_the_gate(
+    answer: Callable[Concatenate[Pipeline, _Arguments], _Reply],
+) -> Callable[Concatenate[Pipeline, _Arguments], _Reply]:
+    """Lets a reply out only if the rules that it was made under still stand, or begins anew."""
+
+    @retried_if_replaced
+    @wraps(answer)
+    def gated(
+        pipeline: Pipeline, /, *arguments: _Arguments.args, **keywords: _Arguments.kwargs
+    ) -> _Reply:
+        while True:
+            view = refresh(pipeline)
+            reply = answer(pipeline, *arguments, **keywords)
+            if refresh(pipeline) is view:
+                return reply
+
+    def refresh(pipeline: Pipeline) -> View:
+        with pipeline.priority.searching():
+            return pipeline.gate.refresh()
+
+    return gated
+
+
+@_through_the_gate
+def search(pipeline: Pipeline, request: SearchRequest) -> Results:
+    pipeline.waiting.before_search()
+    with pipeline.priority.searching():
+        index = pipeline.indexes.get()
+        # Taken first, so that a file which is indexed during the search does not go unmentioned.
+        health = pipeline.monitor.health(index)
+
+        def notes() -> list[str]:
+            embedded = pipeline.monitor.embedded(index)  # the search may have loaded the embedder
+            return health_notes(replace(health, embedded=embedded), pipeline.folders)
+
+        faults: list[str] = []
+        if request.is_ranked:
+            results, found = pipeline.search.run(index, request, notes)
+            faults = found.faults
+        elif request.is_exact:
+            results = pipeline.exact.run(
+                index, request, _text_notes(pipeline, health), health.is_watched
+            )
+        else:
+            results = pipeline.lists.run(index, request, _text_notes(pipeline, health))
+
+    causes = faults or list(filter(None, [health.text_fault, health.vector_fault]))
+    query = request.query if pipeline.settings.log_queries else None
+    if causes or query:
+        event = "degraded_search" if causes else "search"
+        audit_log.record(event, causes=causes or None, query=query)
+    return results
+
+
+def _text_notes(pipeline: Pipeline, health: Health) -> list[str]:
+    """For a reply that needs no vectors."""
+    return health_notes(replace(health, embedded=None), pipeline.folders)
+
+
+@_through_the_gate
+def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
+    reading.check_counts(wanted)
+    pipeline.waiting.before_search()
+    with pipeline.priority.searching():
+        index = pipeline.indexes.get()
+        document = pipeline.documents.look_up(index, source)
+        is_a_file = document and not document.skip and pipeline.gate.view().shows(document.source)
+        folder = None if is_a_file else _overview(pipeline, index, source)
+        if folder:
+            return overview_text(folder, wanted)
+        document = pipeline.documents.find(index, source)
+        return reading.read(index, pipeline.documents, document, wanted)
+
+
+@_through_the_gate
+def overview(pipeline: Pipeline, source: str) -> Overview:
+    pipeline.waiting.before_search()
+    index = pipeline.indexes.get()
+    folder = _overview(pipeline, index, source)
+    if not folder:
+        file = pipeline.documents.find(index, source)  # this says what is wrong, if it is no file
+        raise RequestError(f"{file.source} is a file; read it, or name a folder")
+    return folder
+
+
+def _overview(pipeline: Pipeline, index: Index, source: str) -> Overview | None:
+    health = pipeline.monitor.health(index)
+    inventory, skipped = pipeline.selector.inventory(index), pipeline.selector.skipped(index)
+    folder = folder_named(
+        inventory, skipped, "/" if source == "/" else pipeline.folders.as_source(source)
+    )
+    if folder is None:
+        return None
+    discarded = len(below(inventory.discarded, folder))
+    notes = notes_on_discarded(discarded) + _text_notes(pipeline, health)
+    return overview_of(inventory, skipped, folder, notes)
+
+
+@retried_if_replaced
+def correct(pipeline: Pipeline, query: str, source: str, spot: Spot | None) -> str:
+    """Returns the source as hits print it."""
+    pipeline.gate.refresh()
+    pipeline.waiting.before_search()
+    index = pipeline.indexes.get()
+    document = pipeline.documents.find(index, source)
+    if spot:
+        spot = with_words(spot, index, document)
+    pipeline.corrections.add(index, query, document, spot)
+    return document.source
+
+
+@_through_the_gate
+def highlights(pipeline: Pipeline, query: str, text: str) -> list[tuple[int, int]]:
+    question = Question.parse(query, pipeline.indexes.get().keywords.snapshot())
+    spans = (found.span(found.lastindex or 0) for found in _word.finditer(text))
+    return [(start, end) for start, end in spans if question.matched(text[start:end])]
+
+
+@_through_the_gate
+def status(pipeline: Pipeline) -> Status:
+    index = pipeline.indexes.get()
+    last_notes = []
+    try:
+        pipeline.vectors.open(index)
+    except PartError as error:
+        last_notes.append(f"Only keywords are searched: {error}.")
+    if pipeline.selector.ocr_advice and pipeline.selector.scanned_pages(index):
+        last_notes.append(pipeline.selector.ocr_advice)
+    health = pipeline.monitor.health(index)
+    view = pipeline.gate.view()
+    skipped = [
+        each for each in index.catalog.skipped() if view.skip_for(each.source) is not OUT_OF_SCOPE
+    ]
+    known = [
+        each for each in skipped if each.skip is not SkipKind.PRIVATE and view.knows_of(each.source)
+    ]
+    unlisted = [entry.source for entry in known if entry.skip is SkipKind.UNAVAILABLE]
+    unavailable = tuple(dict.fromkeys([*health.unavailable_folders, *unlisted]))
+    pipeline.warn_of_idle_patterns(index)
+    notes = health_notes(replace(health, unavailable_folders=unavailable), pipeline.folders)
+    return Status(
+        files=health.files,
+        chunks=health.passages,
+        embedded=health.embedded or 0,
+        skipped={entry.source: entry.reason or "" for entry in skipped},
+        private=len(skipped) - len(known),
+        notes=(*notes, *last_notes),
+        location=str(pipeline.index_folder) if pipeline.indexes.parent else None,
+        text_fault=health.text_fault,
+        vector_fault=health.vector_fault,
+    )

@@ -1,0 +1,239 @@
+"""Narrows a request to some documents, before anything is ranked or counted."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from stackroom.documents.filters import composed, path_test, property_test, tag_test
+from stackroom.documents.hidden import Hidden, HiddenFinder
+from stackroom.documents.inventory import Inventory, Skipped
+from stackroom.documents.links import Links
+from stackroom.documents.names import NameFinder
+from stackroom.parts import FileFilter
+from stackroom.readers.mail.folders import discarding_tag, is_discarded
+from stackroom.request import Filters
+from stackroom.sources.folders import Folders
+from stackroom.sources.gate.gate import Gate
+from stackroom.storage.catalog.queue import Cause
+from stackroom.storage.catalog.records import DocumentRecord
+from stackroom.storage.index import Index
+
+_NO_FILTERS = Filters()
+_REMEMBERED_SELECTIONS = 16
+_LONG_QUEUE = 500
+_LONG_QUEUE_SECONDS = 5
+_Value = TypeVar("_Value")
+DocumentTest = Callable[[DocumentRecord], bool]
+
+
+class Selection(NamedTuple):
+    """The documents that a request may see."""
+
+    where: FileFilter | None  # their segments; None if nothing is left out
+    documents: int
+    passages: int
+
+
+class _Remembered(Generic[_Value]):
+    """Values that hold for one version of the catalog and of the rules."""
+
+    def __init__(self) -> None:
+        self._version: object = None
+        self._values: dict[object, _Value] = {}
+        self._lock = threading.Lock()
+
+    def get(self, version: object, make: Callable[[], _Value], key: object = None) -> _Value:
+        with self._lock:
+            if version != self._version or len(self._values) > _REMEMBERED_SELECTIONS:
+                self._version, self._values = version, {}
+            if key not in self._values:
+                self._values[key] = make()
+            return self._values[key]
+
+
+class Selector:
+    """Whatever is searched, listed or counted comes through here, so a hidden file is in none."""
+
+    def __init__(
+        self, gate: Gate, hidden: HiddenFinder, folders: Folders, ocr_advice: str | None
+    ) -> None:
+        self.ocr_advice = ocr_advice  # how to get OCR; None if it is there
+        self._gate = gate
+        self._hidden = hidden
+        self._folders = folders
+        self._inventory = _Remembered[Inventory]()
+        self._latest: Inventory | None = None
+        self._skipped = _Remembered[Skipped]()
+        self._scanned_pages = _Remembered[int]()
+        self._queued_names = _Remembered[NameFinder]()
+        self._chosen = _Remembered[list[DocumentRecord]]()
+        self._selections = _Remembered[Selection]()
+
+    def version(self, index: Index) -> object:
+        """A value that changes whenever the documents do, or the rules for what is shown."""
+        return index.version(), self._gate.view()
+
+    def inventory(self, index: Index) -> Inventory:
+        def take_stock() -> Inventory:
+            self._latest = Inventory(index.catalog, self._gate.view(), self._latest)
+            return self._latest
+
+        return self._inventory.get(self.version(index), take_stock)
+
+    def skipped(self, index: Index) -> Skipped:
+        view = self._gate.view()
+        version = index.database.id, index.catalog.totals().skips_version, view
+        return self._skipped.get(version, lambda: Skipped(index.catalog, view))
+
+    def links(self, index: Index) -> Links:
+        return Links(self.inventory(index), self.skipped(index), self._folders)
+
+    def chosen(self, index: Index, filters: Filters) -> list[DocumentRecord]:
+        """The searchable documents that pass the filters, in the order of their sources."""
+
+        def choose() -> list[DocumentRecord]:
+            inventory = self.inventory(index)
+            documents = inventory.shown if _asks_for_discarded(filters) else inventory.documents
+            return _passing(documents, self._tests(index, filters))
+
+        return self._chosen.get(self.version(index), choose, filters)
+
+    def discarded(self, index: Index, filters: Filters) -> list[DocumentRecord]:
+        """The mail that would pass the filters, but is left out for being in spam or trash."""
+        if (
+            _asks_for_discarded(filters)
+            or not self._hidden.hidden_in(index.catalog).has_discarded_mail
+        ):
+            return []
+        return _passing(self.inventory(index).discarded, self._tests(index, filters))
+
+    def select(self, index: Index, filters: Filters = _NO_FILTERS) -> Selection:
+        """The segments to search. A file may change meanwhile, so give each hit `test_for` too."""
+        if not any(filters) and self._hidden.hidden_in(index.catalog) == Hidden():
+            totals = index.catalog.totals()
+            return Selection(None, totals.documents, totals.passages)
+        return self._selections.get(
+            self.version(index), lambda: self._select(index, filters), filters
+        )
+
+    def test_for(self, index: Index, filters: Filters) -> DocumentTest:
+        """A test of whether a document is visible and passes the filters."""
+        tests = self._tests(index, filters._replace(property=None, links_to=None))
+        if filters.property or filters.links_to:
+            ids = {document.id for document in self.chosen(index, filters)}
+            tests.append(lambda document: document.id in ids)
+        if not _asks_for_discarded(filters):
+            tests.append(lambda document: not is_discarded(document.source, document.tags))
+        tests.append(lambda document: self._gate.view().shows(document.source))
+        return lambda document: all(test(document) for test in tests)
+
+    def skipped_passing(
+        self, index: Index, filters: Filters, skipped: Sequence[DocumentRecord]
+    ) -> list[DocumentRecord]:
+        """Those of some skipped files that may pass the filters. What they say is unknown."""
+        by_name = Filters(path=filters.path, since=filters.since, date=filters.date)
+        return _passing(skipped, self._tests(index, by_name)) if skipped else []
+
+    def unread(self, index: Index, filters: Filters = _NO_FILTERS) -> list[DocumentRecord]:
+        return self.skipped_passing(index, filters, self.skipped(index).unread)
+
+    def scanned_pages(self, index: Index) -> int:
+        """How many wait for OCR."""
+
+        def count() -> int:
+            view, by_source = self._gate.view(), index.catalog.scanned_pages()
+            return sum(pages for source, pages in by_source.items() if view.shows(source))
+
+        return self._scanned_pages.get(self.version(index), count)
+
+    def queued_names(self, index: Index) -> NameFinder:
+        """Of the files that are yet to be read, or to be written to the keywords.
+
+        A long queue is listed only every few seconds, or each search would hold up its reading.
+        """
+
+        view = self._gate.view()
+
+        def find() -> NameFinder:
+            sources = index.queue.sources(Cause.NEW) + index.keyword_backlog.incomplete_sources()
+            return NameFinder(list(filter(view.shows, sources)))
+
+        if len(index.queue.sources(Cause.NEW, _LONG_QUEUE)) < _LONG_QUEUE:
+            return find()
+        return self._queued_names.get((time.monotonic() // _LONG_QUEUE_SECONDS, view), find)
+
+    def names_one_document(self, index: Index, filters: Filters) -> bool:
+        chosen = self.chosen(index, filters) if filters.path else []
+        return len(chosen) == 1 and composed(chosen[0].source) == composed(filters.path or "")
+
+    def _tests(self, index: Index, filters: Filters) -> list[DocumentTest]:
+        """One for each filter that is given, the quickest first."""
+        tests: list[DocumentTest] = []
+        if filters.links_to:
+            linking = {each.id for each in self.links(index).linking_to(filters.links_to)}
+            tests.append(lambda document: document.id in linking)
+        if filters.property:
+            has_it, properties = property_test(*filters.property), self.inventory(index).properties
+            tests.append(lambda document: has_it(properties.get(document.id, "")))
+        if filters.since:
+            since = filters.since.timestamp()
+            tests.append(lambda document: document.modified >= since)
+        if filters.tag:
+            tests.append(tag_test(filters.tag))
+        if filters.date:
+            period = filters.date
+            tests.append(lambda document: period.overlaps(document.date))
+        if filters.path:
+            is_in_path = self.path_test(index, filters.path)
+            tests.append(lambda document: is_in_path(document.source))
+        return tests
+
+    def path_test(self, index: Index, path: str) -> Callable[[str], bool]:
+        """A leading `!` turns it round, unless there is a file or folder of that very name."""
+        as_written = path_test(path)
+        if not path.startswith("!"):
+            return as_written
+        sources = (document.source for document in self.inventory(index).documents)
+        if any(as_written(source) for source in sources if "!" in source):
+            return as_written
+        is_left_out = path_test(path[1:])
+        return lambda source: not is_left_out(source)
+
+    def _select(self, index: Index, filters: Filters) -> Selection:
+        chosen = self.chosen(index, filters)
+        everything = self.inventory(index).with_hidden
+        ids = {document.id for document in chosen}
+        # The shorter of the two lists makes the quicker query.
+        lists_the_others = len(chosen) > len(everything) / 2
+        if lists_the_others:
+            ids = {document.id for document in everything} - ids
+        where = FileFilter(frozenset(index.catalog.segment_ids(list(ids))), lists_the_others)
+        passages = sum(document.passages for document in chosen)
+
+        attachments = self._hidden.hidden_in(index.catalog).attachments
+        if attachments:
+            counts = index.catalog.count_passages_of(list(attachments))
+            passages -= sum(count for id, count in counts if (id in ids) != lists_the_others)
+        return Selection(without(where, attachments), len(chosen), passages)
+
+
+def without(where: FileFilter | None, segments: Iterable[int]) -> FileFilter:
+    """The same filter, with these segments left out too."""
+    if where is None:
+        return FileFilter(frozenset(segments), exclude=True)
+    if where.exclude:
+        return FileFilter(where.files.union(segments), exclude=True)
+    return FileFilter(where.files.difference(segments))
+
+
+def _asks_for_discarded(filters: Filters) -> bool:
+    return bool(filters.tag and discarding_tag(filters.tag))
+
+
+def _passing(
+    documents: Sequence[DocumentRecord], tests: Sequence[DocumentTest]
+) -> list[DocumentRecord]:
+    for test in tests:
+        documents = list(filter(test, documents))
+    return list(documents)

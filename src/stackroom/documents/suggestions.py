@@ -1,0 +1,115 @@
+"""Says what would have worked, when a name or a filter fits nothing."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+
+from stackroom.documents.filters import PATH_EXAMPLES
+from stackroom.documents.inventory import Inventory
+from stackroom.documents.links import link_in
+from stackroom.documents.selection import Selector
+from stackroom.errors import RequestError
+from stackroom.printable import one_line
+from stackroom.request import Filters
+from stackroom.sources.globs import fixed_part, is_glob
+from stackroom.storage.catalog.details import comparable, comparable_link
+from stackroom.storage.index import Index
+
+_SUGGESTED = 5
+_ALIKE = 0.75
+_LONGEST_NAME = 200
+
+
+def nearest_sources(inventory: Inventory, given: str) -> list[str]:
+    """The files and folders whose names are most like the one given. A folder ends in a slash."""
+    by_name = dict(inventory.by_name)
+    for folder in inventory.folders:
+        name = comparable_link(folder.rpartition("/")[2])
+        by_name[name] = [f"{folder}/", *by_name.get(name, [])]
+    path = link_in(given).rstrip("/")[-_LONGEST_NAME:]
+    sources = [
+        source for name in _nearest(path.rpartition("/")[2], by_name) for source in by_name[name]
+    ]
+    folders = set(path.split("/")[:-1])
+    sources.sort(key=lambda source: -len(folders.intersection(source.lower().split("/"))))
+    return sources[:_SUGGESTED]
+
+
+def _nearest(name: str, names: Mapping[str, object]) -> list[str]:
+    """Those that hold the name, shortest first, and then those that are spelt much like it."""
+    stem = posixpath.splitext(name)[0]
+    holding = sorted((each for each in names if len(stem) > 2 and stem in each), key=len)
+    same = [name] if name in names else []
+    alike = [] if same else get_close_matches(name, names, _SUGGESTED, _ALIKE)
+    return list(dict.fromkeys([*same, *holding[:_SUGGESTED], *alike]))
+
+
+def no_match_notes(selector: Selector, index: Index, filters: Filters) -> list[str]:
+    """For filters that let no document through. Raises `RequestError` for a broken glob."""
+    if not any(filters):
+        return []
+    inventory = selector.inventory(index)
+    advice = []
+    if filters.path and not selector.chosen(index, Filters(path=filters.path)):
+        advice.append(_for_path(inventory, filters.path))
+    if filters.tag and not selector.chosen(index, Filters(tag=filters.tag)):
+        tags = (tag for each in inventory.documents for tag in each.tags.casefold().splitlines())
+        advice.append(_among("Tags in use", filters.tag, tags))
+    if filters.property and not selector.chosen(index, Filters(property=filters.property)):
+        advice.append(_for_property(inventory, *filters.property))
+    if filters.links_to and not selector.links(index).sources_named(filters.links_to):
+        advice.append(_listed("Nearest names", nearest_sources(inventory, filters.links_to)))
+    if (
+        filters.date
+        and inventory.documents
+        and not selector.chosen(index, Filters(date=filters.date))
+    ):
+        dates = [document.date for document in inventory.documents]
+        advice.append(f"The files are dated {min(dates)} to {max(dates)}.")
+    return [f"No indexed file matches {filters.describe()}.", *filter(None, advice)]
+
+
+def _for_path(inventory: Inventory, path: str) -> str:
+    if path.count("{") != path.count("}") or path.count("[") > path.count("]"):
+        raise RequestError(
+            f"path {one_line(path, 60)!r} has a bracket that is not closed; "
+            f"use the likes of {PATH_EXAMPLES}"
+        )
+    fixed = fixed_part(path)
+    if fixed and fixed not in inventory.folders:
+        nearest = nearest_sources(inventory, fixed)
+        rest = path.removeprefix(fixed)
+        paths = [source.rstrip("/") + rest for source in nearest if not rest or source[-1] == "/"]
+        top = [folder for folder in inventory.folders if "/" not in folder]
+        return _listed("Nearest paths", paths) or _listed("Folders include", top[:_SUGGESTED])
+    name = path.rpartition("/")[2]
+    there = [each.source for each in inventory.documents if each.source.startswith(fixed)]
+    if fixed and is_glob(name) and "**" not in path:
+        deeper = (source for source in there if source.count("/") > path.count("/"))
+        if any(source.endswith(name.rpartition("*")[2]) for source in deeper):
+            return f"To look in subfolders too, use {fixed}/**/{name}."
+    kinds = (f"*{posixpath.splitext(source)[1].lower()}" for source in there)
+    return _among("Kinds of file there", "", kinds)
+
+
+def _for_property(inventory: Inventory, name: str, value: str) -> str:
+    lines = (line for lines in inventory.properties.values() for line in lines.splitlines())
+    pairs = [line.partition("=")[::2] for line in lines]
+    name = comparable(name)
+    values = [own_value for own_name, own_value in pairs if own_name == name]
+    if values:
+        return _among(f"Values of {name} include", value, values)
+    return _among("Properties in use", name, (own_name for own_name, _ in pairs))
+
+
+def _among(title: str, given: str, occurrences: Iterable[str]) -> str:
+    """Those most like what was given, and then the commonest."""
+    counts = Counter(occurrences)
+    commonest = [each for each, _ in counts.most_common(_SUGGESTED)]
+    likely = list(dict.fromkeys([*_nearest(comparable(given), counts), *commonest]))
+    return _listed(title, [one_line(each, 60) for each in likely[:_SUGGESTED]])
+
+
+def _listed(title: str, items: Sequence[str]) -> str:
+    return f"{title}: {', '.join(items)}." if items else ""

@@ -1,0 +1,1 @@
+"""Word, PowerPoint and OpenDocument files: their bytes go in, and a `Document` comes out."""

@@ -1,0 +1,133 @@
+"""Reads a Word document. Notes and comments stand where they are cited, in square brackets."""
+
+import re
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element
+
+from stackroom.document import Document
+from stackroom.errors import UnreadableError
+from stackroom.readers import formats
+from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.inline import collapse_spaces, not_read
+from stackroom.readers.limits import Limits
+from stackroom.readers.office.numbering import WordNumbering
+from stackroom.readers.office.office import (
+    Notes,
+    add_charts_and_diagrams,
+    cited_note,
+    find_outermost,
+    office_text,
+    property_value,
+    table_rows,
+)
+from stackroom.readers.office.package import Package
+from stackroom.readers.office.word_runs import Styles, prepare_runs, style_chain
+
+# Text of this many characters is a paragraph, even in the style of a heading.
+_TOO_LONG_FOR_A_HEADING = 200
+# Outline levels 0 to 8 are those of headings, and this one is body text.
+_BODY_OUTLINE_LEVEL = 9
+# The names of the built-in styles for headings, which are English in every language's Word.
+_HEADING_STYLE = re.compile(r"heading ?(?P<level>[1-9])|title", re.IGNORECASE)
+
+
+def read_docx(data: bytes, limits: Limits) -> Document:
+    package = Package(data, limits)
+    main_part, body = package.main_part("document")
+    notes = _read_notes(package, main_part)
+    styles = _read_styles(package, main_part)
+    numbering = WordNumbering(package.linked_xml(main_part, "numbering"))
+    prepare_runs(body, styles)
+    _insert_list_labels(body, styles, numbering)
+
+    builder = DocumentBuilder(limits)
+    for block in find_outermost(body, "p", "tbl", "altChunk"):
+        if block.tag == "tbl":
+            builder.add_table(table_rows(block, notes))
+        elif block.tag == "altChunk":
+            builder.add_paragraph(_inserted_text(package, main_part, block, limits))
+        else:
+            _add_paragraph(builder, block, styles, notes)
+    _add_headers_and_footers(builder, package, main_part)
+    add_charts_and_diagrams(builder, package, main_part)
+    return builder.build()
+
+
+def _read_notes(package: Package, main_part: str) -> Notes:
+    notes = {}
+    for kind in ("footnote", "endnote", "comment"):
+        for part in package.linked_xml(main_part, f"{kind}s"):
+            for note in part:
+                text = collapse_spaces(office_text(note))
+                notes[f"{kind}Reference", note.get("id")] = f" [{kind.title()}: {text}]"
+    return notes
+
+
+def _read_styles(package: Package, main_part: str) -> Styles:
+    styles = {}
+    for part in package.linked_xml(main_part, "styles"):
+        for style in part.iter("style"):
+            styles[style.get("styleId")] = style
+    return styles
+
+
+def _insert_list_labels(body: Element, styles: Styles, numbering: WordNumbering) -> None:
+    """Puts its number or bullet before the text of each list item, also within tables."""
+    for paragraph in find_outermost(body, "p"):
+        # An empty item uses up its number, though it is not shown.
+        label = numbering.next_label(style_chain(paragraph, styles))
+        if label and office_text(paragraph).strip():
+            label_element = Element("t")
+            label_element.text = label
+            paragraph.insert(0, label_element)
+
+
+def _add_paragraph(
+    builder: DocumentBuilder, paragraph: Element, styles: Styles, notes: Notes
+) -> None:
+    level = _heading_level(style_chain(paragraph, styles))
+    if level is not None:
+        heading = collapse_spaces(office_text(paragraph))
+        if len(heading) < _TOO_LONG_FOR_A_HEADING:
+            builder.add_heading(level, heading)
+            # Its notes go below it, as a heading is repeated with every passage of its section.
+            cited = [cited_note(element, notes) for element in paragraph.iter()]
+            builder.add_paragraph(" ".join(cited).strip())
+            return
+    builder.add_paragraph(office_text(paragraph, notes).strip())
+
+
+def _inserted_text(package: Package, main_part: str, insertion: Element, limits: Limits) -> str:
+    """Of a whole document, in any format, that Word shows in this place."""
+    part = package.links(main_part).get(insertion.get("r:id", ""))
+    try:
+        if not part:
+            raise UnreadableError("it is missing")
+        return formats.read_inner(part, package.read(part), limits).text
+    except UnreadableError as error:
+        return not_read(f"an inserted document; {error}")
+
+
+def _heading_level(chain: Sequence[Element]) -> int | None:
+    """A paragraph's level as a heading, from 1, or None if it is body text."""
+    for element in chain:
+        outline_level = property_value(element, "pPr/outlineLvl")
+        if outline_level.isdecimal():
+            level = int(outline_level)
+            return level + 1 if level < _BODY_OUTLINE_LEVEL else None
+        # A style has a name. A paragraph has only its style's id, which may be translated.
+        style_name = property_value(element, "name") or property_value(element, "pPr/pStyle")
+        heading_style = _HEADING_STYLE.fullmatch(style_name)
+        if heading_style:
+            return int(heading_style["level"] or 1)
+    return None
+
+
+def _add_headers_and_footers(builder: DocumentBuilder, package: Package, main_part: str) -> None:
+    """Adds each different one once."""
+    texts = []
+    for kind in ("header", "footer"):
+        for part in package.linked_xml(main_part, kind):
+            texts.append(collapse_spaces(office_text(part)))
+    lines = [f"[Header or footer: {text}]" for text in dict.fromkeys(texts) if text]
+    builder.add_paragraph("\n".join(lines))

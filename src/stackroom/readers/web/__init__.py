@@ -1,0 +1,1 @@
+"""HTML goes in, from a page, a book or a mail, and its content comes out without the clutter."""
