@@ -146,7 +146,9 @@ def is_key_file_content(name: str, text: str, may_be_data: bool) -> bool:
         return not _is_prose(opening)
     if not may_be_data:
         return False
-    return _is_just_a_key(opening) or (_is_of_a_kind(opening.lower()) and not _sentences(opening))
+    if _is_just_a_key(opening):
+        return True
+    return _is_of_a_kind(opening.lower()) and _count_sentences(opening) == 0
 
 
 def _is_named_for_secrets(name: str, text: str, may_be_data: bool) -> bool:
@@ -225,9 +227,9 @@ def _is_of_a_kind(text: str) -> bool:
 def _is_prose(text: str) -> bool:
     """Whether over a third of its lines are sentences. A list of passwords has a remark or two."""
     filled_lines = sum(1 for line in _COMMENT.sub("", text).split("\n") if line.strip())
-    return 3 * _sentences(text) > filled_lines
+    return 3 * _count_sentences(text) > filled_lines
 
 
-def _sentences(text: str) -> int:
+def _count_sentences(text: str) -> int:
     """How many lines start with one, outside its comments."""
     return len(_SENTENCE.findall(_COMMENT.sub("", text)))
