@@ -262,7 +262,7 @@ _SEPARATORS_TO_SPACES = bytes(byte if _can_be_in_token(byte) else ord(" ") for b
 
 
 def analyse(text: str, language: str) -> str:
-    """The terms of a text, joined by spaces.
+    """The terms of a text, joined by single spaces.
 
     The words' main terms come first and in order, so that phrases can be matched. All indexed text
     passes through here, so it works on bytes and leaves the loops to built-in functions.
@@ -271,6 +271,7 @@ def analyse(text: str, language: str) -> str:
     # Without its full stop, the last word of a sentence is a token that the cache knows.
     tokens = spaced.replace(b". ", b" ").split()
     cache = _cache_for(language)
-    main_terms = " ".join(map(cache.__getitem__, tokens))
-    other_terms = filter(None, map(cache.other_terms.get, tokens))
-    return " ".join((main_terms, *other_terms, *_value_terms(text)))
+    terms = list(filter(None, map(cache.__getitem__, tokens)))
+    terms += filter(None, map(cache.other_terms.get, tokens))
+    terms += _value_terms(text)
+    return " ".join(terms)

@@ -139,7 +139,7 @@ def is_key_file_name(name: str) -> bool:
 def is_key_file_content(name: str, text: str, may_be_data: bool) -> bool:
     """`text` has had its secrets withheld. `may_be_data` is false for notes, code and the like."""
     opening = text[:OPENING_LENGTH]
-    name = _MARK_OF_A_COPY.sub("", name.lower())
+    name = name.lower()
     if _is_a_sheet_of_codes(name, opening):
         return True
     if _is_named_for_secrets(name, opening, may_be_data) or _has_passwords(text, may_be_data):
@@ -152,6 +152,9 @@ def is_key_file_content(name: str, text: str, may_be_data: bool) -> bool:
 
 
 def _is_named_for_secrets(name: str, text: str, may_be_data: bool) -> bool:
+    if not may_be_data and "pass" not in name:  # most notes, which are quicker to tell this way
+        return False
+    name = _MARK_OF_A_COPY.sub("", name)
     if may_be_data and _NAME_FOR_PASSWORDS.search(name):
         return True
     if may_be_data:

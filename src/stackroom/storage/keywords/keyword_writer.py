@@ -211,7 +211,7 @@ def _mark_definitions(
 
 def _analysed(text: str, spoken: str) -> _Terms:
     joined = analyse(text, spoken)
-    return _Terms(joined, len(joined.encode().split()))
+    return _Terms(joined, joined.count(" ") + 1 if joined else 0)
 
 
 def _entry(id: int, segment: int, texts: Sequence[_Terms]) -> tantivy.Document:
