@@ -175,13 +175,15 @@ def _is_a_sheet_of_codes(name: str, text: str) -> bool:
     if not is_worth_a_look or not _RECOVERY.search(lowered):
         return False
     code_lines = _LINE_OF_CODES.findall(text)
-    filled_lines = sum(1 for line in text.split("\n") if line.strip())
     has_enough_codes = len(_CODE.findall(" ".join(code_lines))) >= _FEWEST_CODES
-    return has_enough_codes and len(code_lines) >= _SHARE_OF_CODE_LINES * filled_lines
+    return has_enough_codes and len(code_lines) >= _SHARE_OF_CODE_LINES * _count_filled_lines(text)
 
 
 def _has_passwords(text: str, may_be_data: bool) -> bool:
-    """Whether a table has a column of them. A note must start with it, and show a likely one."""
+    """Whether the text has a table with a column of passwords.
+
+    In a note, the table must be near the top, and one of its cells must look like a password.
+    """
     if may_be_data:
         return any(_cells_of_passwords(text, _SEPARATORS))
     top = text[:_TOP_OF_A_NOTE]
@@ -200,10 +202,11 @@ def _cells_of_passwords(text: str, separators: str) -> Iterator[str]:
             continue
         separator = max(separators, key=line.count)
         above = _cells(lines[number - 1], separator)
-        header = [_TRIMMINGS_OF_A_COLUMN.sub("", name) for name in _cells(line, separator)]
+        written = _cells(line, separator)
+        header = [_TRIMMINGS_OF_A_COLUMN.sub("", name) for name in written]
         columns = [at for at, name in enumerate(header) if _PASSWORD_COLUMN.fullmatch(name)]
         is_fuller = sum(map(bool, header)) > max(sum(map(bool, above)), 1)
-        if columns and (is_fuller or not _LOGIN_COLUMNS.isdisjoint(_cells(line, separator))):
+        if columns and (is_fuller or not _LOGIN_COLUMNS.isdisjoint(written)):
             for below in lines[number + 1 : number + _MOST_ROWS_LOOKED_AT]:
                 row = _cells(below, separator)
                 yield from (row[at] for at in columns if len(row) > max(at, 1))
@@ -229,8 +232,11 @@ def _is_of_a_kind(text: str) -> bool:
 
 def _is_prose(text: str) -> bool:
     """Whether over a third of its lines are sentences. A list of passwords has a remark or two."""
-    filled_lines = sum(1 for line in _COMMENT.sub("", text).split("\n") if line.strip())
-    return 3 * _count_sentences(text) > filled_lines
+    return 3 * _count_sentences(text) > _count_filled_lines(_COMMENT.sub("", text))
+
+
+def _count_filled_lines(text: str) -> int:
+    return sum(1 for line in text.split("\n") if line.strip())
 
 
 def _count_sentences(text: str) -> int:
