@@ -69,6 +69,9 @@ KEY_FILES = {
     "records.json": json.dumps(
         {"folders": [], "records": [{"title": "Bank", "login": "ann", "password": RANDOM}]}
     ),
+    "1767182400.csv": f'"","Bank","ann","{RANDOM}","https://b.example",""\n',
+    "saved.csv": "name,url,username,password\n"
+    + f"Bank of the North Online Banking,https://b.example,ann,{RANDOM}\n" * 3,
     "api_token": f"{RANDOM}\n",
     "kaggle.json": json.dumps({"username": "ann", "key": RANDOM}),
     "rootkey.csv": f"AWSAccessKeyId=ABC\nAWSSecretKey={RANDOM}\n",

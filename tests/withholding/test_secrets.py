@@ -29,6 +29,7 @@ MANUALS = {
     "schema.json": '{"required": ["user", "password", "url"],\n"title": "Login", "type": "object"}',
     "template.csv": "name,url,username,password\n",
     "resets.csv": "day,password resets\n2026-03-14,7\n",
+    "stock.csv": "kind,name,maker,code,page\nlamp,Arc,Lux,LX20345,https://b.example\n",
     "fields.csv": "name,type\nid,int\npassword,varchar\nemail,varchar\n",
     "signing-in.txt": "To get into the portal you need your\nusername, password, and a code. It\n"
     "comes to your phone by text, and then you are in.\n",

@@ -64,6 +64,7 @@ _TRIMMINGS_OF_A_COLUMN = re.compile(r"^ *(login[ _]|user[ _]?)?|( \(.*\))?[ :*]*
 _MOST_ROWS_LOOKED_AT = 500
 _TOP_OF_A_NOTE = 1000  # characters
 _SIGN_OF_OTHER_DATA = re.compile(r"[{}\[\]=<]|: ")
+_CELL_EDGE = re.compile(r"[,;\t](?=[^\s\d])")  # in prose, a space or a digit follows a comma
 _SEPARATORS = ",;\t|"
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
@@ -76,6 +77,8 @@ _SENTENCE = re.compile(
 # After a name: a value that is no blank, variable or template, and one that looks random.
 _VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(?!null\b|true\b|false\b)(\[secret|[^\s"'$<{\[!,])"""
 _RANDOM_VALUE = r"""["']?[ \t]*[:=][ \t]*["']?(\[secret|(?=[^\s"']*\d)[\w+/=.~-]{16})"""
+# A row of Keeper's export, which has no header: folder, title, login and password.
+_ROW_OF_A_LOGIN = r"([^,\n]*,){3}(?=[^,\s]*\d)(?=[^,\s]*[a-z])[^,\s]{6,},"
 _IS_SHORT = r"\A(?s:.{0,6000})\Z"
 # A kind of key file has all of its signs. They see its text in lower case, with secrets withheld.
 _KINDS = {
@@ -83,6 +86,7 @@ _KINDS = {
     "1Password": (r'"designation" *: *"password"',),
     "Proton Pass": (r'"vaults" *:', r'"password" *:'),
     "Enpass": (r'"template_type" *:', r'"type" *: *"password"'),
+    "Keeper": (rf"\A{_ROW_OF_A_LOGIN}", rf'^{_ROW_OF_A_LOGIN}"?https?://'),
     "Firefox": (r'"encryptedpassword" *: *"m',),
     "KeePass": (r"<(keepassfile|pwlist|!doctype keepassx)",),
     "a list of logins": (
@@ -240,5 +244,6 @@ def _count_filled_lines(text: str) -> int:
 
 
 def _count_sentences(text: str) -> int:
-    """How many lines start with one, outside its comments."""
-    return len(_SENTENCE.findall(_COMMENT.sub("", text)))
+    """How many lines start with a sentence, leaving out comments and the rows of tables."""
+    lines = _COMMENT.sub("", text).split("\n")
+    return sum(1 for line in lines if _SENTENCE.match(line) and len(_CELL_EDGE.findall(line)) < 2)
