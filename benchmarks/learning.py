@@ -11,10 +11,11 @@ from statistics import fmean
 from common import backend_recall, ndcg10, questions, report, report_machine, unpacked
 
 from stackroom import Library, Settings
-from stackroom.query import ranking
+from stackroom.search.score.signals import SIGNALS
 from stackroom.settings import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER
 from stackroom.system import locations
 
+SUM = SIGNALS["sum"]
 OTHER_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 REWORDINGS = json.loads(Path(__file__).with_name("rewordings.json").read_bytes())
 
@@ -51,33 +52,23 @@ def sides(collections, work):
             row["default"] = ndcg(library, asked)
             with Library(library.settings, embedder=NoEmbedder()) as keywords:
                 row["keywords"] = ndcg(keywords, asked)
-            library._pipeline.search.retriever.fuse = ranking.fuse_by_rank
-            row["rrf"] = ndcg(library, asked)
-            library._pipeline.search.retriever.fuse = lambda matches, _: [
-                match.cosine for match in matches
-            ]
+            with Library(library.settings.model_copy(update={"fusion": "rrf"})) as by_rank:
+                row["rrf"] = ndcg(by_rank, asked)
+            library._pipeline.search.scorer.signals = [s for s in SUM if s.name == "meaning"]
             row["vectors"] = ndcg(library, asked)
         report(collection=collection.name, **row)
 
 
-def nearness(collections, work):
-    """Each collection is scored with the weight that does best on all the others."""
-    weights, chosen, scores = (0, 0.1, 0.2, 0.3, 0.5), ranking.NEARNESS_WEIGHT, {}
+def signals(collections, work):
+    """What nDCG@10 loses when each signal in turn is switched off."""
     for collection in collections:
+        asked, row = questions(collection), {}
         with indexed(collection, work) as library:
-            for ranking.NEARNESS_WEIGHT in weights:
-                scores[collection, ranking.NEARNESS_WEIGHT] = ndcg(library, questions(collection))
-    ranking.NEARNESS_WEIGHT = chosen
-    for collection in collections:
-        best = max(
-            weights,
-            key=lambda weight: sum(scores[c, weight] for c in collections if c != collection),
-        )
-        report(
-            collection=collection.name,
-            weight=best,
-            gain=scores[collection, best] - scores[collection, 0],
-        )
+            with_all = ndcg(library, asked)
+            for signal in SUM:
+                library._pipeline.search.scorer.signals = [s for s in SUM if s is not signal]
+                row[signal.name] = with_all - ndcg(library, asked)
+        report(collection=collection.name, all=with_all, **row)
 
 
 def corrections(collections, work):
@@ -204,7 +195,7 @@ def recall(collections, work):
 if __name__ == "__main__":
     steps = {
         step.__name__: step
-        for step in (sides, nearness, corrections, doubt, known_notes, across_languages, recall)
+        for step in (sides, signals, corrections, doubt, known_notes, across_languages, recall)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

@@ -61,7 +61,7 @@ def flags(command):
 
 
 def test_the_public_surface_is_as_released(notes):
-    """STACKROOM_TEST_UPDATE=1 records additions. Nothing may leave the snapshot."""
+    """STACKROOM_TEST_UPDATE=1 records additions. No name that the docs show may leave it."""
     with served(notes, *HASHING, "--allow-corrections") as session:
         tools = {
             name: tool.model_dump(by_alias=True, exclude_none=True)

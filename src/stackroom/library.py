@@ -17,7 +17,7 @@ from stackroom import plugins
 from stackroom.errors import ClosedError, RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
-from stackroom.request import Filters, SearchRequest
+from stackroom.request import Filters, SearchRequest, Wanted
 from stackroom.results import Check, Correction, Overview, Report, Results, Status
 from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
@@ -96,10 +96,13 @@ class Library:
         """
         from stackroom.app import handlers
 
-        if links_to:
-            links_to = self._folders.as_source(links_to)
         filters = Filters.checked(
-            path and self._as_pattern(path), tag, since, date, property, links_to
+            path=path and self._as_pattern(path),
+            tag=tag,
+            since=since,
+            date=date,
+            property=property,
+            links_to=links_to and self._folders.as_source(links_to),
         )
         request = SearchRequest.checked(query, limit, filters, also, offset, exact)
         return handlers.search(self._pipeline, request)
@@ -120,7 +123,6 @@ class Library:
     ) -> str:
         """A stretch of an indexed file as it is now, or the overview of a folder such as `/`."""
         from stackroom.app import handlers
-        from stackroom.browsing.excerpts import Wanted
 
         return handlers.read(self._pipeline, source, Wanted(offset, limit, page, column))
 

@@ -1,9 +1,9 @@
-"""What a search asks for, checked before any work is done."""
+"""What a search or a read asks for, checked before any work is done."""
 
 import datetime
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from stackroom.errors import RequestError
 from stackroom.printable import one_line, visible
@@ -13,6 +13,7 @@ MOST_HITS = 20
 LONGEST_LIST = 200  # of hits, in a list or an exact search
 MOST_OTHER_WORDINGS = 3
 LONGEST_QUERY = 20_000
+LONGEST_READ = 36_000  # in quarters of a token; with its outline, it stays near 10,000 tokens
 _LONGEST_FILTER = 2000
 _year_or_month = re.compile(r"\d{4}(-\d\d)?")
 _year_month_or_day = re.compile(r"([0-9]{4})(?:[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2}))?)?")
@@ -32,50 +33,48 @@ class Period(NamedTuple):
         return date >= self.first[: len(date)] and date[: len(self.last)] <= self.last
 
 
+class Property(NamedTuple):
+    name: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value}"
+
+
 class Filters(NamedTuple):
+    """What narrows a request to some documents. Each field has a row in `FILTER_OPTIONS`."""
+
     path: str | None = None
     tag: str | None = None
     since: datetime.datetime | None = None
     date: Period | None = None
-    property: tuple[str, str] | None = None  # a name and a value
+    property: Property | None = None
     links_to: str | None = None
 
     @classmethod
-    def checked(
-        cls,
-        path: str | None = None,
-        tag: str | None = None,
-        since: str | datetime.date | None = None,
-        date: str | datetime.date | None = None,
-        property: str | None = None,
-        links_to: str | None = None,
-    ) -> "Filters":
+    def checked(cls, **given: object) -> "Filters":
         """Raises `RequestError`, which says what would work."""
-        texts = [text or "" for text in (path, tag, property, links_to)]
-        _require_short("a filter", texts, _LONGEST_FILTER)
-        return cls(
-            path or None,
-            (tag or "").strip().lstrip("#") or None,
-            _parse_since(since) if since else None,
-            _parse_period(date) if date else None,
-            _parse_property(property) if property else None,
-            (links_to or "").strip() or None,
-        )
+        values: dict[str, Any] = {}
+        for name, value in given.items():
+            _require_short("a filter", [str(value)], _LONGEST_FILTER)
+            values[name] = (value and FILTER_OPTIONS[name].parse(value)) or None
+        return cls(**values)
 
-    def describe(self) -> str:
-        values = self._asdict()
-        values["since"] = self.since and self.since.isoformat().removesuffix("T00:00:00")
-        values["property"] = self.property and "=".join(self.property)
-        return ", ".join(f"{name} {value}" for name, value in values.items() if value)
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+    def __str__(self) -> str:
+        named = (f"{name} {value}" for name, value in self.given().items())
+        return ", ".join(each.removesuffix(" 00:00:00") for each in named)
 
 
-_NO_FILTERS = Filters()
+NO_FILTERS = Filters()
 
 
 class SearchRequest(NamedTuple):
     query: str  # empty for a list of files
     limit: int
-    filters: Filters = _NO_FILTERS
+    filters: Filters = NO_FILTERS
     also: tuple[str, ...] = ()  # other wordings of the query
     offset: int = 0  # hits to skip
     is_exact: bool = False
@@ -93,7 +92,7 @@ class SearchRequest(NamedTuple):
         cls,
         query: str,
         limit: int = 1,
-        filters: Filters = _NO_FILTERS,
+        filters: Filters = NO_FILTERS,
         also: str | Sequence[str] | None = None,
         offset: int = 0,
         exact: bool = False,
@@ -119,6 +118,25 @@ class SearchRequest(NamedTuple):
                 'or a filter such as path="**" to list files'
             )
         return cls(query, limit, filters, tuple(others), offset, is_exact)
+
+
+class Wanted(NamedTuple):
+    """What a read asks for. With a `page`, lines count from its top and end with it."""
+
+    offset: int = 1
+    limit: int | None = None
+    page: int | None = None
+    column: int = 1
+
+    def check(self) -> None:
+        for name in ("offset", "limit", "column"):
+            value = getattr(self, name)
+            if value is not None and value < 1:
+                raise RequestError(f"{name} is {value}; it counts from 1")
+
+    def without_pages(self) -> "Wanted":
+        """For a document that has none. Its page 1 is all of it."""
+        return self._replace(page=None) if self.page == 1 else self
 
 
 def _check_page(limit: int, offset: int, is_ranked: bool) -> None:
@@ -172,14 +190,14 @@ def _period_end(text: str) -> str:
     return "-".join(day.isoformat().split("-")[: parts.lastindex])
 
 
-def _parse_property(text: str) -> tuple[str, str]:
+def _parse_property(text: str) -> Property:
     name, _, value = map(str.strip, text.partition("="))
     if not name or not value:
         raise RequestError(
             f"property is {one_line(text, 40)!r}; give a name and a value, "
             "such as status=open or from=ann@example.org"
         )
-    return name, value
+    return Property(name, value)
 
 
 def _require_short(what: str, texts: Sequence[str], longest: int) -> None:
@@ -198,3 +216,44 @@ def _parse_since(since: str | datetime.date) -> datetime.datetime:
         given = one_line(text, 40)
         raise RequestError(f"since is {given!r}; give a date such as 2026-03-14") from None
     return moment
+
+
+class FilterOption(NamedTuple):
+    """How a filter is given. The tool's arguments and the command's options are made from these."""
+
+    parse: Callable[[Any], object]
+    metavar: str
+    for_people: str
+    for_models: str = ""
+
+
+FILTER_OPTIONS = {
+    "path": FilterOption(
+        str,
+        "TEXT",
+        "Only this folder, file or glob; with a leading !, all but that.",
+        "A folder, file or glob; {a,b} and !not work",
+    ),
+    "tag": FilterOption(lambda tag: tag.strip().lstrip("#"), "TEXT", "Only notes with this tag."),
+    "since": FilterOption(
+        _parse_since,
+        "DATE",
+        "Only files changed on or after this date.",
+        "Changed on or after YYYY-MM-DD",
+    ),
+    "date": FilterOption(
+        _parse_period,
+        "DATE",
+        "Only files of this date: 2023-03, or 2023..2024.",
+        "The file's own date: 2023, 2023-03, 2023-03-06 or A..B",
+    ),
+    "property": FilterOption(
+        _parse_property,
+        "NAME=VALUE",
+        "Only files with this property or header.",
+        "name=value of front matter or a mail header",
+    ),
+    "links_to": FilterOption(
+        str.strip, "NOTE", "Only notes that link to this one.", "Only notes that link to this one"
+    ),
+}

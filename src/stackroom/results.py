@@ -5,13 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from stackroom.printable import counted, one_line, some_of
-
-_LONGEST_HEADINGS = 90
-_LONGEST_NOTE = 400
-_COPIES_NAMED = 3
-_COMMONEST = 10
-_LONGEST_SUMMARY_LINE = 240
+from stackroom.printable import one_line
+from stackroom.reply.text import LONGEST_NOTE, body_of, text_of_results, text_of_status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +19,6 @@ class HitPassage:
     text: str
     line: int
     page: int | None = None
-
-    def label(self) -> str:
-        """The line above its snippet."""
-        nearest_heading = one_line(self.headings.rpartition(" > ")[2], 60)
-        return f"{' · '.join(filter(None, [self.place, nearest_heading]))}:"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,33 +42,7 @@ class Hit:
 
     def body(self) -> str:
         """All that is shown below the hit's line."""
-        further = (f"{passage.label()}\n{passage.snippet}" for passage in self.passages)
-        return "\n".join(filter(None, [self.snippet, *further]))
-
-    def details(self) -> str:
-        """What follows the source on the hit's line."""
-        dated = self.dated and f"dated {self.dated}"
-        facts = [self.place, _shortened(self.headings), dated, self.date.isoformat()]
-        if self.recognised:
-            facts.append("text recognised by OCR")
-        if self.also:
-            facts.append(f"also {', '.join(self.also)}{' and more' if self.has_more else ''}")
-        if self.same_in:
-            facts.append(f"same in: {some_of(self.same_in, _COPIES_NAMED)}")
-        if self.pinned:
-            facts.append("pinned by a correction")
-        return f"(score={self.score:.2f}) {' · '.join(filter(None, facts))}"
-
-
-def _shortened(headings: str) -> str:
-    """A long trail keeps its first and its last heading."""
-    if len(headings) <= _LONGEST_HEADINGS:
-        return headings
-    first, *below = headings.split(" > ")
-    if not below:
-        return one_line(first, _LONGEST_HEADINGS)
-    between = ["…"] if len(below) > 1 else []
-    return " > ".join([one_line(first, 30), *between, one_line(below[-1], 55)])
+        return body_of(self)
 
 
 class Results(list[Hit]):
@@ -97,14 +61,10 @@ class Results(list[Hit]):
         self.offset = offset  # how many hits come before these
         self.total = total  # on all pages of a list or an exact search; None if they are ranked
         self.next_offset = next_offset  # that continues those; None on the last page
-        self.notes = [one_line(note, _LONGEST_NOTE) for note in notes]
+        self.notes = [one_line(note, LONGEST_NOTE) for note in notes]
 
     def __str__(self) -> str:
-        lines = []
-        for number, hit in enumerate(self, self.offset + 1):
-            lines.append(f"{number}. {hit.source} {hit.details()}")
-            lines += [f"   {line}" for line in hit.body().splitlines()]
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+        return text_of_results(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,18 +77,6 @@ class OverviewEntry:
     unsearched: int = 0  # files and folders
     reason: str = ""  # if it is itself not searched
     subject: str = ""  # of a mail, whose name says little
-
-    def describe(self, folder: str = "") -> str:
-        """On one line, with its name as from that folder."""
-        name = self.source.removeprefix(folder)
-        if self.reason:
-            return f"{name} (not searched: {self.reason})"
-        if not name.endswith("/"):
-            return f"{name} · {one_line(self.subject, 60)}" if self.subject else name
-        dates = " to ".join(dict.fromkeys(self.dates or ()))
-        unsearched = f"{self.unsearched:,} not searched" if self.unsearched else ""
-        facts = filter(None, [counted(self.files, "file"), dates, unsearched])
-        return f"{name} {' · '.join(facts)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,29 +92,6 @@ class Overview:
     unsearched: dict[str, int]  # by reason
     entries: tuple[OverviewEntry, ...]
     notes: tuple[str, ...] = ()
-
-    def summary(self) -> list[str]:
-        """The lines that stand above its entries."""
-        dated = f", dated {' to '.join(dict.fromkeys(self.dates))}" if self.dates else ""
-        counts = {
-            "Kinds": self.kinds,
-            "Tags": self.tags,
-            "Properties": self.properties,
-            "Not searched": self.unsearched,
-        }
-        return [
-            f"Folder {self.source} holds {counted(self.files, 'searchable file')}{dated}.",
-            *(f"{title}: {_commonest(each)}" for title, each in counts.items() if each),
-        ]
-
-
-def _commonest(counts: dict[str, int]) -> str:
-    shown: list[str] = []
-    for name, count in list(counts.items())[:_COMMONEST]:
-        if len(", ".join(shown)) < _LONGEST_SUMMARY_LINE:
-            shown.append(f"{one_line(name, 50)} ({count:,})")
-    others = len(counts) - len(shown)
-    return ", ".join(shown) + (f" and {others:,} more" if others else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,14 +109,7 @@ class Status:
     private: int = 0  # of the skipped, which `str()` does not count, since a model may read that
 
     def __str__(self) -> str:
-        counts = (
-            f"{counted(self.files, 'file')} searchable "
-            f"({self.updated:,} updated, {self.removed:,} removed), "
-            f"{counted(self.chunks, 'passage')}, {self.embedded:,} with vectors, "
-            f"{len(self.skipped) - self.private:,} skipped."
-        )
-        notes = (f"Note: {one_line(note, _LONGEST_NOTE)}" for note in self.notes)
-        return "\n".join([counts, *notes])
+        return text_of_status(self)
 
 
 @dataclass(frozen=True, kw_only=True)

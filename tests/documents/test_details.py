@@ -4,6 +4,7 @@ import pytest
 from support import sources, write
 
 from stackroom import RequestError
+from stackroom.reply.text import details_of
 from stackroom.text.own_date import own_date
 
 CLAUSE = "The tenant may end this lease with {} months of notice, given in writing to the landlord."
@@ -100,7 +101,7 @@ def test_copies_are_one_hit_but_lists_and_exact_searches_keep_each(folder, open_
     files = {name: f"# Lease\n\n{CLAUSE.format('three')}" for name in ("a.md", "old/b.md")}
     library = open_library(write(folder, files))
     (hit,) = library.search("notice")
-    assert {hit.source, *hit.same_in} == set(files) and "same in: " in hit.details()
+    assert {hit.source, *hit.same_in} == set(files) and "same in: " in details_of(hit)
     assert len(library.search(path="**")) == len(library.search("notice", exact=True)) == 2
     assert not library.search("notice", path="old")[0].same_in
     (folder / hit.same_in[0]).unlink()

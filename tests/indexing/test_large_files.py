@@ -9,12 +9,14 @@ import pytest
 from support import eventually, found, index_of, sources, write
 
 from stackroom import Document, RequestError
-from stackroom.browsing import reading
-from stackroom.browsing.excerpts import Wanted, excerpt
+from stackroom.browse import reading
+from stackroom.browse.reading import stretch_of
 from stackroom.chunking.structure import StructureChunker
 from stackroom.indexing.resting import end_of_rest
 from stackroom.indexing.streaming import StreamedRead
 from stackroom.readers import segments
+from stackroom.reply.reads import text_of_read
+from stackroom.request import Wanted
 from stackroom.storage.catalog.records import FileRecord
 from stackroom.text.decoding import decode
 
@@ -83,7 +85,7 @@ def test_any_text_is_cited_and_read_as_if_it_were_whole(folder, open_library, sm
     for offset in {1, len(lines), *(rng.randint(1, len(lines)) for _ in range(8))}:
         for column in (1, rng.randint(1, len(lines[offset - 1]) or 1)):
             limit = rng.choice([None, 1, 40])
-            expected = excerpt("a.txt", whole, Wanted(offset, limit, None, column))
+            expected = text_of_read(stretch_of("a.txt", whole, Wanted(offset, limit, None, column)))
             assert library.read("a.txt", offset, limit, column=column) == expected
     with pytest.raises(RequestError, match=f"offset from 1 to {len(lines)}"):
         library.read("a.txt", len(lines) + 1)

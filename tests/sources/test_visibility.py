@@ -60,7 +60,8 @@ def test_a_few_hidden_files_are_left_out_by_a_list_of_their_own(notes, open_libr
     pipeline, index = library._pipeline, index_of(library)
     where = pipeline.selector.select(index).where
     assert where.exclude and len(where.files) == 31
-    candidates = pipeline.search.rank(index, ["water"], where, 20).candidates
+    query = pipeline.search.parser.parse(index, ["water"], where)
+    candidates = pipeline.search.retriever.retrieve(index, query, where, 20).candidates
     assert candidates and not any("billing" in each.document.source for each in candidates)
     assert set(sources(library.search("water", 2))) == {"home/bread.md", "home/garden.txt"}
 
@@ -73,11 +74,11 @@ def test_a_hidden_file_that_is_edited_during_a_search_is_not_shown(
     retriever = scoped._pipeline.search.retriever
     retrieve = retriever.retrieve
 
-    def after_an_edit(*arguments):
+    def after_an_edit(*arguments, **options):
         """By now the search has made its list of hidden segments, which the edit outdates."""
         write(notes, {"billing/late.md": "The secret fee is nine."})
         everything.reindex()
-        return retrieve(*arguments)
+        return retrieve(*arguments, **options)
 
     monkeypatch.setattr(retriever, "retrieve", after_an_edit)
     reply = str(scoped.search("secret fee"))

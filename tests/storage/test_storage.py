@@ -26,8 +26,8 @@ from support import (
 )
 
 from stackroom import Document, Library, StorageError, UnreadableError
-from stackroom.query import ranking
 from stackroom.readers.worker import worker
+from stackroom.search.score import signals
 from stackroom.storage.catalog import passage_maker, queue
 from stackroom.storage.catalog.records import Tier
 from stackroom.storage.keywords import keywords
@@ -267,7 +267,7 @@ def test_clean_tells_indexes_of_one_folder_apart(notes, open_library):
 def test_a_bug_in_a_search_does_not_discard_the_index(notes, open_library, monkeypatch):
     library = open_library(notes)
     index = index_of(library)
-    monkeypatch.setattr(ranking.statistics, "median", lambda values: int("no number"))
+    monkeypatch.setattr(signals.statistics, "median", lambda values: int("no number"))
     with pytest.raises(ValueError, match="no number"):
         library.search("fee")
     assert index_of(library) is index

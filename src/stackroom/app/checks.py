@@ -74,7 +74,7 @@ def _backend(pipeline: Pipeline) -> _Finding:
 
 
 def _reranker(pipeline: Pipeline) -> _Finding:
-    reranking = pipeline.search.retriever.reranking
+    reranking = pipeline.search.scorer.reranking
     if reranking:
         reranking.logits("ready", ["ready"])
     return "ok", pipeline.settings.reranker_url or pipeline.settings.reranker

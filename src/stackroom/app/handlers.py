@@ -6,20 +6,21 @@ from dataclasses import replace
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from stackroom.app.health import Health
-from stackroom.app.health_notes import health_notes
 from stackroom.app.pipeline import Pipeline
-from stackroom.browsing import reading
-from stackroom.browsing.excerpts import Wanted
-from stackroom.browsing.overview import folder_named, overview_of
-from stackroom.browsing.overview_text import overview_text
+from stackroom.browse import reading
+from stackroom.browse.overview import caveats_on, folder_named, overview_of
 from stackroom.corrections.spots import Spot, with_words
-from stackroom.documents.inventory import below
-from stackroom.documents.unsearched import notes_on_discarded
 from stackroom.errors import PartError, RequestError
-from stackroom.query.question import Question
-from stackroom.request import SearchRequest
+from stackroom.indexing.health import Health
+from stackroom.reply.health import health_notes
+from stackroom.reply.hits import listed_results, ranked_results
+from stackroom.reply.occurrences import exact_results
+from stackroom.reply.overviews import overview_text
+from stackroom.reply.reads import text_of_read
+from stackroom.reply.wording import notes_on
+from stackroom.request import SearchRequest, Wanted
 from stackroom.results import Overview, Results, Status
+from stackroom.search.parse.question import Question
 from stackroom.sources.gate.gate import OUT_OF_SCOPE, View
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.database import retried_if_replaced
@@ -62,21 +63,19 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
         index = pipeline.indexes.get()
         # Taken first, so that a file which is indexed during the search does not go unmentioned.
         health = pipeline.monitor.health(index)
-
-        def notes() -> list[str]:
-            embedded = pipeline.monitor.embedded(index)  # the search may have loaded the embedder
-            return health_notes(replace(health, embedded=embedded), pipeline.folders)
-
         faults: list[str] = []
         if request.is_ranked:
-            results, found = pipeline.search.run(index, request, notes)
-            faults = found.faults
+            answer = pipeline.search.run(index, request)
+            faults += answer.ranking.faults
+            embedded = pipeline.monitor.embedded(index)  # the search may have loaded the embedder
+            notes = health_notes(replace(health, embedded=embedded), pipeline.folders)
+            results = ranked_results(answer, request.offset, notes)
         elif request.is_exact:
-            results = pipeline.exact.run(
-                index, request, _text_notes(pipeline, health), health.is_watched
-            )
+            found = pipeline.exact.run(index, request, health.is_watched)
+            results = exact_results(found, request, _text_notes(pipeline, health))
         else:
-            results = pipeline.lists.run(index, request, _text_notes(pipeline, health))
+            listing = pipeline.lists.run(index, request)
+            results = listed_results(listing, request, _text_notes(pipeline, health))
 
     causes = faults or list(filter(None, [health.text_fault, health.vector_fault]))
     query = request.query if pipeline.settings.log_queries else None
@@ -93,7 +92,7 @@ def _text_notes(pipeline: Pipeline, health: Health) -> list[str]:
 
 @_through_the_gate
 def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
-    reading.check_counts(wanted)
+    wanted.check()
     pipeline.waiting.before_search()
     with pipeline.priority.searching():
         index = pipeline.indexes.get()
@@ -103,7 +102,7 @@ def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
         if folder:
             return overview_text(folder, wanted)
         document = pipeline.documents.find(index, source)
-        return reading.read(index, pipeline.documents, document, wanted)
+        return text_of_read(reading.read(index, pipeline.documents, document, wanted))
 
 
 @_through_the_gate
@@ -125,9 +124,8 @@ def _overview(pipeline: Pipeline, index: Index, source: str) -> Overview | None:
     )
     if folder is None:
         return None
-    discarded = len(below(inventory.discarded, folder))
-    notes = notes_on_discarded(discarded) + _text_notes(pipeline, health)
-    return overview_of(inventory, skipped, folder, notes)
+    notes = notes_on(caveats_on(inventory, skipped, folder)) + _text_notes(pipeline, health)
+    return replace(overview_of(inventory, skipped, folder), notes=tuple(notes))
 
 
 @retried_if_replaced

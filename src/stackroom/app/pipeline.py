@@ -9,16 +9,16 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from stackroom import plugins
-from stackroom.app.health import HealthMonitor
 from stackroom.app.part_maker import PartMaker
-from stackroom.browsing.exact import ExactSearch
-from stackroom.browsing.listing import Lists
+from stackroom.browse.exact import ExactSearch
+from stackroom.browse.listing import Lists
 from stackroom.containers.kinds import Containers
 from stackroom.corrections.rules import Corrections
 from stackroom.documents.documents import Documents
 from stackroom.documents.hidden import HiddenFinder
 from stackroom.documents.selection import Selector
 from stackroom.errors import PartError, StackroomError, StorageError
+from stackroom.indexing.health import HealthMonitor
 from stackroom.indexing.indexer import Indexer, IndexerParts
 from stackroom.indexing.preparing import Preparer
 from stackroom.indexing.priority import SearchPriority
@@ -30,15 +30,16 @@ from stackroom.indexing.tally import Tally
 from stackroom.indexing.waiting import Waiting
 from stackroom.models import model_cache
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
-from stackroom.query.freshness import Freshness
-from stackroom.query.on_demand import OnDemand
-from stackroom.query.ranking import fuse_by_rank, fuse_by_sum
-from stackroom.query.reranking import Reranking
-from stackroom.query.retrieval import Retriever
-from stackroom.query.search import Search
 from stackroom.readers.limits import Limits
 from stackroom.readers.ocr.scans import ocr_advice
 from stackroom.readers.parser import CustomReader, Parser
+from stackroom.search.parse.query import QueryParser
+from stackroom.search.retrieve.retriever import Retriever
+from stackroom.search.score.reranking import Reranking
+from stackroom.search.score.scorer import Scorer
+from stackroom.search.score.signals import SIGNALS
+from stackroom.search.search import Search
+from stackroom.search.select.freshness import Freshness
 from stackroom.settings import Settings, local_model
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
@@ -129,13 +130,7 @@ class Pipeline:
         freshness = Freshness(self.documents, self._passages)
         self.lists = Lists(self.selector, freshness)
         self.exact = ExactSearch(self.selector, self.documents)
-        self.search = Search(
-            self.selector,
-            self._make_retriever(),
-            freshness,
-            self.corrections,
-            settings.min_similarity,
-        )
+        self.search = self._make_search(freshness)
 
     def has_index(self) -> bool:
         """Whether these folders have been indexed under these settings, by any release."""
@@ -160,7 +155,7 @@ class Pipeline:
         if local_model(self.settings, "embedder"):
             with suppress(StackroomError):
                 self.vectors.open(self.indexes.get()).embedder.embed_query("ready")
-        reranking = self.search.retriever.reranking
+        reranking = self.search.scorer.reranking
         if reranking and local_model(self.settings, "reranker"):
             with suppress(StackroomError):
                 reranking.logits("ready", ["ready"])
@@ -204,7 +199,7 @@ class Pipeline:
         )
         return Indexer(parts, self.threads, self.closed)
 
-    def _make_retriever(self) -> Retriever:
+    def _make_search(self, freshness: Freshness) -> Search:
         """Our own embedders and backends have no time budget: if they are slow, the machine is."""
         settings, given = self.settings, self._given
         is_in_process = local_model(settings, "embedder") or settings.embedder == "hashing"
@@ -223,16 +218,15 @@ class Pipeline:
                 lambda: given.reranker or self._maker.reranker(),
                 TimeBudget("reranker", settings.time_budget, self.threads),
             )
-        return Retriever(
-            self.vectors,
-            self.threads,
-            TimeBudget(
-                "embedder", embedder_seconds, self.threads, self._maker.embedder_may_be_loading
-            ),
-            TimeBudget("backend", backend_seconds, self.threads),
-            fuse_by_sum if settings.fusion == "sum" else fuse_by_rank,
-            reranking,
-            OnDemand(settings.search_embed_seconds, self.threads),
+        may_be_loading = self._maker.embedder_may_be_loading
+        embedder_budget = TimeBudget("embedder", embedder_seconds, self.threads, may_be_loading)
+        return Search(
+            self.selector,
+            QueryParser(self.vectors, self.threads, embedder_budget, settings.search_embed_seconds),
+            Retriever(self.threads, TimeBudget("backend", backend_seconds, self.threads)),
+            Scorer(SIGNALS[settings.fusion], reranking, settings.min_similarity),
+            freshness,
+            self.corrections,
         )
 
     def _identity_of(self, limits: Limits, chunker: Chunker, custom: Sequence[CustomReader]) -> str:

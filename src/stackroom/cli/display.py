@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from stackroom.reply.text import details_of, line_of, summary_of
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -69,7 +71,9 @@ def print_results(
 
     for number, hit in enumerate(results, results.offset + 1):
         link = Style(bold=True, color="cyan", link=Path(library.path(hit.source)).as_uri())
-        console.print(Text.assemble(f"{number}. ", (hit.source, link), " ", (hit.details(), "dim")))
+        console.print(
+            Text.assemble(f"{number}. ", (hit.source, link), " ", (details_of(hit), "dim"))
+        )
         body = Text(hit.body())
         for start, end in library.highlights(query, hit.body()):
             body.stylize("bold yellow", start, end)
@@ -80,7 +84,7 @@ def print_results(
 
 
 def print_tree(overview: Overview, library: Library, depth: int, limit: int) -> None:
-    click.echo("\n".join(overview.summary()))
+    click.echo("\n".join(summary_of(overview)))
     for line in _branches(overview, library, depth, limit):
         click.echo(line)
     for note in overview.notes:
@@ -91,7 +95,7 @@ def _branches(overview: Overview, library: Library, depth: int, limit: int) -> I
     left_over = len(overview.entries) - limit
     for entry in overview.entries[:limit]:
         is_last = entry is overview.entries[-1]
-        yield f"{'└── ' if is_last else '├── '}{entry.describe(overview.source.lstrip('/'))}"
+        yield f"{'└── ' if is_last else '├── '}{line_of(entry, overview)}"
         if depth > 1 and entry.source.endswith("/") and not entry.reason:
             inner = _branches(library.overview(entry.source), library, depth - 1, limit)
             yield from (f"{'    ' if is_last else '│   '}{line}" for line in inner)

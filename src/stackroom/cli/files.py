@@ -1,5 +1,6 @@
 """The commands that search, read and index."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,9 +19,16 @@ from stackroom.cli.options import (
 )
 from stackroom.errors import PartError
 from stackroom.printable import counted, visible
+from stackroom.request import FILTER_OPTIONS, Filters, SearchRequest
 
 _SHOWN_PER_REASON = 5
-_FILTERS = ("path", "tag", "since", "date", "property", "links_to")
+
+
+def _with_filters(command: Callable[..., None]) -> Callable[..., None]:
+    for name, option in reversed(FILTER_OPTIONS.items()):
+        flag = f"--{name.replace('_', '-')}"
+        command = click.option(flag, metavar=option.metavar, help=option.for_people)(command)
+    return command
 
 
 @click.command(epilog=examples('search "late fee" ~/notes', 'search "" ~/notes --tag recipe'))
@@ -29,12 +37,7 @@ _FILTERS = ("path", "tag", "since", "date", "property", "links_to")
 @click.option("--exact", is_flag=True, help="Show every line that holds this very text.")
 @click.option("--limit", default=5, metavar="N", help="How many hits: 20 at most, or 200 unranked.")
 @click.option("--offset", default=0, metavar="N", help="How many hits to skip.")
-@click.option("--path", help="Only this folder, file or glob; with a leading !, all but that.")
-@click.option("--tag", help="Only notes with this tag.")
-@click.option("--since", metavar="DATE", help="Only files changed on or after this date.")
-@click.option("--date", metavar="DATE", help="Only files of this date: 2023-03, or 2023..2024.")
-@click.option("--property", metavar="NAME=VALUE", help="Only files with this property or header.")
-@click.option("--links-to", metavar="NOTE", help="Only notes that link to this one.")
+@_with_filters
 @click.option(
     "--wait",
     type=click.FloatRange(0),
@@ -54,9 +57,7 @@ def search(
     **options: Any,
 ) -> None:
     """Bring the index up to date, and search it."""
-    from stackroom.request import Filters, SearchRequest
-
-    filters = {name: options.pop(name) for name in _FILTERS}
+    filters = {name: options.pop(name) for name in FILTER_OPTIONS}
     with sealed_library(options) as library:
         # A bad request fails before any indexing.
         request = SearchRequest.checked(

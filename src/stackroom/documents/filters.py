@@ -1,11 +1,15 @@
-"""What each filter of a request lets through."""
+"""What each filter of a request lets through. `FILTERS`, at the end, has a row for each."""
 
+import datetime
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
+from stackroom.documents.links import Links
 from stackroom.errors import RequestError
+from stackroom.request import Filters, Period, Property
 from stackroom.sources.globs import brace_readings, is_glob, matcher
 from stackroom.storage.catalog.details import comparable, comparable_value
 from stackroom.storage.catalog.records import DocumentRecord
@@ -16,9 +20,24 @@ _extension = re.compile(r"(?<=\.)[A-Za-z\d]{1,10}$")
 _PEOPLE = ("from", "to", "cc", "bcc", "reply-to", "sender")
 
 
+DocumentTest = Callable[[DocumentRecord], bool]
+
+
+def path_test(path: str, links: Links) -> Callable[[str], bool]:
+    """A test of sources. A leading `!` turns it round, unless a file or folder has that name."""
+    as_written = _pattern_test(path)
+    if not path.startswith("!"):
+        return as_written
+    sources = (document.source for document in links.inventory.documents)
+    if any(as_written(source) for source in sources if "!" in source):
+        return as_written
+    is_left_out = _pattern_test(path[1:])
+    return lambda source: not is_left_out(source)
+
+
 @lru_cache(maxsize=4)
-def path_test(path: str) -> Callable[[str], bool]:
-    """A test of sources. Braces give alternatives, but a name that has braces matches too."""
+def _pattern_test(path: str) -> Callable[[str], bool]:
+    """Braces give alternatives, but a name that has braces matches too."""
     try:
         patterns = brace_readings(composed(path))
     except ValueError as error:
@@ -69,7 +88,12 @@ def _with_lower_extension(path: str) -> str:
     return path if "/" in extension or not dot else f"{stem}.{extension.lower()}"
 
 
-def tag_test(tag: str) -> Callable[[DocumentRecord], bool]:
+def _by_path(path: str, links: Links) -> DocumentTest:
+    is_in_path = path_test(path, links)
+    return lambda document: is_in_path(document.source)
+
+
+def _by_tag(tag: str, _: Links) -> DocumentTest:
     """A tag also finds those nested under it, as `project` does `project/alpha`."""
     wanted = f"{composed(tag).casefold()}/"
 
@@ -80,16 +104,57 @@ def tag_test(tag: str) -> Callable[[DocumentRecord], bool]:
     return lambda document: bool(document.tags) and test(document)
 
 
-def property_test(name: str, value: str) -> Callable[[str], bool]:
-    """A test of a document's properties, as they are stored."""
-    name, value = comparable(name), comparable_value(value)
+def _by_change(since: datetime.datetime, _: Links) -> DocumentTest:
+    moment = since.timestamp()
+    return lambda document: document.modified >= moment
+
+
+def _by_date(period: Period, _: Links) -> DocumentTest:
+    return lambda document: period.overlaps(document.date)
+
+
+def _by_link(target: str, links: Links) -> DocumentTest:
+    linking = {each.id for each in links.linking_to(target)}
+    return lambda document: document.id in linking
+
+
+def _by_property(property: Property, links: Links) -> DocumentTest:
+    name, value = comparable(property.name), comparable_value(property.value)
     wanted = f"{re.escape(value)}$"
     if name in _PEOPLE:
         wanted = rf".*?(?<![\w.+-]){re.escape(value.removeprefix('@'))}(?![\w-]|\.\w)"
     line = re.compile(f"^{re.escape(name)}={wanted}", re.MULTILINE)
-    return lambda lines: line.search(lines) is not None
+    properties = links.inventory.properties
+    return lambda document: line.search(properties.get(document.id, "")) is not None
 
 
 def composed(text: str) -> str:
     """macOS stores an accent apart from its letter, and keyboards type the two as one."""
     return unicodedata.normalize("NFC", text)
+
+
+class Filter(NamedTuple):
+    make_test: Callable[[Any, Links], DocumentTest]  # of its value, and all visible documents
+    needs_text: bool  # so that nothing can be said of a file that was not read
+
+
+# The quickest comes first.
+FILTERS = {
+    "links_to": Filter(_by_link, needs_text=True),
+    "property": Filter(_by_property, needs_text=True),
+    "since": Filter(_by_change, needs_text=False),
+    "tag": Filter(_by_tag, needs_text=True),
+    "date": Filter(_by_date, needs_text=False),
+    "path": Filter(_by_path, needs_text=False),
+}
+
+
+def tests_for(filters: Filters, links: Links) -> list[DocumentTest]:
+    given = filters.given()
+    return [each.make_test(given[name], links) for name, each in FILTERS.items() if name in given]
+
+
+def for_unread_files(filters: Filters) -> Filters:
+    """Just those that can be applied without a file's text."""
+    given = filters.given()
+    return Filters(**{name: given[name] for name in given if not FILTERS[name].needs_text})

@@ -5,26 +5,24 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from stackroom.documents.filters import composed, path_test, property_test, tag_test
+from stackroom.documents.filters import DocumentTest, composed, for_unread_files, tests_for
 from stackroom.documents.hidden import Hidden, HiddenFinder
 from stackroom.documents.inventory import Inventory, Skipped
 from stackroom.documents.links import Links
 from stackroom.documents.names import NameFinder
 from stackroom.parts import FileFilter
 from stackroom.readers.mail.folders import discarding_tag, is_discarded
-from stackroom.request import Filters
+from stackroom.request import NO_FILTERS, Filters
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
 from stackroom.storage.catalog.queue import Cause
 from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
 
-_NO_FILTERS = Filters()
 _REMEMBERED_SELECTIONS = 16
 _LONG_QUEUE = 500
 _LONG_QUEUE_SECONDS = 5
 _Value = TypeVar("_Value")
-DocumentTest = Callable[[DocumentRecord], bool]
 
 
 class Selection(NamedTuple):
@@ -67,6 +65,7 @@ class Selector:
         self._skipped = _Remembered[Skipped]()
         self._scanned_pages = _Remembered[int]()
         self._queued_names = _Remembered[NameFinder]()
+        self._made_tests = _Remembered[list[DocumentTest]]()
         self._chosen = _Remembered[list[DocumentRecord]]()
         self._selections = _Remembered[Selection]()
 
@@ -108,7 +107,7 @@ class Selector:
             return []
         return _passing(self.inventory(index).discarded, self._tests(index, filters))
 
-    def select(self, index: Index, filters: Filters = _NO_FILTERS) -> Selection:
+    def select(self, index: Index, filters: Filters = NO_FILTERS) -> Selection:
         """The segments to search. A file may change meanwhile, so give each hit `test_for` too."""
         if not any(filters) and self._hidden.hidden_in(index.catalog) == Hidden():
             totals = index.catalog.totals()
@@ -119,10 +118,7 @@ class Selector:
 
     def test_for(self, index: Index, filters: Filters) -> DocumentTest:
         """A test of whether a document is visible and passes the filters."""
-        tests = self._tests(index, filters._replace(property=None, links_to=None))
-        if filters.property or filters.links_to:
-            ids = {document.id for document in self.chosen(index, filters)}
-            tests.append(lambda document: document.id in ids)
+        tests = self._tests(index, filters).copy()
         if not _asks_for_discarded(filters):
             tests.append(lambda document: not is_discarded(document.source, document.tags))
         tests.append(lambda document: self._gate.view().shows(document.source))
@@ -132,10 +128,9 @@ class Selector:
         self, index: Index, filters: Filters, skipped: Sequence[DocumentRecord]
     ) -> list[DocumentRecord]:
         """Those of some skipped files that may pass the filters. What they say is unknown."""
-        by_name = Filters(path=filters.path, since=filters.since, date=filters.date)
-        return _passing(skipped, self._tests(index, by_name)) if skipped else []
+        return _passing(skipped, self._tests(index, for_unread_files(filters))) if skipped else []
 
-    def unread(self, index: Index, filters: Filters = _NO_FILTERS) -> list[DocumentRecord]:
+    def unread(self, index: Index, filters: Filters = NO_FILTERS) -> list[DocumentRecord]:
         return self.skipped_passing(index, filters, self.skipped(index).unread)
 
     def scanned_pages(self, index: Index) -> int:
@@ -168,37 +163,10 @@ class Selector:
         return len(chosen) == 1 and composed(chosen[0].source) == composed(filters.path or "")
 
     def _tests(self, index: Index, filters: Filters) -> list[DocumentTest]:
-        """One for each filter that is given, the quickest first."""
-        tests: list[DocumentTest] = []
-        if filters.links_to:
-            linking = {each.id for each in self.links(index).linking_to(filters.links_to)}
-            tests.append(lambda document: document.id in linking)
-        if filters.property:
-            has_it, properties = property_test(*filters.property), self.inventory(index).properties
-            tests.append(lambda document: has_it(properties.get(document.id, "")))
-        if filters.since:
-            since = filters.since.timestamp()
-            tests.append(lambda document: document.modified >= since)
-        if filters.tag:
-            tests.append(tag_test(filters.tag))
-        if filters.date:
-            period = filters.date
-            tests.append(lambda document: period.overlaps(document.date))
-        if filters.path:
-            is_in_path = self.path_test(index, filters.path)
-            tests.append(lambda document: is_in_path(document.source))
-        return tests
-
-    def path_test(self, index: Index, path: str) -> Callable[[str], bool]:
-        """A leading `!` turns it round, unless there is a file or folder of that very name."""
-        as_written = path_test(path)
-        if not path.startswith("!"):
-            return as_written
-        sources = (document.source for document in self.inventory(index).documents)
-        if any(as_written(source) for source in sources if "!" in source):
-            return as_written
-        is_left_out = path_test(path[1:])
-        return lambda source: not is_left_out(source)
+        if not any(filters):
+            return []
+        version = self.version(index)
+        return self._made_tests.get(version, lambda: tests_for(filters, self.links(index)), filters)
 
     def _select(self, index: Index, filters: Filters) -> Selection:
         chosen = self.chosen(index, filters)

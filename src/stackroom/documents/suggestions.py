@@ -2,9 +2,10 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
+from stackroom.caveats import Caveat, NoFileFits, Suggestion, Topic
 from stackroom.documents.filters import PATH_EXAMPLES
 from stackroom.documents.inventory import Inventory
 from stackroom.documents.links import link_in
@@ -45,32 +46,30 @@ def _nearest(name: str, names: Mapping[str, object]) -> list[str]:
     return list(dict.fromkeys([*same, *holding[:_SUGGESTED], *alike]))
 
 
-def no_match_notes(selector: Selector, index: Index, filters: Filters) -> list[str]:
+def when_no_file_fits(selector: Selector, index: Index, filters: Filters) -> list[Caveat]:
     """For filters that let no document through. Raises `RequestError` for a broken glob."""
     if not any(filters):
         return []
     inventory = selector.inventory(index)
-    advice = []
-    if filters.path and not selector.chosen(index, Filters(path=filters.path)):
-        advice.append(_for_path(inventory, filters.path))
-    if filters.tag and not selector.chosen(index, Filters(tag=filters.tag)):
+    given = filters.given()
+    in_vain = {name for name in given if not selector.chosen(index, Filters(**{name: given[name]}))}
+    suggestions = []
+    if "path" in in_vain:
+        suggestions.append(_for_path(inventory, given["path"]))
+    if "tag" in in_vain:
         tags = (tag for each in inventory.documents for tag in each.tags.casefold().splitlines())
-        advice.append(_among("Tags in use", filters.tag, tags))
-    if filters.property and not selector.chosen(index, Filters(property=filters.property)):
-        advice.append(_for_property(inventory, *filters.property))
-    if filters.links_to and not selector.links(index).sources_named(filters.links_to):
-        advice.append(_listed("Nearest names", nearest_sources(inventory, filters.links_to)))
-    if (
-        filters.date
-        and inventory.documents
-        and not selector.chosen(index, Filters(date=filters.date))
-    ):
+        suggestions.append(Suggestion(Topic.TAGS, _likeliest(given["tag"], tags)))
+    if "property" in in_vain:
+        suggestions.append(_for_property(inventory, *given["property"]))
+    if "links_to" in in_vain and not selector.links(index).sources_named(given["links_to"]):
+        suggestions.append(Suggestion(Topic.NAMES, nearest_sources(inventory, given["links_to"])))
+    if "date" in in_vain and inventory.documents:
         dates = [document.date for document in inventory.documents]
-        advice.append(f"The files are dated {min(dates)} to {max(dates)}.")
-    return [f"No indexed file matches {filters.describe()}.", *filter(None, advice)]
+        suggestions.append(Suggestion(Topic.DATES, [min(dates), max(dates)]))
+    return [NoFileFits(filters), *(each for each in suggestions if each.examples)]
 
 
-def _for_path(inventory: Inventory, path: str) -> str:
+def _for_path(inventory: Inventory, path: str) -> Suggestion:
     if path.count("{") != path.count("}") or path.count("[") > path.count("]"):
         raise RequestError(
             f"path {one_line(path, 60)!r} has a bracket that is not closed; "
@@ -82,34 +81,32 @@ def _for_path(inventory: Inventory, path: str) -> str:
         rest = path.removeprefix(fixed)
         paths = [source.rstrip("/") + rest for source in nearest if not rest or source[-1] == "/"]
         top = [folder for folder in inventory.folders if "/" not in folder]
-        return _listed("Nearest paths", paths) or _listed("Folders include", top[:_SUGGESTED])
+        return (
+            Suggestion(Topic.PATHS, paths) if paths else Suggestion(Topic.FOLDERS, top[:_SUGGESTED])
+        )
     name = path.rpartition("/")[2]
     there = [each.source for each in inventory.documents if each.source.startswith(fixed)]
     if fixed and is_glob(name) and "**" not in path:
         deeper = (source for source in there if source.count("/") > path.count("/"))
         if any(source.endswith(name.rpartition("*")[2]) for source in deeper):
-            return f"To look in subfolders too, use {fixed}/**/{name}."
+            return Suggestion(Topic.SUBFOLDERS, [f"{fixed}/**/{name}"])
     kinds = (f"*{posixpath.splitext(source)[1].lower()}" for source in there)
-    return _among("Kinds of file there", "", kinds)
+    return Suggestion(Topic.KINDS, _likeliest("", kinds))
 
 
-def _for_property(inventory: Inventory, name: str, value: str) -> str:
+def _for_property(inventory: Inventory, name: str, value: str) -> Suggestion:
     lines = (line for lines in inventory.properties.values() for line in lines.splitlines())
     pairs = [line.partition("=")[::2] for line in lines]
     name = comparable(name)
     values = [own_value for own_name, own_value in pairs if own_name == name]
     if values:
-        return _among(f"Values of {name} include", value, values)
-    return _among("Properties in use", name, (own_name for own_name, _ in pairs))
+        return Suggestion(Topic.VALUES, _likeliest(value, values), name)
+    return Suggestion(Topic.PROPERTIES, _likeliest(name, (own_name for own_name, _ in pairs)))
 
 
-def _among(title: str, given: str, occurrences: Iterable[str]) -> str:
+def _likeliest(given: str, occurrences: Iterable[str]) -> list[str]:
     """Those most like what was given, and then the commonest."""
     counts = Counter(occurrences)
     commonest = [each for each, _ in counts.most_common(_SUGGESTED)]
     likely = list(dict.fromkeys([*_nearest(comparable(given), counts), *commonest]))
-    return _listed(title, [one_line(each, 60) for each in likely[:_SUGGESTED]])
-
-
-def _listed(title: str, items: Sequence[str]) -> str:
-    return f"{title}: {', '.join(items)}." if items else ""
+    return [one_line(each, 60) for each in likely[:_SUGGESTED]]

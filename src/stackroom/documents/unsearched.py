@@ -1,15 +1,17 @@
-"""The notes that keep "not searched" from passing for "not there"."""
+"""The caveats that keep "not searched" from passing for "not there"."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
+from stackroom.caveats import FILES_NAMED, Caveat, NeedsOcr, NotSearched, Omission
+from stackroom.documents.filters import for_unread_files, path_test
 from stackroom.documents.names import NameMatch
 from stackroom.documents.selection import Selector
-from stackroom.printable import counted, one_line, some_of
+from stackroom.printable import one_line
 from stackroom.readers.formats import is_markdown
-from stackroom.readers.mail.folders import DISCARDING_TAGS
 from stackroom.request import Filters
 from stackroom.sources.globs import fixed_part
 from stackroom.sources.skips import OUTSIDE_LINK, SkipKind
@@ -17,7 +19,6 @@ from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
 from stackroom.text.language import DEFAULT
 
-_NAMED = 3
 _STILL_QUEUED = "still to be indexed"
 _LONGEST_QUESTION_OF_ONE_NAME = 4  # in words
 
@@ -51,95 +52,83 @@ class Unsearched:
         self._skipped = self.selector.skipped(self.index)
         self._named: set[str] = set()
         path = self.filters.path
-        self._is_in_path = self.selector.path_test(self.index, path) if path else bool
+        self._is_in_path = path_test(path, self.selector.links(self.index)) if path else bool
         self._has_advised = False
 
-    def notes_on_matching_names(
-        self, wordings: Sequence[str], language: str = DEFAULT
-    ) -> list[str]:
-        """Names what was not read but is called as the query asks, whatever the hits are."""
+    def namesakes(self, wordings: Sequence[str], language: str = DEFAULT) -> list[Caveat]:
+        """What was not read but is called as the query asks, whatever the hits are."""
         namesakes = self._skipped_namesakes(wordings, language)
         namesakes += self._queued_namesakes(wordings, language)
         fitting = sorted(
             filter(_Namesake.fits, namesakes),
             key=lambda each: (-each.match.words, -each.match.share_of_name, each.match.source),
         )
-        named = {each.match.source: f"{each.match.source} ({each.reason})" for each in fitting}
-        self._named.update(list(named)[:_NAMED])
-        if not named:
+        reasons = {each.match.source: each.reason for each in fitting}
+        if not reasons:
             return []
-        others = " and others" if len(named) > _NAMED else ""
-        listed = "; ".join(list(named.values())[:_NAMED])
-        entries = filter(None, map(self._skipped.by_source.get, list(named)[:_NAMED]))
-        return [f"Not read, though its name matches: {listed}{others}.", *self._advice(entries)]
+        named = dict(islice(reasons.items(), FILES_NAMED))
+        self._named.update(named)
+        entries = filter(None, map(self._skipped.by_source.get, named))
+        return [NotSearched(Omission.NAMESAKE, len(reasons), named), *self._advice(entries)]
 
-    def notes_on_unread(self) -> list[str]:
+    def unread(self) -> list[Caveat]:
         """For a search that finds nothing good: the documents and linked folders in its range."""
-        notes = []
+        caveats: list[Caveat] = []
         unread = self.selector.unread(self.index, self.filters)
         if self.filters.tag or self.filters.links_to:  # only notes have these
             unread = [each for each in unread if is_markdown(each.source) or each.source[-1] == "/"]
         if any(entry.source not in self._named for entry in unread):
-            count = counted(len(unread), "file")
-            notes.append(f"{count} could not be read, and so not searched: {_listed(unread)}")
-        notes += notes_on_discarded(len(self.selector.discarded(self.index, self.filters)))
-        in_part, scan_notes = self._with_unread_scans()
-        notes += scan_notes
-        notes += self._advice([*unread, *in_part])
+            caveats.append(_with_reasons(Omission.UNREADABLE, unread))
+        caveats += _any(Omission.DISCARDED, self.selector.discarded(self.index, self.filters))
+        waiting, with_scanned_attachments = self._with_unread_scans()
+        caveats += _any(Omission.WAITING_FOR_OCR, waiting)
+        caveats += _any(Omission.SCANNED_ATTACHMENT, with_scanned_attachments)
+        caveats += self._advice([*unread, *waiting])
         outside = [entry for entry in self._skipped.entries if entry.reason == OUTSIDE_LINK]
-        in_range = self.selector.skipped_passing(self.index, self.filters, outside)
-        links = [entry.source for entry in in_range if entry.source not in self._named]
-        if links:
-            notes.append(f"Links are not followed, so not searched: {some_of(links, _NAMED)}.")
-        self._named.update(entry.source for entry in (*unread, *in_range))
+        links = self._not_yet_named(outside)
+        caveats += _any(Omission.OUTSIDE_LINK, links)
+        self._named.update(entry.source for entry in (*unread, *links))
 
         above = self._skipped.holding(fixed_part(self.filters.path or ""))
         if above and above.source not in self._named:
             self._named.add(above.source)
-            notes.append(f"{above.source} is not searched: {above.reason}.")
-        return notes
-
-    def notes_on_all_skipped(self) -> list[str]:
-        """For a reply that claims to be whole: everything in its range that was skipped."""
-        notes = self.notes_on_unread()
-        if self.filters.tag or self.filters.property or self.filters.links_to:
-            return notes
-        others = [
-            entry
-            for entry in self.selector.skipped_passing(
-                self.index, self.filters, self._skipped.entries
+            caveats.append(
+                NotSearched(Omission.SKIPPED_FOLDER, 1, {above.source: above.reason or ""})
             )
-            if entry.source not in self._named
-        ]
+        return caveats
+
+    def all_skipped(self) -> list[Caveat]:
+        """For a reply that claims to be whole: everything in its range that was skipped."""
+        caveats = self.unread()
+        if for_unread_files(self.filters) != self.filters:
+            return caveats
+        others = self._not_yet_named(self._skipped.entries)
         if others:
             others.sort(key=lambda entry: entry.skip is SkipKind.IGNORED)
-            notes.append(f"Not searched ({len(others):,}): {_listed(others)}")
-        return notes + self._advice(others[:_NAMED])
+            caveats.append(_with_reasons(Omission.SKIPPED, others))
+        return caveats + self._advice(others[:FILES_NAMED])
 
-    def _with_unread_scans(self) -> tuple[list[DocumentRecord], list[str]]:
-        """The searchable documents with pages that wait for OCR, and the notes on all scans."""
+    def _not_yet_named(self, skipped: Sequence[DocumentRecord]) -> list[DocumentRecord]:
+        """Those that are in the request's range, too."""
+        in_range = self.selector.skipped_passing(self.index, self.filters, skipped)
+        return [entry for entry in in_range if entry.source not in self._named]
+
+    def _with_unread_scans(self) -> tuple[list[DocumentRecord], list[DocumentRecord]]:
+        """The searchable documents with pages that wait for OCR, and those with scans attached."""
         inner = self.index.catalog.with_inner_scans()
         if not inner and not self.selector.scanned_pages(self.index):
             return [], []
         chosen = self.selector.chosen(self.index, self.filters)
         waiting = [each for each in chosen if each.scanned_pages]
-        by_note = {
-            "Scanned pages are not searched until OCR has read them": waiting,
-            "Scanned attachments are not searched": [each for each in chosen if each.id in inner],
-        }
-        return waiting, [
-            f"{note}: {some_of([each.source for each in documents], _NAMED)}."
-            for note, documents in by_note.items()
-            if documents
-        ]
+        return waiting, [each for each in chosen if each.id in inner]
 
-    def _advice(self, named: Iterable[DocumentRecord]) -> list[str]:
+    def _advice(self, named: Iterable[DocumentRecord]) -> list[Caveat]:
         """How to get OCR, once, if that would read any of these."""
         advice = self.selector.ocr_advice
         if not advice or self._has_advised or not any(each.scanned_pages for each in named):
             return []
         self._has_advised = True
-        return [advice]
+        return [NeedsOcr(advice)]
 
     def _skipped_namesakes(self, wordings: Sequence[str], language: str) -> list[_Namesake]:
         skipped = self._skipped
@@ -167,10 +156,13 @@ class Unsearched:
         ]
 
 
-def notes_on_discarded(messages: int) -> list[str]:
-    count, tags = counted(messages, "message"), " or ".join(DISCARDING_TAGS)
-    note = f"Left out: {count} in spam or trash. To search those, give {tags} as tag."
-    return [note] if messages else []
+def _any(why: Omission, documents: Sequence[DocumentRecord]) -> list[Caveat]:
+    return [NotSearched.of(why, [each.source for each in documents])] if documents else []
+
+
+def _with_reasons(why: Omission, skipped: Sequence[DocumentRecord]) -> NotSearched:
+    named = {entry.source: short_reason(entry) for entry in skipped[:FILES_NAMED]}
+    return NotSearched(why, len(skipped), named)
 
 
 def short_reason(entry: DocumentRecord) -> str:
@@ -181,8 +173,3 @@ def short_reason(entry: DocumentRecord) -> str:
 def _shortened(reason: str) -> str:
     """Without a parser's own words, which are in brackets, and the advice after a semicolon."""
     return one_line(reason.partition(" (")[0].partition(";")[0], 50)
-
-
-def _listed(entries: Sequence[DocumentRecord]) -> str:
-    named = [f"{entry.source} ({short_reason(entry)})" for entry in entries[:_NAMED]]
-    return "; ".join([*named, "…"] if len(entries) > _NAMED else named)

@@ -13,6 +13,7 @@ from stackroom.app.pipeline import Pipeline
 from stackroom.errors import PartError, SettingsError
 from stackroom.indexing.waiting import Progress
 from stackroom.printable import one_line
+from stackroom.reply.hits import ranked_results
 from stackroom.request import SearchRequest
 
 TOP = 3
@@ -99,13 +100,14 @@ def resolve(pipeline: Pipeline, questions: Sequence[Labelled]) -> tuple[list[Lab
 def ask(pipeline: Pipeline, question: Labelled, with_corrections: bool) -> Outcome:
     request = SearchRequest(question.query, _DEPTH)
     started = time.perf_counter()
-    results, found = pipeline.search.run(
-        pipeline.indexes.get(), request, with_corrections=with_corrections
-    )
+    answer = pipeline.search.run(pipeline.indexes.get(), request, with_corrections)
+    ranked_results(answer, 0, [])  # the reply is part of the time that a search takes
     seconds = time.perf_counter() - started
-    if found.faults:
-        raise PartError(f"nothing was measured, since {found.faults[0]}")
-    sources = [source for hit in results for source in (hit.source, *hit.same_in)]
+    for fault in answer.ranking.faults:
+        raise PartError(f"nothing was measured, since {fault}")
+    sources = [
+        name for each in answer.findings for name in (each.ranked.document.source, *each.same_in)
+    ]
     gains = [question.relevant.get(source, 0) for source in sources]
     best_gains = sorted(question.relevant.values(), reverse=True)
     rank = next((rank for rank, gain in enumerate(gains, 1) if gain), math.inf)

@@ -8,8 +8,12 @@ from stackroom.app.pipeline import Pipeline
 from stackroom.errors import PartError
 from stackroom.parts import FileFilter, part_errors
 from stackroom.printable import one_line
-from stackroom.query.candidates import Candidate, QueryVector, by_document
-from stackroom.query.question import Question
+from stackroom.request import MOST_HITS, SearchRequest
+from stackroom.search.parse.query import QueryVector
+from stackroom.search.parse.question import Question
+from stackroom.search.retrieve.candidates import Candidate, by_document
+from stackroom.search.score.scorer import Ranking
+from stackroom.search.search import Search
 from stackroom.sources.gate.gate import OUT_OF_SCOPE
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.catalog.records import DocumentRecord, segment_of
@@ -17,7 +21,6 @@ from stackroom.storage.database import retried_if_replaced
 from stackroom.storage.index import Index
 
 _DEPTH = 1000  # passages looked at on each side
-_HITS = 20
 
 
 @retried_if_replaced
@@ -56,27 +59,47 @@ def _is_on_disk(pipeline: Pipeline, source: str) -> bool:
 
 
 def _ranking(pipeline: Pipeline, index: Index, query: str, document: DocumentRecord) -> list[str]:
-    selection = pipeline.selector.select(index)
-    found = pipeline.search.rank(index, [query], selection.where, min(_HITS, selection.documents))
-    leaders = [group[0] for group in by_document(found.candidates)]
-    segments = frozenset(index.shown_segments(document.id))
-    own = pipeline.search.retriever.retrieve(index, [query], FileFilter(segments), 1).candidates
+    where = pipeline.selector.select(index).where
+    ranking = pipeline.search.run(index, SearchRequest(query, MOST_HITS)).ranking
+    if not ranking.wordings:
+        return [f"{document.source} is not found."]
+    question, query_vector = ranking.wordings[0]
+    leaders = [group[0] for group in by_document(ranking.candidates)]
+    best = _best_of(document, ranking, pipeline.search, index)
 
-    by_keywords = index.keywords.snapshot().passages.best(
-        found.question.ranking, _DEPTH, selection.where
-    )
-    by_vector = _nearest(found.query_vector, segments, selection.where)
+    by_keywords = index.keywords.snapshot().passages.best(question.ranking, _DEPTH, where)
+    by_vector = _nearest(query_vector, frozenset(index.shown_segments(document.id)), where)
     vector_rank = (
         "none (not yet embedded)" if by_vector is None else _rank(index, by_vector, document)
     )
+    is_outranked = leaders and leaders[0].document.id != document.id
     return [
         f"{document.source} {_verdict(leaders, document)}.",
         f"keyword rank   {_rank(index, by_keywords, document)}",
         f"vector rank    {vector_rank}",
         f"final rank     {_rank(index, [leader.id for leader in leaders], document)}",
-        *_best_passage(own[0] if own else None, found.question),
-        *(f"Note: {fault}." for fault in found.faults),
+        *_best_passage(best, question),
+        *([f"score          {_signals(best)}"] if best else []),
+        *([f"first's score  {_signals(leaders[0])}"] if is_outranked else []),
+        *(f"Note: {fault}." for fault in ranking.faults),
     ]
+
+
+def _best_of(
+    document: DocumentRecord, ranking: Ranking, search: Search, index: Index
+) -> Candidate | None:
+    """Its best passage. One that the search did not find is scored beside those that it did."""
+    candidates = ranking.candidates
+    if all(each.document.id != document.id for each in candidates):
+        query = search.parser.parse(index, [ranking.wordings[0].question.text], None)
+        own = search.retriever.within(index, query, ranking.wordings, document)
+        candidates = search.scorer.weigh(own._replace(candidates=[*candidates, *own.candidates]))
+    return next((each for each in candidates if each.document.id == document.id), None)
+
+
+def _signals(candidate: Candidate) -> str:
+    added = (f"{name} {value:+.3f}" for name, value in candidate.signals.items() if value)
+    return f"{candidate.score:.3f}: {', '.join(added) or 'no signal'}"
 
 
 def _nearest(
@@ -106,8 +129,8 @@ def _verdict(leaders: list[Candidate], document: DocumentRecord) -> str:
         return "is not found"
     first = leaders[0]
     if first.document.id == document.id:
-        return "comes first, pinned by a correction" if first.pinned else "comes first"
-    return f"is outranked, first by {first.document.source}{' (pinned)' if first.pinned else ''}"
+        return "comes first, pinned by a correction" if first.pin else "comes first"
+    return f"is outranked, first by {first.document.source}{' (pinned)' if first.pin else ''}"
 
 
 def _best_passage(best: Candidate | None, question: Question) -> list[str]:

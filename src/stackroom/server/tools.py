@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from inspect import Parameter, signature
 from typing import Annotated, Any
 
 import anyio.from_thread
@@ -16,10 +16,11 @@ from stackroom import __version__
 from stackroom.errors import RequestError, StackroomError
 from stackroom.library import Library
 from stackroom.printable import one_line
-from stackroom.request import LONGEST_LIST, MOST_HITS
+from stackroom.request import FILTER_OPTIONS, LONGEST_LIST, MOST_HITS
 from stackroom.server.arguments import tidied
 from stackroom.server.persona import LIBRARIAN
 
+_ToolFunction = Callable[..., Awaitable[CallToolResult]]
 _NAMES = ("vectordb_search", "vectordb_read", "vectordb_reindex", "vectordb_correct")
 _REINDEX_SECONDS = 40  # some clients give up on a call after a minute
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -58,8 +59,6 @@ _Also = Annotated[
         "answer's sentence, the question in the file's language"
     ),
 ]
-_Date = Annotated[str, Field(description="The file's own date: 2023, 2023-03, 2023-03-06 or A..B")]
-_Property = Annotated[str, Field(description="name=value of front matter or a mail header")]
 
 
 class _Server(MCPServer):
@@ -97,6 +96,22 @@ def _compact(tool: Tool) -> Tool:
     return tool.model_copy(update={"input_schema": schema | {"properties": properties}})
 
 
+def _with_filters(tool: _ToolFunction) -> _ToolFunction:
+    """Gives a tool an argument for each filter. The SDK makes the schema from the signature."""
+    own = list(signature(tool).parameters.values())[:-1]
+    filters = [
+        Parameter(
+            name,
+            Parameter.KEYWORD_ONLY,
+            default="",
+            annotation=Annotated[str, Field(description=option.for_models)],
+        )
+        for name, option in FILTER_OPTIONS.items()
+    ]
+    vars(tool)["__signature__"] = signature(tool).replace(parameters=own + filters)
+    return tool
+
+
 def create_server(
     library: Library, *, read_only: bool = False, allow_corrections: bool = False
 ) -> MCPServer:
@@ -113,24 +128,17 @@ def create_server(
         "stackroom", version=__version__, instructions=instructions, log_level="WARNING"
     )
 
+    @_with_filters
     async def vectordb_search(
         query: _Query = "",
         limit: _Limit = 5,
-        path: Annotated[str, Field(description="A folder, file or glob; {a,b} and !not work")] = "",
-        tag: str = "",
-        since: Annotated[str, Field(description="Changed on or after YYYY-MM-DD")] = "",
         also: _Also = [],  # noqa: B006 - it is never changed, and the schema must show a list
         exact: Annotated[bool, Field(description="Every line with the query's very text")] = False,
-        date: _Date = "",
-        property: _Property = "",
-        links_to: Annotated[str, Field(description="Only notes that link to this one")] = "",
         offset: Annotated[int, Field(description="Hits to skip")] = 0,
+        **filters: str,
     ) -> CallToolResult:
-        search = partial(library.search, query, limit, also=also, exact=exact, offset=offset)
         return await _reply(
-            lambda: search(
-                path=path, tag=tag, since=since, date=date, property=property, links_to=links_to
-            )
+            lambda: library.search(query, limit, also=also, exact=exact, offset=offset, **filters)
         )
 
     async def vectordb_read(
@@ -162,9 +170,7 @@ def create_server(
             lambda: library.correct(query, source, lines=lines or None, page=page or None)
         )
 
-    def register(
-        tool: Callable[..., Awaitable[CallToolResult]], hints: ToolAnnotations, description: str
-    ) -> None:
+    def register(tool: _ToolFunction, hints: ToolAnnotations, description: str) -> None:
         server.add_tool(tool, description=description, annotations=hints, structured_output=False)
 
     register(vectordb_search, _READS, _SEARCH.format(holds=one_line(holds, 100)))

@@ -1,1 +1,0 @@
-"""The requests that need no ranking: reads, lists, exact searches and overviews of folders."""

@@ -1,1 +1,0 @@
-"""From a question to hits. Nothing here writes to the index."""

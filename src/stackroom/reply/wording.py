@@ -1,0 +1,100 @@
+"""The words for each caveat, and for the way to the next page."""
+
+from collections.abc import Iterable
+
+from stackroom import caveats
+from stackroom.caveats import Caveat, NotSearched, Omission, Topic, Verdict
+from stackroom.printable import counted
+from stackroom.readers.mail.folders import DISCARDING_TAGS
+from stackroom.request import LONGEST_LIST, SearchRequest
+
+REINDEX = "Run vectordb_reindex or `stackroom index`"
+_VERDICTS = {
+    Verdict.NO_MATCH: "Nothing matches. Try other words, or fewer filters.",
+    Verdict.WEAK_MATCH: "Nothing matches well; the files may not hold the answer. "
+    "These are only the nearest.",
+    Verdict.QUOTE_NOT_FOUND: "No passage holds the quoted words as they stand.",
+    Verdict.TOO_MANY_CHANGES: "So many files have changed since the last indexing that hits may "
+    f"be missing. {REINDEX}.",
+    Verdict.ALSO_IGNORED: "An exact search does not use also; search for each text by itself.",
+}
+_OMISSIONS = {
+    Omission.CHANGED: "Left out {first}{others}: changed or unreadable since the last indexing.",
+    Omission.CHANGED_CONTAINER: "Changed since the last indexing, so matches may be missing: "
+    f"{{sources}}. {REINDEX}.",
+    Omission.NAMESAKE: "Not read, though its name matches: {with_reasons}{and_others}.",
+    Omission.UNREADABLE: "{files} could not be read, and so not searched: {with_reasons}{etc}",
+    Omission.DISCARDED: "Left out: {messages} in spam or trash. "
+    f"To search those, give {' or '.join(DISCARDING_TAGS)} as tag.",
+    Omission.WAITING_FOR_OCR: "Scanned pages are not searched until OCR has read them: {sources}.",
+    Omission.SCANNED_ATTACHMENT: "Scanned attachments are not searched: {sources}.",
+    Omission.OUTSIDE_LINK: "Links are not followed, so not searched: {sources}.",
+    Omission.SKIPPED_FOLDER: "{first} is not searched: {reason}.",
+    Omission.SKIPPED_CONTAINER: "{first} is {reason}.",
+    Omission.SKIPPED: "Not searched ({count:,}): {with_reasons}{etc}",
+}
+_SUGGESTIONS = {
+    Topic.PATHS: "Nearest paths: {listed}.",
+    Topic.FOLDERS: "Folders include: {listed}.",
+    Topic.SUBFOLDERS: "To look in subfolders too, use {listed}.",
+    Topic.KINDS: "Kinds of file there: {listed}.",
+    Topic.NAMES: "Nearest names: {listed}.",
+    Topic.TAGS: "Tags in use: {listed}.",
+    Topic.PROPERTIES: "Properties in use: {listed}.",
+    Topic.VALUES: "Values of {name} include: {listed}.",
+    Topic.DATES: "The files are dated {examples[0]} to {examples[1]}.",
+}
+
+
+def notes_on(found: Iterable[Caveat]) -> list[str]:
+    return list(map(_note_on, found))
+
+
+def _note_on(caveat: Caveat) -> str:
+    match caveat:
+        case Verdict():
+            return _VERDICTS[caveat]
+        case caveats.NoMoreHits(total):
+            return f"There are no more hits after the first {total}."
+        case caveats.Degraded(fault):
+            return f"Degraded search: {fault}. These hits were found without it."
+        case caveats.CorrectionsNotApplied(fault):
+            return f"Corrections are not applied: {fault}."
+        case caveats.ManyOfThatDate(date, files):
+            return f"{files:,} files are dated {date}. To list them, give just that as date."
+        case NotSearched():
+            return _note_on_omission(caveat)
+        case caveats.NeedsOcr(advice):
+            return advice
+        case caveats.NoFileFits(filters):
+            return f"No indexed file matches {filters}."
+        case caveats.Suggestion(topic, examples, name):
+            listed = ", ".join(examples)
+            return _SUGGESTIONS[topic].format(listed=listed, examples=examples, name=name)
+
+
+def _note_on_omission(caveat: NotSearched) -> str:
+    why, count, named = caveat
+    first, reason = next(iter(named.items()), ("", ""))
+    unnamed = count - len(named)
+    return _OMISSIONS[why].format(
+        count=count,
+        files=counted(count, "file"),
+        messages=counted(count, "message"),
+        first=first,
+        reason=reason,
+        others=f" and {counted(count - 1, 'other file')}" if count > 1 else "",
+        sources=", ".join(named) + (f" and {unnamed:,} more" if unnamed else ""),
+        with_reasons="; ".join(f"{source} ({each})" for source, each in named.items()),
+        and_others=" and others" if unnamed else "",
+        etc="; …" if unnamed else "",
+    )
+
+
+def way_on(request: SearchRequest, next_offset: int | None) -> str:
+    """The end of the note that gives a total."""
+    if next_offset is None:
+        return " There are no more." if request.offset else ""
+    higher_limit = f", or raise limit (to {LONGEST_LIST} at most)"
+    is_full = next_offset - request.offset >= request.limit and request.limit < LONGEST_LIST
+    return f" Continue with offset={next_offset}{higher_limit if is_full else ''}."

@@ -1,0 +1,1 @@
+"""The third stage: a `Pool` goes in, and a `Ranking` comes out. `signals` has all that counts."""
