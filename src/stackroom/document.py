@@ -1,14 +1,23 @@
-"""What readers make of a file, and what chunkers make of that. Lines count from 1."""
+"""What readers make of a file, and what chunkers make of that. Lines count from 1.
 
+A document holds its text once. Headings, tables, code and gaps are typed ranges of its lines, and
+all other lines are paragraphs. So whatever is taken out of the text is gone from all of them.
+"""
+
+import csv
 import json
+import re
 import struct
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from enum import StrEnum
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 _LENGTHS = struct.Struct("<QQQ")
+_BAR = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r"[|:\s]*-[|:\s-]*")  # below the header of a table in Markdown
 _COLUMN_WORTH_SAYING = 2000  # before it, a read from the line's start is sure to get that far
 
 
@@ -28,11 +37,29 @@ class Page(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Lines best kept together, as in code or a table. Where they are cut, `header` is repeated."""
+    """Code or, if it has a `header`, a table. Its lines are best kept together."""
 
     first_line: int
     last_line: int
-    header: str = ""
+    header: str = ""  # the table's first row, which is repeated wherever it is cut
+    separator: str = ""  # of its cells, as in CSV; none if its rows are written `| a | b |`
+    caption_rows: int = 0  # of the table, just above its header
+
+
+class Gap(NamedTuple):
+    """Something that a person would see on this line, and that the text only has a mark for."""
+
+    line: int
+    what: str
+
+
+class LineKind(StrEnum):
+    """What a line is part of. A *layout* has one of these letters for each line of a text."""
+
+    PARAGRAPH = "p"
+    CODE = "c"
+    TABLE = "t"
+    CAPTION = "n"  # a row above a table's header, such as its name
 
 
 class Attachment(NamedTuple):
@@ -69,6 +96,7 @@ class Document:
     scanned_pages: Sequence[int] = ()
     recognised_pages: Sequence[int] = ()
     attachments: Sequence[Attachment] = ()
+    gaps: Sequence[Gap] = ()
 
     @property
     def searchable(self) -> str:
@@ -77,6 +105,37 @@ class Document:
     def page_at(self, line: int) -> int:
         """The number of the page that holds a line; 0 in a document without pages."""
         return bisect_right(self.pages, line, key=lambda page: page.line)
+
+    def layout(self, outside_blocks: LineKind = LineKind.PARAGRAPH) -> str:
+        """The kind of each line, as a letter."""
+        kinds = [outside_blocks] * (self.text.count("\n") + 1)
+        for block in self.blocks:
+            start, end = block.first_line - 1, min(block.last_line, len(kinds))
+            kinds[start - block.caption_rows : start] = [LineKind.CAPTION] * block.caption_rows
+            kinds[start:end] = [LineKind.TABLE if block.header else LineKind.CODE] * (end - start)
+        return "".join(kinds)
+
+    def rows(self, table: Block) -> Iterator[list[str]]:
+        """The cells of each row of a table, from its header on."""
+        lines = self.text.split("\n")[table.first_line - 1 : table.last_line]
+        if table.separator:
+            yield from filter(
+                None, csv.reader(map("{}\n".format, lines), delimiter=table.separator)
+            )
+            return
+        for at, line in enumerate(map(str.strip, lines)):
+            if line and not (at == 1 and "--" in line and _RULE.fullmatch(line)):
+                cells = _BAR.split(line.removeprefix("|").removesuffix("|"))
+                yield [cell.strip().replace("\\|", "|") for cell in cells]
+
+
+_ROW_TYPES = {
+    "headings": Heading,
+    "blocks": Block,
+    "pages": Page,
+    "attachments": Attachment,
+    "gaps": Gap,
+}
 
 
 def to_bytes(document: Document) -> bytes:
@@ -101,8 +160,7 @@ def from_bytes(data: bytes) -> Document:
     text, plain, as_json = (part.decode(errors="surrogatepass") for part in parts)
     structure = json.loads(as_json)
     structure["plain"] = plain if structure["plain"] else None
-    kinds = {"headings": Heading, "blocks": Block, "pages": Page, "attachments": Attachment}
-    for name, kind in kinds.items():
+    for name, kind in _ROW_TYPES.items():
         structure[name] = [kind(*row) for row in structure.get(name, ())]
     structure["properties"] = list(map(tuple, structure["properties"]))
     return Document(text, **structure)

@@ -167,7 +167,8 @@ ENCODED_TEXTS = [
     ("cp1252", "We don’t ship on Sundays."),
     ("cp932", "名前,年齢,住所\n佐藤太郎,30,東京"),
     ("cp932", "来週の会議は火曜日の午後に変更されました。"),
-    ("iso2022_jp", "来週の会議は火曜日の午後に変更されました。"),
+    ("cp1252", "The rent is £950 a month."),
+    ("cp1252", "Item;Cost\nHotel;120 €\nTaxi;35 €"),
     ("gbk", "下周的会议改到星期二下午，请大家准时参加。"),
     ("big5", "下週的會議改到星期二下午，請大家準時參加。"),
     ("euc_kr", "다음 주 회의는 화요일 오후로 변경되었습니다."),
@@ -205,6 +206,7 @@ def test_a_declared_encoding_counts_unless_it_is_unknown_or_a_mark_says_otherwis
     assert decode("don’t".encode("cp1252"), declared="iso-8859-1") == "don’t"
     assert decode("Café".encode("cp1252"), declared="no-such-encoding") == "Café"
     assert decode("Café".encode("utf-16"), declared="iso-8859-1") == "Café"
+    assert decode("来週の会議".encode("iso2022_jp"), declared="ISO-2022-JP") == "来週の会議"
 
 
 def test_an_encoding_is_found_below_a_long_stretch_of_ascii():
@@ -212,9 +214,8 @@ def test_an_encoding_is_found_below_a_long_stretch_of_ascii():
     assert decode(text.encode("cp1251")) == text
 
 
-def test_a_stray_byte_costs_only_itself_and_binary_data_is_named():
-    assert decode("Größe".encode() + b" \xff " + "für".encode()) == "Größe \ufffd für"
-    assert decode("café ".encode() + b"\x92 ok").startswith("café")
+def test_a_stray_byte_does_not_cost_the_file_and_binary_data_is_named():
+    assert decode("Größe".encode() + b" \xff still readable").endswith(" still readable")
     assert decode(b"one\0 stray zero in a long log line").endswith("line")
 
     noise = random.Random(0).randbytes(3000)
@@ -478,3 +479,28 @@ def test_public_samples(open_library):
 
     form = library.read("pdf-sample-files/012-libreoffice-form/libreoffice-form.pdf")
     assert "[First Name: Alice]" in form
+
+
+@pytest.mark.parametrize(
+    ("suffix", "data"),
+    [
+        (".md", b"Costs\n\n| Item | Cost |\n|---|--:|\n| hay \\| straw | |\n| salt | 2,5 |\n"),
+        (".csv", b'Costs\n\nItem;Cost\n"hay | straw";\nsalt;2,5\n'),
+        (
+            ".html",
+            b"<p>Costs<table><tr><th>Item<th>Cost<tr><td>hay | straw<td><tr><td>salt<td>2,5</table>",
+        ),
+    ],
+)
+def test_a_table_has_the_same_cells_in_any_format(suffix, data):
+    document = formats.read(suffix, data, LIMITS)
+    (table,) = document.blocks
+    rows = [[cell.replace("¦", "|") for cell in row if cell] for row in document.rows(table)]
+    assert rows == [["Item", "Cost"], ["hay | straw"], ["salt", "2,5"]]
+    assert document.layout()[0] != "t" == document.layout()[table.first_line - 1]
+
+
+def test_a_gap_is_what_a_reader_left_out_and_not_what_a_note_says():
+    page = formats.read(".html", b"<p>Above<p><iframe src='a.html'></iframe>", LIMITS)
+    assert page.gaps == [(3, "an embedded page")]
+    assert not formats.read(".md", page.text.encode(), LIMITS).gaps

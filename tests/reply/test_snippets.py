@@ -6,7 +6,7 @@ import pytest
 from code_samples import SAMPLES
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import HASHING, index_of, run, served, sources, write
+from support import HASHING, index_of, message, run, served, sources, write
 
 from stackroom import RequestError
 
@@ -175,3 +175,17 @@ def test_a_definition_comes_before_its_tests_and_uses_and_keeps_its_lines(folder
         assert (hit.source, hit.headings) == ("src/tickets.py", "parse_ticket")
         assert hit.snippet == definition
     assert sources(library.search("test of parse ticket"))[0] == "tests/test_tickets.py"
+
+
+def test_code_keeps_its_lines_in_a_passage_that_begins_within_its_fence(folder, open_library):
+    lines = [f"run the step called number{n} and then go on to the next one" for n in range(90)]
+    write(folder, {"steps.md": "# Steps\n\n```\n" + "\n".join(lines) + "\n```\n"})
+    (hit,) = open_library(folder).search("number45")
+    assert "```" not in hit.text and lines[45] in hit.snippet.split("\n")
+
+
+def test_a_row_of_an_attached_table_is_shown_under_its_header(folder, open_library):
+    rows = "".join(f"payee{n},{n}.50,a remark that fills the row\n" for n in range(300))
+    write(folder, {"a.eml": message(attachments={"bank.csv": f"Payee,Paid,Remark\n{rows}"})})
+    (hit,) = open_library(folder).search("payee200")
+    assert hit.snippet.startswith("Payee,Paid,Remark\n") and "payee200,200.50" in hit.snippet

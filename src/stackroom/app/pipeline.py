@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
-from stackroom import plugins
 from stackroom.app.part_maker import PartMaker
 from stackroom.browse.exact import ExactSearch
 from stackroom.browse.listing import Lists
@@ -54,7 +53,6 @@ from stackroom.system import locations
 from stackroom.system.threads import Threads, TimeBudget
 
 _JOIN_SECONDS = 10  # a thread takes this long only if someone else's part hangs
-_FIRST_LIMITS = 6
 _SHAPING_SETTINGS = ("include", "exclude", "pdf_engine", "readers", *Limits._fields)
 
 
@@ -101,9 +99,9 @@ class Pipeline:
         self._passages = PassageMaker(chunker, is_own_chunker)
 
         on_disk = settings.backend != "memory" and not is_scratch
-        self._identity = self._identity_of(limits, chunker, readers)
-        self.index_folder = index_folder(self._identity)
         self._about = About(FORMAT, list(map(str, settings.folders)), self._shaping(chunker))
+        self._identity = self._identity_of(readers)
+        self.index_folder = index_folder(self._identity)
         self.indexes = open_index(
             self.index_folder if on_disk else None,
             self._about,
@@ -229,25 +227,13 @@ class Pipeline:
             self.corrections,
         )
 
-    def _identity_of(self, limits: Limits, chunker: Chunker, custom: Sequence[CustomReader]) -> str:
-        """A key for all that shapes the index.
-
-        Collections on servers are marked with it, so it must stay the same from release to release.
-        """
-        settings = self.settings
-        given_readers = [type(reader).__name__ for reader in self._given.readers]
-        plugin_readers = [plugins.approved("reader", name).origin for name in settings.readers]
-        versions = [reader.own_version for reader in custom if reader.own_version]
-        readers = given_readers, plugin_readers, *versions
-        # A limit that is newer than the first release counts only where it has been changed.
-        first_limits, later_names = limits[:_FIRST_LIMITS], Limits._fields[_FIRST_LIMITS:]
-        changed = [each for each in self._shaping(chunker).items() if each[0] in later_names]
-        all_limits = *first_limits, *changed
-        reading = settings.include, settings.exclude, settings.pdf_engine, all_limits, readers
-        return locations.key(sorted(settings.folders), reading, chunker.name)
+    def _identity_of(self, readers: Sequence[CustomReader]) -> str:
+        """A key for all that shapes the index. Collections on servers are marked with it."""
+        versions = [reader.version for reader in readers]
+        return locations.key(sorted(self.settings.folders), self._about.settings, versions)
 
     def _shaping(self, chunker: Chunker) -> dict[str, object]:
-        """What tells this index from others on the same folders, for people to read."""
+        """What tells this index from others on the same folders: the settings that are changed."""
         shaping: dict[str, object] = {
             name: getattr(self.settings, name)
             for name in _SHAPING_SETTINGS

@@ -102,7 +102,7 @@ class RemoteBackend(ABC):
             raise
         metadata = collection.metadata or {}
         if metadata.get(_OWNER_MARK) != self.marks[_OWNER_MARK]:
-            raise self._not_ours(made_by="someone else, or for other files")
+            raise self._not_ours(made_by="someone else or an earlier release, or for other files")
         if metadata.get(_EMBEDDER_MARK) != self.marks[_EMBEDDER_MARK]:
             raise self._not_ours(made_by="another embedder")
         self._known_path = collection.path
@@ -121,7 +121,7 @@ class RemoteBackend(ABC):
     def _not_ours(self, made_by: str) -> PartError:
         return PartError(
             f"the collection {self.collection_name} was made by {made_by}, and is left as it is; "
-            "choose another --collection"
+            "delete it on the server, or choose another --collection"
         )
 
     # The requests. They check nothing, so only the methods above may call them.

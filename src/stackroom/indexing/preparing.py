@@ -83,7 +83,7 @@ class Preparer:
             signature_of(parsed.text),
             len(parsed.scanned_pages),
             " ".join(map(str, parsed.recognised_pages)),
-            has_inner_scan=not parsed.scanned_pages and scans.UNRECOGNISED in parsed.text,
+            has_inner_scan=scans.has_inner_scan(parsed),
             attachments=parsed.attachments,
         )
 

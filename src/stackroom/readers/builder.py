@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from stackroom.document import Attachment, Block, Document, Heading, Page
 from stackroom.printable import one_line
-from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.inline import collapse_spaces, gaps_in
 from stackroom.readers.limits import Limits
 from stackroom.readers.tables import (
     HEADER_SEARCH_ROWS,
@@ -84,22 +84,27 @@ class DocumentBuilder:
         self._attachments[earlier:] = [*inner, Attachment(name, first_line, len(self._lines))]
 
     def add_document(self, document: Document) -> None:
-        """Adds another document's text as a paragraph, in which its attachments stay sections."""
-        shift = len(self._lines)
+        """Adds another document's text with its blocks. Its attachments stay sections."""
+        shift = len(self._lines) - (len(document.text) - len(document.text.lstrip("\n")))
         for name, first_line, last_line in document.attachments:
             self._attachments.append(Attachment(name, first_line + shift, last_line + shift))
             headings = (each for each in document.headings if each.line == first_line)
             self._headings += (each._replace(line=first_line + shift) for each in headings)
         self.add_paragraph(document.text)
+        for block in document.blocks:
+            first_line, last_line = block.first_line + shift, block.last_line + shift
+            last_line = min(last_line, len(self._lines) - 1)
+            self._blocks.append(block._replace(first_line=first_line, last_line=last_line))
 
     def add_table(self, rows: Sequence[Row]) -> None:
         """Adds a table without its empty rows."""
         lines = [line for line in map(table_line, rows) if line]
         if not lines:
             return
-        top_rows = [row for row in rows[:HEADER_SEARCH_ROWS] if table_line(row)]
-        self._add_table_lines(lines, find_header_row(top_rows))
-        self._lines.append("")
+        header = find_header_row([row for row in rows[:HEADER_SEARCH_ROWS] if table_line(row)])
+        last_line = len(self._lines) + len(lines)
+        self._blocks.append(_table(self._next_line, header, last_line, lines[header]))
+        self._lines += [*lines, ""]
 
     def add_sheet(self, name: str, rows: Sequence[Row]) -> None:
         """Adds a spreadsheet's sheet as a page.
@@ -118,7 +123,14 @@ class DocumentBuilder:
         for number, table in enumerate(find_tables(rows)):
             if number:  # so that no passage runs from one table into the next
                 self._headings.append(Heading(top + table.start, 2, ""))
-            self._blocks.append(Block(top + table.header, top + table.end - 1, lines[table.header]))
+            self._blocks.append(
+                _table(
+                    top + table.start,
+                    table.header - table.start,
+                    top + table.end - 1,
+                    lines[table.header],
+                )
+            )
 
     def add_below_sheet(self, texts: Sequence[str]) -> None:
         """Adds lines that belong to a sheet but to none of its rows, as a section of their own."""
@@ -126,12 +138,6 @@ class DocumentBuilder:
             self._lines.append("")
             self._headings.append(Heading(self._next_line, 2, ""))
         self._lines += texts
-
-    def _add_table_lines(self, lines: list[str], header_index: int) -> None:
-        """Adds the lines, and marks those from the header down as a block."""
-        header_line = self._next_line + header_index
-        self._lines += lines
-        self._blocks.append(Block(header_line, len(self._lines), lines[header_index]))
 
     def build(self, title: str = "", page_kind: str = "page") -> Document:
         return Document(
@@ -142,6 +148,7 @@ class DocumentBuilder:
             pages=self._pages,
             page_kind=page_kind,
             attachments=self._attachments,
+            gaps=gaps_in(self._lines),
         )
 
     def _opening_heading(self) -> str:
@@ -153,3 +160,7 @@ class DocumentBuilder:
             return ""
         first = self._headings[0]
         return first.text if first.line == 1 and first.level == 1 else ""
+
+
+def _table(first_line: int, caption_rows: int, last_line: int, header: str) -> Block:
+    return Block(first_line + caption_rows, last_line, header, caption_rows=caption_rows)

@@ -1,8 +1,12 @@
 """Small changes to a run of text, which several readers make."""
 
 import re
+from collections.abc import Iterable
+
+from stackroom.document import Gap
 
 NOT_READ = "[Not read: "
+_GAP = re.compile(re.escape(NOT_READ) + r"([^\]]*)")
 _MINUS_SIGNS = ("-", "−")
 _WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
 _BETWEEN_STRUCK = re.compile(r"(?<=[^\s~])~~( *)~~(?=[^\s~])")
@@ -42,3 +46,9 @@ def tick(is_ticked: bool) -> str:
 def not_read(what: object) -> str:
     """Stands in the place of a part that a person would see, but that gives no text."""
     return f"{NOT_READ}{what}]"
+
+
+def gaps_in(lines: Iterable[str], first_line: int = 1) -> list[Gap]:
+    """The marks that `not_read` has put in the lines that a reader has just written."""
+    marked = ((number, line) for number, line in enumerate(lines, first_line) if NOT_READ in line)
+    return [Gap(number, what) for number, line in marked for what in _GAP.findall(line)]

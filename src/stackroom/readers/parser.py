@@ -39,8 +39,8 @@ class CustomReader:
     def __init__(self, reader: Reader, origin: str = "") -> None:
         """`origin` is a plugin's distribution and version."""
         kind = type(reader)
-        self.own_version = str(getattr(reader, "version", ""))
-        self.version = f"{kind.__module__}.{kind.__qualname__} {origin} {self.own_version}"
+        own_version = getattr(reader, "version", "")
+        self.version = f"{kind.__module__}.{kind.__qualname__} {origin} {own_version}"
         self.suffixes = reader.suffixes
         self._reader = reader
         self._lock = threading.Lock()

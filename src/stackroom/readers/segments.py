@@ -7,11 +7,11 @@ table's header or the headings in force, is put in front of it as its "lead".
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
-from stackroom.document import Block, Document, Passage
+from stackroom.document import Block, Document, Place
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.markdown.encoded_data import without_encoded_data, without_rest_of_data
@@ -80,21 +80,18 @@ class Segment(NamedTuple):
     text: str
     document: Document  # of the lead and the text together
 
-    def in_file(self, passages: Iterable[Passage]) -> Iterator[Passage]:
-        """Gives the document's passages their places in the whole file."""
+    def in_file(self, place: Place) -> Place | None:
+        """Where a place in its document lies in the whole file. None if it is in the lead."""
         start = self.extent.start
         lead_lines = start.lead.count("\n")
-        for passage in passages:
-            if passage.last_line <= lead_lines:
-                continue
-            column = passage.column if passage.first_line > lead_lines else 1
-            lines_in = max(passage.first_line - lead_lines - 1, 0)
-            yield replace(
-                passage,
-                first_line=start.line + lines_in,
-                last_line=start.line + passage.last_line - lead_lines - 1,
-                column=column if lines_in else start.column + column - 1,
-            )
+        if place.last_line <= lead_lines:
+            return None
+        column = place.column if place.first_line > lead_lines else 1
+        lines_in = max(place.first_line - lead_lines - 1, 0)
+        last_line = start.line + place.last_line - lead_lines - 1
+        return Place(
+            start.line + lines_in, last_line, column + (0 if lines_in else start.column - 1)
+        )
 
 
 def is_streamed(suffix: str, size: int) -> bool:

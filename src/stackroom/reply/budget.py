@@ -90,7 +90,7 @@ def spend(hits: Sequence[Sequence[Excerpt]], room: int, is_ranked: bool) -> None
         each for hit in hits for each in hit if each.chance >= _LEAST_CHANCE or each is best
     ]
     for excerpt in open_to_choice:
-        excerpt.pieces = pieces_of(excerpt.candidate)
+        excerpt.pieces = pieces_of(excerpt.candidate.shown or excerpt.candidate.passage)
     if is_ranked:
         best.shown = range(len(best.pieces))
         if best.cost > min(room, _LONGEST_WHOLE):

@@ -6,11 +6,11 @@ A piece is a sentence, a list item, a table's row or a line of code.
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from stackroom.readers.formats import is_line_based, is_table
-from stackroom.readers.tables import find_header_row
-from stackroom.search.retrieve.candidates import Candidate
+from stackroom.document import LineKind
+from stackroom.storage.catalog.records import PassageRecord
 
 _sentence_end = re.compile(r"(?<=[.!?])[\"'”’)]?(\s+)(?![a-z])|(?<=[。！？])()(?=\S)")
 # As in "Dr. Ames", "No. 5", "J. Doe", "e.g. Rome" and "3. März", where the sentence goes on.
@@ -19,6 +19,7 @@ _starts_an_item = re.compile(r"\s*([-+*•|>#]|\(?\w{1,3}[.)]\s|```|~~~)")
 _looks_like_code = re.compile(r"[={}<>\[\]|\\\t]|\w\(|--\w|^\s{4}|^\w+: ")
 _WRAPPED_LINE = 40  # characters; a shorter line was broken on purpose
 _LONGEST_PIECE = 1000
+_LONGEST_CAPTION = 80
 _MOST_CAPTION_ROWS = 4
 
 
@@ -28,17 +29,27 @@ class Piece(NamedTuple):
     header: range = range(0)  # for a table's row, the pieces of its caption and header
 
 
-def pieces_of(candidate: Candidate) -> list[Piece]:
-    passage, source = candidate.shown or candidate.passage, candidate.document.source
-    text = passage.text
-    if is_line_based(source):
+def pieces_of(passage: PassageRecord) -> list[Piece]:
+    if not passage.layout.strip(LineKind.CODE) and len(passage.layout) > passage.text.count("\n"):
+        # It is all code, which is shown without the indent that its lines share.
         indent = passage.place.column - 1 if passage.place.column < _WRAPPED_LINE else 0
-        lines = textwrap.dedent(" " * indent + text.expandtabs(4)).split("\n")
-        pieces = [Piece(line.rstrip(), "\n") for line in lines if line.strip()]
-    else:
-        pieces = list(_prose_pieces(text))
-    short_pieces = [part for piece in pieces for part in _in_parts(piece)]
-    return _with_headers(short_pieces, is_table(source))
+        passage = passage._replace(text=textwrap.dedent(" " * indent + passage.text.expandtabs(4)))
+    pieces: list[Piece] = []
+    caption = 0  # how many of the last pieces would name a table that follows
+    for kind, run in groupby(passage.lines(), key=lambda line: line[0]):
+        lines = [line.expandtabs(4).rstrip() for _, line in run]
+        if kind is LineKind.PARAGRAPH:
+            whole = list(_prose_pieces(lines))
+        else:
+            whole = [Piece(line, "\n") for line in lines if line]
+        header = range(len(pieces) - caption, len(pieces) + 1)
+        for part in (part for piece in whole for part in _in_parts(piece)):
+            pieces.append(part._replace(header=header) if kind is LineKind.TABLE else part)
+        if kind is LineKind.CAPTION:
+            caption = min(len(whole), _MOST_CAPTION_ROWS)
+        else:  # a short line above a table is likely its name
+            caption = int(bool(pieces) and len(pieces[-1].text) < _LONGEST_CAPTION)
+    return pieces
 
 
 def text_of(pieces: Sequence[Piece], shown: range) -> str:
@@ -57,23 +68,16 @@ def text_of(pieces: Sequence[Piece], shown: range) -> str:
     return "\n".join([*header, text])
 
 
-def _prose_pieces(text: str) -> Iterator[Piece]:
-    is_fenced = False
+def _prose_pieces(lines: Sequence[str]) -> Iterator[Piece]:
     sentences = ""  # the lines so far of a paragraph or a list item
-    for line in map(str.rstrip, text.expandtabs(4).split("\n")):
-        is_fence = line.lstrip().startswith(("```", "~~~"))
-        is_fenced ^= is_fence
-        is_whole_line = is_fenced or is_fence or line.lstrip().startswith("|")
-        if sentences and line and not is_whole_line and _goes_on(sentences, line):
-            is_wrapped = not any(
-                map(_looks_like_code.search, (sentences.rpartition("\n")[2], line))
-            )
+    for line in lines:
+        if sentences and line and _goes_on(sentences, line):
+            last_line = sentences.rpartition("\n")[2]
+            is_wrapped = not any(map(_looks_like_code.search, (last_line, line)))
             sentences += f" {line.lstrip()}" if is_wrapped else f"\n{line}"
-            continue
-        yield from _sentences(sentences)
-        sentences = "" if is_whole_line else line
-        if is_whole_line and line:
-            yield Piece(line, "\n")
+        else:
+            yield from _sentences(sentences)
+            sentences = line
     yield from _sentences(sentences)
 
 
@@ -102,21 +106,3 @@ def _in_parts(piece: Piece) -> list[Piece]:
         return [piece]
     first, *others = textwrap.wrap(piece.text, _LONGEST_PIECE // 3, replace_whitespace=False)
     return [Piece(first, piece.before), *(Piece(other, " ") for other in others)]
-
-
-def _with_headers(pieces: list[Piece], is_one_table: bool) -> list[Piece]:
-    def is_row(at: int) -> bool:
-        return at < len(pieces) and (is_one_table or pieces[at].text.lstrip().startswith("|"))
-
-    start = 0
-    for end in range(len(pieces) + 1):
-        if is_row(end):
-            continue
-        if end > start:
-            top = [re.split("[|,;]|  ", piece.text) for piece in pieces[start:end]]
-            header_at = find_header_row(top[: _MOST_CAPTION_ROWS + 1])
-            has_a_caption = start > 0 and len(pieces[start - 1].text) < 2 * _WRAPPED_LINE
-            header = range(start - has_a_caption, start + header_at + 1)
-            pieces[start:end] = [piece._replace(header=header) for piece in pieces[start:end]]
-        start = end + 1
-    return pieces

@@ -1,31 +1,24 @@
 """Turns the bytes of a text file into text."""
 
-import codecs
+import logging
 import re
-from contextlib import suppress
-from itertools import islice
-
-import cchardet
+from functools import cache
+from typing import Any
 
 from stackroom.errors import UnreadableError
 
 _NOT_TEXT = "binary data, not text; if it is UTF-16 with no byte order mark, save it as UTF-8"
 
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-# ISO-2022-JP, common in Japanese mail, uses only ASCII bytes. This sequence switches to Japanese.
-_JAPANESE_ESCAPE = b"\x1b$B"
-# Files that go by the name on the left often use the extra characters of the one on the right.
+# Files that go by the name on the left often use the further characters of the one on the right.
 _SUPERSETS = {
-    "iso8859-1": "cp1252",
+    "iso-8859-1": "cp1252",
+    "latin1": "cp1252",
     "shift_jis": "cp932",
     "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "euc_kr": "cp949",
+    "euc-kr": "cp949",
 }
-_WINDOWS_SIGNS = "‘’“”•–—…€£©®™°·\xa0".encode("cp1252")
-# The detector reads under 1 MB a second, so it is shown no more than this.
-_DETECTOR_LINES = 300
-_DETECTOR_BYTES = 32_000
+# The detector takes English with a curly apostrophe for this code page of Nordic DOS.
+_NEVER_GUESSED = ["ibm865"]
 
 # What old programs leave at the end of a text file: zeros, and the end-of-file sign of DOS.
 _PADDING = "\0\x1a"
@@ -44,11 +37,29 @@ def decode(data: bytes, declared: str | None = None) -> str:
     `declared` is the encoding that a mail part or an HTML page names. It counts only if the bytes
     are not UTF-8, since files are often saved again under their old label.
     """
-    text = _to_text(data, declared).removeprefix("\ufeff").rstrip(_PADDING)
+    label = (declared or "utf-8").lower()
+    # ISO 2022, common in Japanese mail, has only ASCII bytes, and so would pass for UTF-8.
+    encodings = [label] if "2022" in label else ["utf-8", label]
+    decoded = _decoder()(data, user_encodings=encodings, exclude_encodings=_NEVER_GUESSED)
+    text = (decoded.unicode_markup or "").rstrip(_PADDING)
     is_all_padding = data.startswith(b"\0") and not text
     if is_all_padding or _looks_binary(text):
         raise UnreadableError(_NOT_TEXT)
     return with_line_feeds(without_colours(text))
+
+
+@cache
+def _decoder() -> Any:
+    """Beautiful Soup's, which is slow to import, and which a search may not need."""
+    from bs4.dammit import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # its warning names no file
+
+    class Decoder(UnicodeDammit):
+        def find_codec(self, charset: str) -> str | None:
+            return super().find_codec(_SUPERSETS.get(charset.lower(), charset))
+
+    return Decoder
 
 
 def without_colours(text: str) -> str:
@@ -59,48 +70,6 @@ def without_colours(text: str) -> str:
 def with_line_feeds(text: str) -> str:
     """Turns the line ends of Windows and of old Macs into line feeds."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _to_text(data: bytes, declared: str | None) -> str:
-    # Valid UTF-8 is never left to the detector, which takes "会议 notes" for Cyrillic.
-    if not _is_japanese_in_ascii(data):
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8")
-
-    # As in a browser, a byte order mark outranks a label. So do bytes that do not fit the label.
-    if declared and not data.startswith(_BYTE_ORDER_MARKS):
-        with suppress(LookupError, ValueError):
-            codec = _codec_name(declared)
-            if not codec.startswith("utf"):
-                return data.decode(codec)
-
-    detected = _detect(data)
-    try:
-        return data.decode(_codec_name(detected), "replace")
-    except LookupError:  # Python lacks a few rare ones, such as VISCII; the ASCII still reads
-        return data.decode("utf-8", "replace")
-
-
-def _is_japanese_in_ascii(data: bytes) -> bool:
-    return b"\x1b" in data and _JAPANESE_ESCAPE in data and data.isascii()
-
-
-def _detect(data: bytes) -> str:
-    """The encoding that cchardet finds. It is shown the lines in which encodings differ."""
-    lines = (line for line in data.splitlines(keepends=True) if not line.isascii())
-    sample = b"".join(islice(lines, _DETECTOR_LINES))
-    if not sample:
-        return "iso2022_jp"
-    detected = cchardet.detect(sample, max_bytes=_DETECTOR_BYTES)["encoding"] or "UTF-8"
-    # What Windows saves in the West must stay readable, and cchardet gets three in four English
-    # files wrong: it has no model of their punctuation, and often says UTF-8 for lack of a better.
-    has_no_utf8 = detected == "UTF-8" and sample.decode(errors="ignore").isascii()
-    return "cp1252" if has_no_utf8 or sample.translate(None, _WINDOWS_SIGNS).isascii() else detected
-
-
-def _codec_name(label: str) -> str:
-    name = codecs.lookup(label).name
-    return _SUPERSETS.get(name, name)
 
 
 def _looks_binary(text: str) -> bool:

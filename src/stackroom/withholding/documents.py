@@ -32,6 +32,7 @@ def without_attachment(document: Document, attachment: Attachment, mark: str | N
         plain=None if document.plain is None else blanked(document.plain),
         headings=[each for each in document.headings if each.line not in emptied],
         blocks=[each for each in document.blocks if each.first_line not in emptied],
+        gaps=[each for each in document.gaps if each.line not in emptied],
     )
 
 
@@ -65,6 +66,7 @@ def _with_names_withheld(document: Document) -> Document:
         title=withhold(document.title),
         headings=[each._replace(text=withhold(each.text)) for each in document.headings],
         blocks=[each._replace(header=withhold(each.header)) for each in document.blocks],
+        gaps=[each._replace(what=withhold(each.what)) for each in document.gaps],
         pages=[each._replace(label=withhold(each.label)) for each in document.pages],
         properties=[
             (withhold(name), withhold(value, before=f"{name}: "))

@@ -25,7 +25,6 @@ from stackroom.readers.mail.headers import (
     shown_headers,
 )
 from stackroom.readers.mail.history import is_reply, with_history_marked
-from stackroom.readers.plain.cards import add_cards
 from stackroom.readers.web.content import add_html
 from stackroom.sources.skips import DELETED_MAIL
 from stackroom.text.decoding import decode
@@ -168,6 +167,8 @@ def _add_text(builder: DocumentBuilder, part: Message, kind: str, text: str) -> 
     if kind == "text/html":
         add_html(builder, text, marks_quotations=True)
     elif kind in _CARD_TYPES:
+        from stackroom.readers.plain.cards import add_cards  # slow to import
+
         add_cards(builder, text)
     else:
         if str(part.get_param("format")).lower() == "flowed":

@@ -7,10 +7,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 from stackroom.document import Document, Page
-from stackroom.readers.inline import NOT_READ, not_read
+from stackroom.readers.inline import NOT_READ, gaps_in, not_read
 from stackroom.system import programs
 
-UNRECOGNISED = not_read("a scan or picture, whose text has not been recognised")
+_A_SCAN = "a scan or picture, whose text has not been recognised"
+UNRECOGNISED = not_read(_A_SCAN)
 _RECOGNISED = "[Recognised by OCR, so it may have mistakes:]"
 _FAILED = "a scan that OCR failed on; "
 _NO_TEXT = "[A picture, in which no text was recognised.]"
@@ -36,6 +37,11 @@ def has_been_looked_at(document: Document) -> bool:
     return is_done and f"{NOT_READ}{_FAILED}" not in document.text
 
 
+def has_inner_scan(document: Document) -> bool:
+    """Whether it holds a scan that OCR does not reach, such as an attachment."""
+    return not document.scanned_pages and any(gap.what == _A_SCAN for gap in document.gaps)
+
+
 def picture_document(frames: int = 1) -> Document:
     """A picture that has not been looked at yet. Only one of several frames has pages."""
     numbers = range(1, frames + 1)
@@ -44,6 +50,7 @@ def picture_document(frames: int = 1) -> Document:
         "\n" * (frames - 1),
         pages=[Page(number) for number in numbers if frames > 1],
         scanned_pages=list(numbers),
+        gaps=gaps_in([UNRECOGNISED] * frames),
     )
 
 
@@ -84,5 +91,6 @@ def _with_ending(document: Document, page: int, mark: str, lines: list[str]) -> 
         plain="\n".join(searched),
         pages=[each._replace(line=moved(each.line)) for each in document.pages],
         headings=[each._replace(line=moved(each.line)) for each in document.headings],
+        gaps=gaps_in(shown),
         scanned_pages=[each for each in document.scanned_pages if each != page],
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from stackroom.document import Document, Heading, Page
 from stackroom.errors import UnreadableError
-from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.inline import collapse_spaces, gaps_in
 from stackroom.readers.ocr.scans import UNRECOGNISED
 from stackroom.readers.pdf.margins import LinePosition, find_running_lines
 from stackroom.readers.pdf.mending import mend_pages
@@ -73,6 +73,7 @@ def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Docum
         headings=headings,
         pages=pages,
         scanned_pages=scanned_pages,
+        gaps=gaps_in(shown),
     )
 
 

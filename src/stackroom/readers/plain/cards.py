@@ -1,24 +1,22 @@
-"""Reads calendars and contacts. Both are lines of `NAME;PARAMETER=…:value`, in cards.
+"""Reads calendars and contacts. Both are cards, with a line for each field.
 
-It is read leniently, since one odd line must not cost a calendar its other events.
+vobject parses the lines. Its reader of whole files is not used, since that refuses a file which is
+cut short, and drops what follows a bare comma.
 """
 
-import quopri
+import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+
+from vobject.base import ContentLine, VObjectError, getLogicalLines, textLineToContentLine
 
 from stackroom.document import Document
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.limits import Limits
 from stackroom.text.decoding import decode
 
-_FOLD = re.compile(r"\n[ \t]")
 _FOLD_IN_A_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")  # of UTF-8
-# Old contacts break a line of quoted-printable text with an equals sign.
-_PRINTABLE_VALUE = re.compile(r"^[^:\n]*QUOTED-PRINTABLE[^:\n]*:(?:.*=\n)+", re.I | re.M)
-_LINE = re.compile(r"""^(?:[\w-]+\.)?([\w-]+)((?:[^:"\n]|"[^"\n]*")*+):(.*)""", re.MULTILINE)
-_PARAMETER = re.compile(r""";(?:([\w-]+)=)?("[^"]*"|[^;]*)""")
 _MOMENT = re.compile(r"\b(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)\d\d(Z?))?\b")
 _ESCAPE_OR_SEPARATOR = re.compile(r"\\(.)|;+")
 
@@ -42,12 +40,6 @@ _LEFT_OUT = """UID DTSTAMP CREATED LAST-MODIFIED SEQUENCE TRANSP CLASS VERSION P
     PHOTO LOGO SOUND KEY"""
 
 
-class _Field(NamedTuple):
-    name: str
-    parameters: dict[str, str]
-    value: str
-
-
 def read_cards(data: bytes, limits: Limits) -> Document:
     builder = DocumentBuilder(limits)
     add_cards(builder, decode(_FOLD_IN_A_CHARACTER.sub(b"", data)))
@@ -65,49 +57,50 @@ def add_cards(builder: DocumentBuilder, text: str) -> None:
         builder.add_paragraph(text)
 
 
-def _cards(text: str) -> Iterator[list[_Field]]:
+def _fields(text: str) -> Iterator[ContentLine]:
+    """One odd line must not cost a calendar its other events."""
+    for line, number in getLogicalLines(io.StringIO(text)):
+        with suppress(VObjectError, LookupError, UnicodeError):
+            yield textLineToContentLine(line, number)
+
+
+def _cards(text: str) -> Iterator[list[ContentLine]]:
     """The fields of each. Those of an alarm or a time zone within it are not its own."""
-    text = _FOLD.sub("", _PRINTABLE_VALUE.sub(lambda found: found[0].replace("=\n", ""), text))
-    open_parts: list[tuple[str, list[_Field]]] = [("", [])]
-    for name, parameters, value in _LINE.findall(text):
-        name = name.upper()
-        if name == "BEGIN":
-            open_parts.append((value.strip().upper(), []))
-        elif name == "END" and len(open_parts) > 1:
+    open_parts: list[tuple[str, list[ContentLine]]] = [("", [])]
+    for field in _fields(text):
+        if field.name == "BEGIN":
+            open_parts.append((field.value.strip().upper(), []))
+        elif field.name == "END" and len(open_parts) > 1:
             kind, fields = open_parts.pop()
             if kind in _CARDS:
                 # The calendar around an event may say that it is a cancellation or an answer.
                 methods = [each for each in open_parts[-1][1] if each.name == "METHOD"]
                 yield fields + [each for each in methods if each.value in ("CANCEL", "REPLY")]
         else:
-            open_parts[-1][1].append(_Field(name, _parameters(parameters), value))
+            open_parts[-1][1].append(field)
     yield from (fields for kind, fields in open_parts if kind in _CARDS)  # of a file cut short
 
 
-def _parameters(written: str) -> dict[str, str]:
-    by_name: dict[str, list[str]] = {}
-    for name, value in _PARAMETER.findall(written):
-        by_name.setdefault(name.upper() or "TYPE", []).append(value.strip('"'))
-    return {name: ", ".join(values) for name, values in by_name.items()}
-
-
-def _line(field: _Field) -> str:
-    is_encoded = field.parameters.get("ENCODING", "").upper() in ("B", "BASE64")
+def _line(field: ContentLine) -> str:
+    is_encoded = "ENCODING" in field.params and field.params["ENCODING"][0].upper() in (
+        "B",
+        "BASE64",
+    )
     if field.name in (*_LEFT_OUT.split(), *_TITLES) or field.name.startswith("X-") or is_encoded:
         return ""
     value = _value(field)
-    details = [field.parameters.get(name) for name in ("CN", "PARTSTAT", "TZID", "TYPE")]
-    in_brackets = f" ({', '.join(filter(None, details))})" if any(details) else ""
+    named = (
+        each for name in ("CN", "PARTSTAT", "TZID", "TYPE") for each in field.params.get(name, ())
+    )
+    details = ", ".join([*named, *field.singletonparams])
     label = _LABELS.get(field.name, field.name.capitalize())
     if field.name == "DTEND" and "T" not in field.value:  # it names the day after the last
         label = "Ends before"
-    return value and f"{label}: {value}{in_brackets}"
+    return value and f"{label}: {value}{details and f' ({details})'}"
 
 
-def _value(field: _Field) -> str:
+def _value(field: ContentLine) -> str:
     value = field.value.removeprefix("mailto:").removeprefix("MAILTO:")
-    if "QUOTED-PRINTABLE" in str(field.parameters).upper():
-        value = decode(quopri.decodestring(value.encode()), field.parameters.get("CHARSET"))
     if field.name in _WITH_MOMENTS.split():
         value = _MOMENT.sub(_as_moment, value)
     if field.name == "URL":

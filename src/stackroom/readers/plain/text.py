@@ -34,7 +34,7 @@ def parse_csv(text: str) -> Document:
     top_rows = [next(csv.reader([line], delimiter=delimiter), []) for line in top_lines]
     header_index = find_header_row(top_rows)
     last_line = text.count("\n") + 1
-    table = Block(header_index + 1, last_line, top_lines[header_index])
+    table = Block(header_index + 1, last_line, top_lines[header_index], delimiter, header_index)
     return Document(text, blocks=[table])
 
 

@@ -2,14 +2,15 @@
 
 import re
 
+from stackroom.document import LineKind
 from stackroom.readers.formats import is_markdown
 from stackroom.search.retrieve.candidates import Candidate
-from stackroom.storage.catalog.records import DocumentRecord
+from stackroom.storage.catalog.records import DocumentRecord, PassageRecord
 from stackroom.storage.index import Index
 
 _PASSAGES_LOOKED_AT = 6
 _SHORTEST_PROSE = 15  # letters
-_fenced = re.compile(r"^ *(```|~~~).*?(^ *\1.*?$|\Z)|^%%.*?%%", re.MULTILINE | re.DOTALL)
+_comment = re.compile(r"^%%.*?%%", re.MULTILINE | re.DOTALL)
 _not_prose = re.compile(
     r"""[\s\-=*_#>+]*  # a rule, or a bare marker
     | [\s\-]*[\w-]+::\s.*  # a property, as Logseq and Dataview write it
@@ -32,18 +33,27 @@ def opening_of(index: Index, document: DocumentRecord) -> Candidate | None:
     candidates = [Candidate(id, document, passage) for id, passage in passages.items()]
     short_ones = []
     for candidate in candidates if is_markdown(document.source) else ():
-        text = _prose_in(candidate, is_first=candidate.id == candidates[0].id)
-        if text:
-            candidate = candidate._replace(shown=candidate.passage._replace(text=text))
-            if sum(map(str.isalpha, text)) >= _SHORTEST_PROSE:
+        prose = _prose_in(candidate.passage, is_first=candidate.id == candidates[0].id)
+        if prose.text.strip():
+            candidate = candidate._replace(shown=prose)
+            if sum(map(str.isalpha, prose.text)) >= _SHORTEST_PROSE:
                 return candidate
             short_ones.append(candidate)
     return next(iter(short_ones or candidates), None)
 
 
-def _prose_in(candidate: Candidate, is_first: bool) -> str:
-    text = candidate.passage.text
-    if is_first and 1 < candidate.passage.place.first_line <= _LAST_LINE_OF_FRONT_MATTER:
+def _prose_in(passage: PassageRecord, is_first: bool) -> PassageRecord:
+    """The passage without its code, comments, properties and embedded files."""
+    lines = [(kind, line) for kind, line in passage.lines() if kind is not LineKind.CODE]
+    text = "\n".join(line for _, line in lines)
+    if is_first and 1 < passage.place.first_line <= _LAST_LINE_OF_FRONT_MATTER:
         text = _front_matter.sub("", text)
-    lines = _fenced.sub("", text).split("\n")
-    return "\n".join(line for line in lines if not line or not _not_prose.fullmatch(line)).strip()
+    kept = set(_comment.sub("", text).split("\n"))
+    lines = [
+        (k, line)
+        for k, line in lines
+        if not line or (line in kept and not _not_prose.fullmatch(line))
+    ]
+    return passage._replace(
+        text="\n".join(line for _, line in lines), layout="".join(kind for kind, _ in lines)
+    )

@@ -26,7 +26,7 @@ _WITH_FILES = "documents JOIN files ON files.source = documents.file"
 _DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
 DOCUMENT_BY_ID = f"{_DOCUMENTS} WHERE documents.id = ?"
 _PASSAGES = """SELECT id, first_line, last_line, first_column, page, page_kind, label,
-    trail, text, key FROM passages"""
+    trail, text, key, layout FROM passages"""
 PASSAGE_RANGE = f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?"
 FILE_BY_SOURCE = f"SELECT {', '.join(FileRecord._fields)} FROM files WHERE source = ?"
 _NO_LIMIT = -1

@@ -257,8 +257,10 @@ def _put_passages(connection: Connection, document: int, segment: NewSegment, fo
     )
     assert added.lastrowid
     numbered = enumerate(segment.passages, first_passage_of(added.lastrowid))
-    rows = ((id, *each.place, each.key, each.trail, each.text) for id, each in numbered)
-    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    rows = (
+        (id, *each.place, each.key, each.trail, each.text, each.layout) for id, each in numbered
+    )
+    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     return added.lastrowid
 
 

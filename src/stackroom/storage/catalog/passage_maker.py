@@ -25,8 +25,9 @@ class PassageMaker:
         return passage_records(source, document, self._chunk(document))
 
     def of_segment(self, source: str, segment: Segment) -> list[PassageRecord]:
-        passages = segment.in_file(self._chunk(segment.document))
-        return passage_records(source, segment.document, passages)
+        records = self.of_document(source, segment.document)
+        placed = ((record, segment.in_file(record.place)) for record in records)
+        return [record._replace(place=place) for record, place in placed if place]
 
     def _chunk(self, document: Document) -> list[Passage]:
         try:

@@ -8,14 +8,16 @@ import datetime
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from stackroom.containers.members import ByteRange
-from stackroom.document import Document, Passage, Place
+from stackroom.document import Document, LineKind, Passage, Place
 from stackroom.printable import one_line, unescape_name, visible
+from stackroom.readers.formats import is_line_based
 from stackroom.readers.mail.folders import with_discarding_tags
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
@@ -126,6 +128,11 @@ class PassageRecord(NamedTuple):
     trail: str  # the title and the headings above the passage
     text: str
     key: bytes  # the hash of the text that is embedded for it
+    layout: str = ""  # the kind of each line of the text, up to the last that is no paragraph
+
+    def lines(self) -> Iterator[tuple[LineKind, str]]:
+        kinds = chain(map(LineKind, self.layout), repeat(LineKind.PARAGRAPH))
+        return zip(kinds, self.text.split("\n"), strict=False)
 
     def with_trail(self) -> str:
         return f"{self.trail}\n{self.text}"
@@ -157,6 +164,7 @@ def passage_records(
 ) -> list[PassageRecord]:
     title = one_line(document.title)
     file_name = name_words(source)
+    layout = document.layout(LineKind.CODE if is_line_based(source) else LineKind.PARAGRAPH)
     records = []
     for passage in passages:
         trail = _trail(document.title, passage.headings)
@@ -166,7 +174,11 @@ def passage_records(
         place = Place.of(passage, document)
         if place.label:
             place = place._replace(label=one_line(place.label, 60))
-        records.append(PassageRecord(place, trail, text, key))
+        # It is counted from the end, since a passage may leave out a heading or repeat a header.
+        lines = text.count("\n") + 1
+        own = layout[max(passage.last_line - lines, 0) : passage.last_line]
+        own = own.rjust(lines, LineKind.PARAGRAPH).rstrip(LineKind.PARAGRAPH)
+        records.append(PassageRecord(place, trail, text, key, own))
     return records
 
 

@@ -66,7 +66,7 @@ CREATE TABLE passages (
     id INTEGER PRIMARY KEY,
     first_line INTEGER, last_line INTEGER, first_column INTEGER,
     page INTEGER, page_kind TEXT, label TEXT,
-    key BLOB, trail TEXT, text TEXT
+    key BLOB, trail TEXT, text TEXT, layout TEXT
 );
 
 CREATE TABLE queue (
