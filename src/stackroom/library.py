@@ -155,10 +155,11 @@ class Library:
         """
         pipeline = self._pipeline
         pipeline.gate.refresh(at_once=True)
-        before = pipeline.indexer.tally.counts
+        before = pipeline.committer.tally
         seconds = math.inf if wait is None else wait
         goes_on = pipeline.waiting.reindex(full, seconds, progress or _no_progress)
-        updated, removed = pipeline.indexer.tally.since(before)
+        counts = pipeline.committer.tally - before
+        updated, removed = counts["updated"], counts["removed"]
         status = replace(self.status(), updated=updated, removed=removed)
         audit_log.record("reindex", full=full, files=status.files, updated=updated, removed=removed)
         if not goes_on:

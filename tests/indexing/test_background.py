@@ -23,15 +23,16 @@ from support import (
 )
 
 from stackroom import Document, Library, StackroomError
-from stackroom.indexing import preparing
-from stackroom.indexing.scheduler import Job, Outcome, Scheduler
+from stackroom.indexing.jobs import Job
+from stackroom.indexing.reading import preparing
+from stackroom.indexing.scheduler import Outcome, Scheduler
 from stackroom.readers.worker import worker
 from stackroom.system import locations
 from stackroom.system.threads import Threads
 
 
 def scheduler_of(**steps):
-    return Scheduler({Job[name]: step for name, step in steps.items()}, Threads())
+    return Scheduler({job: steps.get(job.name, lambda: Outcome.DONE) for job in Job}, Threads())
 
 
 def test_a_caller_is_answered_only_by_a_step_that_began_after_it_asked():
@@ -68,7 +69,7 @@ def test_vectors_give_way_to_text_and_edits_wait_for_nothing():
     scheduler.wake(Job.READ_EDITS).result(60)
     may_end.set()
     vectors.result(60)
-    assert order == ["edits", "text", "vectors"]
+    assert order == ["edits", "text", "text", "vectors"]  # the edits have woken the text again
 
 
 def test_a_failure_is_remembered_until_the_job_succeeds():

@@ -64,7 +64,7 @@ LOCKS = {
     "backend": "index.database.locked(vectors.place)",
     "vectors": "vectors.store.database.writing()",
     "parsed text": "pipeline._texts._texts.get().database.writing()",
-    "reading": "pipeline.indexer._read_lease.take()",
+    "reading": "next(iter(pipeline.indexer._leases.values())).take()",
     "embedding": "taking_turns(f'{key(vectors.embedder.name)}-embed', pipeline.closed, 9)",
     "tantivy's list": "lock_descriptor("
     "(file := open(index.keywords.folders[0] / '.tantivy-meta.lock')).fileno())",

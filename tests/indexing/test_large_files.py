@@ -12,8 +12,8 @@ from stackroom import Document, RequestError
 from stackroom.browse import reading
 from stackroom.browse.reading import stretch_of
 from stackroom.chunking.structure import StructureChunker
-from stackroom.indexing.resting import end_of_rest
-from stackroom.indexing.streaming import StreamedRead
+from stackroom.indexing.reading.resting import end_of_rest
+from stackroom.indexing.reading.streaming import StreamedRead
 from stackroom.readers import segments
 from stackroom.reply.reads import text_of_read
 from stackroom.request import Wanted
@@ -166,7 +166,7 @@ def test_watched_appends_share_one_comparison_that_they_cannot_put_off_for_ever(
     monkeypatch.setattr(
         StreamedRead, "_compare", lambda *call: compared.append(1) or compare(*call)
     )
-    monkeypatch.setattr("stackroom.indexing.slow_lane._LEAST_SECONDS_PUT_OFF", 60)
+    monkeypatch.setattr("stackroom.indexing.reading.slow_lane._LEAST_SECONDS_PUT_OFF", 60)
     library = open_library(write(folder, {"a.log": log(0, 1000)}))
     library.watch()
     eventually(lambda: library.reindex() and index_of(library).catalog.file("a.log").stamp)
@@ -236,9 +236,9 @@ def test_a_note_does_not_wait_for_a_large_file(notes, open_library, small_segmen
 
 
 def test_a_busy_file_rests_and_replies_say_that_it_is_behind(folder, open_library, monkeypatch):
-    monkeypatch.setattr("stackroom.indexing.resting._SHORTEST_REST_SECONDS", 600)
-    monkeypatch.setattr("stackroom.indexing.resting._LONGEST_REST_SECONDS", 600)
-    monkeypatch.setattr("stackroom.indexing.resting._BUSY_WITHIN_SECONDS", 600)
+    monkeypatch.setattr("stackroom.indexing.reading.resting._SHORTEST_REST_SECONDS", 600)
+    monkeypatch.setattr("stackroom.indexing.reading.resting._LONGEST_REST_SECONDS", 600)
+    monkeypatch.setattr("stackroom.indexing.reading.resting._BUSY_WITHIN_SECONDS", 600)
     library = open_library(write(folder, {"a.log": "first\n"}))
     library.watch()
     library.reindex()

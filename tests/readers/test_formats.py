@@ -488,7 +488,7 @@ def test_public_samples(open_library):
         (".csv", b'Costs\n\nItem;Cost\n"hay | straw";\nsalt;2,5\n'),
         (
             ".html",
-            b"<p>Costs<table><tr><th>Item<th>Cost<tr><td>hay | straw<td><tr><td>salt<td>2,5</table>",
+            b"<p>Costs<table><tr><th>Item<th>Cost<tr><td>hay | straw<td><tr><td>salt<td>2,5",
         ),
     ],
 )

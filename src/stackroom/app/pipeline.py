@@ -17,15 +17,15 @@ from stackroom.documents.documents import Documents
 from stackroom.documents.hidden import HiddenFinder
 from stackroom.documents.selection import Selector
 from stackroom.errors import PartError, StackroomError, StorageError
+from stackroom.indexing.commit import Committer
 from stackroom.indexing.health import HealthMonitor
 from stackroom.indexing.indexer import Indexer, IndexerParts
-from stackroom.indexing.preparing import Preparer
+from stackroom.indexing.jobs import Job
 from stackroom.indexing.priority import SearchPriority
-from stackroom.indexing.reading import FileReader
-from stackroom.indexing.recognition import Recogniser
-from stackroom.indexing.scanner import Scanner, has_been_scanned
-from stackroom.indexing.scheduler import Job
-from stackroom.indexing.tally import Tally
+from stackroom.indexing.reading.batches import FileReader
+from stackroom.indexing.reading.preparing import Preparer
+from stackroom.indexing.reading.recognition import Recogniser
+from stackroom.indexing.scanning.scanner import Scanner, has_been_scanned
 from stackroom.indexing.waiting import Waiting
 from stackroom.models import model_cache
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
@@ -115,6 +115,7 @@ class Pipeline:
         self.vectors = VectorIndexOpener(self._embedder, self._backend, on_disk, self.closed)
 
         self.documents = Documents(self.folders, self.gate, self.parser, self._texts, self.selector)
+        self.committer = Committer(self._texts, lambda source: self.gate.view().knows_of(source))
         self.indexer = self._make_indexer()
         self.monitor = HealthMonitor(
             self.folders, self.gate, self.selector, self.indexer, self.vectors
@@ -173,8 +174,7 @@ class Pipeline:
                 self._leave_backend()
 
     def _make_indexer(self) -> Indexer:
-        settings, pause = self.settings, self.priority.pause
-        tally = Tally(lambda source: self.gate.view().knows_of(source))
+        settings, committer, pause = self.settings, self.committer, self.priority.pause
         containers = Containers(self.parser)
         walker = Walker(
             self.folders,
@@ -187,9 +187,9 @@ class Pipeline:
         parts = IndexerParts(
             indexes=self.indexes,
             vectors=self.vectors,
-            scanner=Scanner(self.folders, walker, self.parser, containers, tally, pause),
-            reader=FileReader(self.folders, self.parser, containers, preparer, tally, pause),
-            recogniser=Recogniser(self.documents, preparer, tally, pause) if has_ocr else None,
+            scanner=Scanner(self.folders, walker, self.parser, containers, committer, pause),
+            reader=FileReader(self.folders, self.parser, containers, preparer, committer, pause),
+            recogniser=Recogniser(self.documents, preparer, committer, pause) if has_ocr else None,
             fetch_models=lambda: self._maker.fetch_models(with_embedder=not self._given.embedder),
             before_scan=self._before_scan,
             after_text=self._after_text,

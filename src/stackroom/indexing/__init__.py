@@ -1,13 +1,10 @@
-"""Keeps an index in line with the disk, in the background.
+"""Keeps an index in line with the disk, in the background. Files go in, and the stores come out.
 
-    watcher      says where something has changed
-    scanner      compares the disk with the catalog, and queues the files that differ
-    reading      turns queued files into passages in the catalog
-    slow_lane    does so in steps for large files (streaming) and containers (unpacking)
-    recognition  runs OCR
-    keywords     moves those passages into the keyword index
-    embedding    gives them vectors, and puts those in the backend
+    scanning/  compares the disk with the catalog, and queues the files that differ
+    reading/   turns queued files into passages in the catalog
+    keywords   moves those passages into the keyword index
+    embedding  gives them vectors, and puts those in the backend
 
-Each of these does a short step at a time. `indexer` makes jobs of them, and says which job wakes
-which; `scheduler` runs the jobs. Start reading with `indexer`.
+Start reading with `jobs`, which declares all of this work. `indexer` has a short step for each
+job, `scheduler` runs the steps, and every step that changes documents ends in a `commit`.
 """

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from stackroom.documents.selection import Selector
 from stackroom.indexing.indexer import Indexer, Mode
-from stackroom.indexing.scanner import has_been_scanned
-from stackroom.indexing.scheduler import Job
+from stackroom.indexing.jobs import TEXT_JOBS, VECTOR_JOBS, Job
+from stackroom.indexing.scanning.scanner import has_been_scanned
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
 from stackroom.sources.skips import SkipKind
@@ -20,16 +20,6 @@ from stackroom.storage.vectors.vector_index import VectorIndexOpener
 
 _NAMED = 3
 _LONG_QUEUE = 50
-_TEXT_JOBS = (
-    Job.WATCH,
-    Job.READ_EDITS,
-    Job.CATCH_UP,
-    Job.SCAN,
-    Job.READ,
-    Job.READ_SLOW,
-    Job.WRITE_KEYWORDS,
-)
-_VECTOR_JOBS = (Job.FETCH_MODELS, Job.EMBED)
 
 
 class Pending(NamedTuple):
@@ -99,12 +89,12 @@ class HealthMonitor:
             scanned_pages=self.selector.scanned_pages(index) if indexer.has_ocr else 0,
             is_recognising=indexer.wants_ocr,
             scan_fault=state.problems.get(Job.RECOGNISE),
-            is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(_TEXT_JOBS),
+            is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(TEXT_JOBS),
             is_catching_up=Job.CATCH_UP in state.active,
             is_watched=indexer.mode is Mode.WATCH,
             watcher_is_late=indexer.mode is Mode.WATCH and indexer.watcher.lease.holder_is_late(),
-            text_fault=_first_problem(state.problems, _TEXT_JOBS),
-            vector_fault=_first_problem(state.problems, _VECTOR_JOBS),
+            text_fault=_first_problem(state.problems, TEXT_JOBS),
+            vector_fault=_first_problem(state.problems, VECTOR_JOBS),
         )
 
     @retried_if_replaced

@@ -1,12 +1,4 @@
-"""The background jobs of one library: what each does in a step, and which job it wakes next.
-
-    CATCH_UP, SCAN ─┬→ READ ──────┬→ WRITE_KEYWORDS → EMBED → MAINTAIN
-    READ_EDITS ─────┴→ READ_SLOW ─┘          FETCH_MODELS ↗
-
-WRITE_KEYWORDS also wakes RECOGNISE, which wakes it in turn.
-
-Nothing runs until `follow` or `waiting.py` wakes a job.
-"""
+"""A step for each of the jobs in `jobs.py`. None runs until `follow` or `waiting.py` wakes it."""
 
 import math
 import threading
@@ -16,21 +8,22 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from stackroom.indexing import maintenance
 from stackroom.indexing.embedding import EmbeddingJob
+from stackroom.indexing.jobs import PLANS, Job
 from stackroom.indexing.keywords import KeywordJob
-from stackroom.indexing.reading import FileReader
-from stackroom.indexing.recognition import Recogniser
-from stackroom.indexing.scanner import Scanner, has_been_scanned
-from stackroom.indexing.scheduler import Job, Outcome, Scheduler
-from stackroom.indexing.slow_lane import SlowReader
-from stackroom.indexing.watcher import Watcher
+from stackroom.indexing.reading.batches import FileReader
+from stackroom.indexing.reading.recognition import Recogniser
+from stackroom.indexing.reading.slow_lane import SlowReader
+from stackroom.indexing.scanning.scanner import Scanner, has_been_scanned
+from stackroom.indexing.scanning.watcher import Watcher
+from stackroom.indexing.scheduler import Outcome, Scheduler
 from stackroom.storage.catalog.queue import Queued
 from stackroom.storage.generations import SelfHealing
 from stackroom.storage.index import Index, lease_on
-from stackroom.storage.locks import Lease
 from stackroom.storage.vectors.vector_index import VectorIndexOpener
 from stackroom.system.threads import Threads
 
@@ -88,7 +81,6 @@ class Indexer:
         self.has_ocr = parts.recogniser is not None
         self.wants_ocr = False  # a search from the command line does not begin hours of OCR
         self.indexes = parts.indexes
-        self.tally = parts.reader.tally
         self.last_hint = -math.inf  # when the watcher last saw a change
         self._parts = parts
         self._closed = closed
@@ -97,10 +89,8 @@ class Indexer:
         self.watcher = Watcher(
             parts.scanner.folders, lease_on(parent, "watch"), parts.use_events, self._on_hint
         )
-        self._read_lease = lease_on(parent, "read")
-        self._slow_lease = lease_on(parent, "read-slow")
+        self._leases = {job: lease_on(parent, p.lease) for job, p in PLANS.items() if p.lease}
         self._slow_reader = SlowReader(parts.reader, parts.scanner.walker)
-        self._ocr_lease = lease_on(parent, "recognise")
         self._all_workers = parts.reader.parser.workers, parts.reader.parser.ocr_workers
         self._keywords = KeywordJob(parts.reader.pause)
         self._embedding = EmbeddingJob(threads, parts.reader.pause, closed)
@@ -158,7 +148,7 @@ class Indexer:
 
     @contextmanager
     def waiting_for_vectors(self) -> Iterator[None]:
-        """Meanwhile, embedding runs at normal priority."""
+        """Raises embedding to normal priority while the caller waits."""
         waiter = object()
         self._vector_waiters.add(waiter)
         try:
@@ -175,9 +165,8 @@ class Indexer:
 
     def release(self) -> None:
         self.watcher.stop()
-        self._read_lease.release()
-        self._slow_lease.release()
-        self._ocr_lease.release()
+        for lease in self._leases.values():
+            lease.release()
         self._keywords.close_writer()
 
     # The edits lane.
@@ -207,7 +196,6 @@ class Indexer:
         except BaseException:  # the hints are lost, so everything must be looked at
             self.scheduler.wake(Job.CATCH_UP, after=_RETRY_SECONDS)
             raise
-        self._wake_readers()
         return Outcome.DONE
 
     def _watch(self) -> Outcome:
@@ -266,7 +254,6 @@ class Indexer:
         if self.watcher.watches:
             rule = _PAUSE_WITH_EVENTS if self.watcher.has_events() else _PAUSE_WHEN_POLLING
             self.scheduler.wake(Job.SCAN, after=self._pause_after_scan(rule))
-        self._wake_readers()
         return Outcome.DONE
 
     def _scan_once(self, requests: set[_Request]) -> None:
@@ -289,60 +276,56 @@ class Indexer:
     def _pause_after_scan(self, pause: _Pause) -> float:
         return max(pause.factor * self._scan_seconds, pause.shortest)
 
-    def _wake_readers(self) -> None:
-        for job in (Job.READ, Job.READ_SLOW, Job.WRITE_KEYWORDS):
-            self.scheduler.wake(job)
-
     def _read(self) -> Outcome:
         index = self.indexes.get()
         files = index.queue.due(is_slow=False, limit=_FILES_TO_FETCH)
         if not files:
-            self._read_lease.release()
             self._wake_when_due(index, Job.READ)
-            self.scheduler.wake(Job.READ_SLOW)  # some files may have been left to it
-            return Outcome.DONE
-        with _released_on_failure(self._read_lease):
-            if not self._read_lease.take():
-                return Outcome.BLOCKED
-            self._read_batch(index, files)
-        return Outcome.MORE
+        return self._under_lease(
+            Job.READ, partial(self._read_batch, index, files) if files else None
+        )
 
     def _read_slow(self) -> Outcome:
         index = self.indexes.get()
         files = index.queue.due(is_slow=True, limit=1)
         if not files:
-            self._slow_reader.forget_progress()
-            self._slow_lease.release()
             self._wake_when_due(index, Job.READ_SLOW)
-            return Outcome.DONE
-        with _released_on_failure(self._slow_lease):
-            if not self._slow_lease.take():
-                self._slow_reader.forget_progress()
-                return Outcome.BLOCKED
-            self._after_reading(index, self._slow_reader.step(index, files[0]))
-        return Outcome.MORE
+
+        def read() -> None:
+            self._scan_vanished(index, self._slow_reader.step(index, files[0]))
+
+        outcome = self._under_lease(Job.READ_SLOW, read if files else None)
+        if outcome is not Outcome.MORE:
+            self._slow_reader.forget_progress()
+        return outcome
 
     def _recognise(self) -> Outcome:
-        index = self.indexes.get()
+        index, recogniser = self.indexes.get(), self._parts.recogniser
         document = index.catalog.next_for_ocr()
-        if not document or not self._parts.recogniser:
-            self._ocr_lease.release()
+        work = partial(recogniser.step, index, document) if recogniser and document else None
+        return self._under_lease(Job.RECOGNISE, work)
+
+    def _under_lease(self, job: Job, work: Callable[[], None] | None) -> Outcome:
+        """The lease is let go when there is no work, or when that fails, so that others may try."""
+        lease = self._leases[job]
+        if not work:
+            lease.release()
             return Outcome.DONE
-        with _released_on_failure(self._ocr_lease):
-            if not self._ocr_lease.take():
+        try:
+            if not lease.take():
                 return Outcome.BLOCKED
-            self._parts.recogniser.step(index, document)
-        self.scheduler.wake(Job.WRITE_KEYWORDS)
+            work()
+        except BaseException:
+            lease.release()
+            raise
         return Outcome.MORE
 
     def _read_batch(self, index: Index, files: list[Queued]) -> None:
-        self._after_reading(index, self._parts.reader.read_batch(index, files))
+        self._scan_vanished(index, self._parts.reader.read_batch(index, files))
 
-    def _after_reading(self, index: Index, vanished: list[str]) -> None:
-        if vanished:
-            scanner = self._parts.scanner
-            scanner.scan_edits(index, [scanner.place_of(source) for source in vanished])
-        self.scheduler.wake(Job.WRITE_KEYWORDS)
+    def _scan_vanished(self, index: Index, sources: list[str]) -> None:
+        scanner = self._parts.scanner
+        scanner.scan_edits(index, [scanner.place_of(source) for source in sources])
 
     def _wake_when_due(self, index: Index, job: Job) -> None:
         seconds = index.queue.seconds_until_due(is_slow=job is Job.READ_SLOW)
@@ -375,7 +358,6 @@ class Indexer:
     def _fetch_models(self) -> Outcome:
         self._parts.fetch_models()
         self._models_are_ready = True
-        self.scheduler.wake(Job.EMBED)
         return Outcome.DONE
 
     def _embed(self) -> Outcome:
@@ -392,13 +374,3 @@ class Indexer:
     def _maintain(self) -> Outcome:
         maintenance.maintain(self.indexes.get(), self._parts.vectors.opened, self._closed)
         return Outcome.DONE
-
-
-@contextmanager
-def _released_on_failure(lease: Lease) -> Iterator[None]:
-    """So that a process whose work fails does not keep the others from it."""
-    try:
-        yield
-    except BaseException:
-        lease.release()
-        raise

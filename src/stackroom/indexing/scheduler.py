@@ -1,9 +1,4 @@
-"""Runs all background work, as jobs in lanes.
-
-A job is a function that does one short step of some work and says whether there is more. It runs
-only after it has been woken. A lane is a thread, which runs one step at a time of the jobs that
-belong to it, so a step that hangs holds up only its own lane and those that give way to it.
-"""
+"""Runs the jobs as their plans say. A job runs only after it has been woken."""
 
 import logging
 import threading
@@ -14,59 +9,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from stackroom.errors import ClosedError, PartError, StackroomError
+from stackroom.indexing.jobs import PLANS, Job, Lane
 from stackroom.storage.database import retried_if_replaced
 from stackroom.system.threads import Threads
 
 _BLOCKED_SECONDS = 0.1
-
-
-class Lane(Enum):
-    EDITS = auto()
-    TEXT = auto()
-    SLOW = auto()
-    OCR = auto()  # apart from the slow lane, so that new mail does not wait for a page of OCR
-    KEYWORDS = auto()
-    MODELS = auto()
-    VECTORS = auto()
-
-
-# A lane begins no step while one of the lanes that it gives way to has work.
-_GIVES_WAY_TO = {
-    Lane.SLOW: {Lane.TEXT},
-    Lane.OCR: {Lane.TEXT, Lane.SLOW},
-    Lane.VECTORS: {Lane.TEXT, Lane.KEYWORDS},
-}
-
-
-class Job(Enum):
-    WATCH = auto()  # twice a second: keep the watch going, and see what other processes have left
-    READ_EDITS = auto()  # look at what the watcher has seen change, and read the small text files
-    END_WORKERS = auto()  # end the parser workers once they have been idle for a while
-    CATCH_UP = auto()  # scan everything, after a time in which changes may have been missed
-    SCAN = auto()  # scan everything, on request or from time to time
-    READ = auto()  # read the ordinary files in the queue
-    READ_SLOW = auto()  # read the files that are large or slow to parse
-    RECOGNISE = auto()  # run OCR on scans and pictures
-    WRITE_KEYWORDS = auto()
-    FETCH_MODELS = auto()
-    EMBED = auto()
-    MAINTAIN = auto()  # verify and clean up, once a day
-
-
-_LANES = {
-    Job.WATCH: Lane.EDITS,
-    Job.READ_EDITS: Lane.EDITS,
-    Job.END_WORKERS: Lane.EDITS,
-    Job.CATCH_UP: Lane.TEXT,
-    Job.SCAN: Lane.TEXT,
-    Job.READ: Lane.TEXT,
-    Job.READ_SLOW: Lane.SLOW,
-    Job.RECOGNISE: Lane.OCR,
-    Job.WRITE_KEYWORDS: Lane.KEYWORDS,
-    Job.FETCH_MODELS: Lane.MODELS,
-    Job.EMBED: Lane.VECTORS,
-    Job.MAINTAIN: Lane.VECTORS,
-}
 
 
 class Outcome(Enum):
@@ -118,13 +65,15 @@ class Scheduler:
         The future ends when the job is done, or with the error of a step that fails.
         """
         with self._changed:
-            if self._is_stopped:
-                return _failed(ClosedError())
             slot = self._slots[job]
+            if self._is_stopped:
+                refused: Future[None] = Future()
+                refused.set_exception(ClosedError())
+                return refused
             due = time.monotonic() + after
             slot.due = due if slot.due is None else min(slot.due, due)
             slot.later_callers = slot.later_callers or Future()
-            self._ensure_thread(_LANES[job])
+            self._ensure_thread(PLANS[job].lane)
             self._publish(self.state.problems)
             return slot.later_callers
 
@@ -169,7 +118,7 @@ class Scheduler:
                 awake = {
                     job: slot.due
                     for job, slot in self._slots.items()
-                    if _LANES[job] is lane and slot.due is not None
+                    if PLANS[job].lane is lane and slot.due is not None
                 }
                 if not awake:
                     break
@@ -177,7 +126,7 @@ class Scheduler:
                 seconds_to_go = awake[job] - time.monotonic()
                 if seconds_to_go > 0:
                     self._changed.wait(seconds_to_go)
-                elif self._must_give_way(lane):
+                elif any(PLANS[other].lane in PLANS[job].waits_for for other in self.state.active):
                     self._changed.wait()
                 else:
                     slot = self._slots[job]
@@ -189,9 +138,6 @@ class Scheduler:
             self._lanes_with_a_thread.discard(lane)
             return None
 
-    def _must_give_way(self, lane: Lane) -> bool:
-        return any(_LANES[job] in _GIVES_WAY_TO.get(lane, ()) for job in self.state.active)
-
     def _begin_answering(self, slot: _Slot) -> None:
         if slot.later_callers:
             slot.earlier_callers.append(slot.later_callers)
@@ -199,6 +145,8 @@ class Scheduler:
 
     def _record_outcome(self, job: Job, outcome: Outcome) -> None:
         with self._changed:
+            for follower in PLANS[job].wakes if outcome is not Outcome.BLOCKED else ():
+                self.wake(follower)
             slot = self._slots[job]
             slot.is_running = False
             slot.is_under_way = outcome is not Outcome.DONE
@@ -236,9 +184,3 @@ def _answer(slot: _Slot, error: Exception | None) -> None:
             future.set_exception(error)
         else:
             future.set_result(None)
-
-
-def _failed(error: Exception) -> Future[None]:
-    future: Future[None] = Future()
-    future.set_exception(error)
-    return future

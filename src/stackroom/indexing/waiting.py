@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from stackroom.errors import PartError, StorageError
 from stackroom.indexing.indexer import Indexer, Mode
-from stackroom.indexing.scanner import has_been_scanned
-from stackroom.indexing.scheduler import Job
+from stackroom.indexing.jobs import READERS, Job
+from stackroom.indexing.scanning.scanner import has_been_scanned
 
 # It is given "files" or "passages", the number done and the total. It may raise to end a wait.
 Progress = Callable[[str, int, int], None]
@@ -80,7 +80,7 @@ class Waiting:
         if self._first_scan and time.monotonic() < self._start_up_ends:
             deadline = self._start_up_ends
             futures.wait([self._first_scan], deadline - time.monotonic())
-            jobs = [Job.READ, Job.READ_SLOW, Job.WRITE_KEYWORDS]
+            jobs = list(READERS)
             if not self._indexer.indexes.parent:  # an index in memory starts with no vectors
                 jobs.append(Job.EMBED)
         else:
@@ -108,7 +108,7 @@ class Waiting:
             if fetches_models:
                 scheduler.wake(Job.FETCH_MODELS)
             _wait(scanned, lambda: deadline, report)
-            for job in (Job.READ, Job.READ_SLOW, Job.WRITE_KEYWORDS):
+            for job in READERS:
                 _wait(scheduler.wake(job), lambda: deadline, report)
             if self._indexer.indexes.get() is index:  # else it was damaged or stalled
                 return

@@ -5,21 +5,22 @@ If a mailbox has only grown, it is read from its last known message on.
 
 import io
 import time
-from sqlite3 import Connection
+from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from stackroom.containers import mailboxes
 from stackroom.containers.kinds import Kind
 from stackroom.containers.reopened import Reopened
 from stackroom.containers.unpacking import Found, Unpacking
-from stackroom.indexing.passes import Pass
-from stackroom.indexing.preparing import EMPTY, Parsing
-from stackroom.indexing.reading import FileReader
+from stackroom.indexing.commit import Commit
+from stackroom.indexing.reading.batches import FileReader
+from stackroom.indexing.reading.passes import Pass
+from stackroom.indexing.reading.preparing import EMPTY, Parsing
 from stackroom.sources.contents import digest_of
 from stackroom.sources.skips import Skip
 from stackroom.sources.stamps import is_stamp_of
 from stackroom.sources.walk import MemberRules
-from stackroom.storage.catalog import changes, queue
+from stackroom.storage.catalog import changes
 from stackroom.storage.catalog.changes import MemberFacts, Text
 from stackroom.storage.catalog.queue import Queued
 from stackroom.storage.catalog.records import FileRecord, Tier
@@ -51,8 +52,7 @@ class ContainerRead(Pass):
     ) -> None:
         is_as_scanned = file.stamp and is_stamp_of(queued.stamp, file.stamp)
         scanned = file._replace(stamp=queued.stamp) if is_as_scanned else file
-        super().__init__(index, queued, scanned, compare_by)
-        self._reader = reader
+        super().__init__(index, reader, queued, scanned, compare_by)
         self._kind = kind
         self._rules = rules
         self._stamp = file.stamp or ""
@@ -70,7 +70,7 @@ class ContainerRead(Pass):
             group = self._next_group()
             batch += self._changes_for(group, parsing)
             is_at_end = not group
-        is_wanted = self._store(batch, parsing)
+        is_wanted = self._commit(partial(self._store, batch, parsing))
         self._seconds_of_work += time.monotonic() - started
         return self._end() if is_wanted and is_at_end else not is_wanted
 
@@ -132,25 +132,16 @@ class ContainerRead(Pass):
             batch.append(_Change(found.source, facts, result))
         return batch
 
-    def _store(self, batch: list[_Change], parsing: Parsing) -> bool:
-        """False if the file has been removed meanwhile, or read by another process."""
-        with self.index.database.writing() as connection:
-            if not queue.stamp_of(connection, self._file.source):
-                return False
-            changes.put_file(connection, self._file._replace(stamp=None))
-            for change in batch:
-                self._store_one(connection, change)
-        self._reader.preparer.texts.update(parsing.newly_parsed)
-        updated = (change.source for change in batch if isinstance(change.result, Text))
-        self._reader.tally.add(updated=updated)
-        return True
-
-    def _store_one(self, connection: Connection, change: _Change) -> None:
-        if change.result is not None:
-            work = changes.Work(self._tier_from(self._start), change.facts.modified)
-            work = work._replace(is_forced=self.queued.is_forced)
-            changes.put_result(connection, change.source, self._file.source, change.result, work)
-        changes.set_member_facts(connection, change.source, change.facts)
+    def _store(self, batch: list[_Change], parsing: Parsing, commit: Commit) -> None:
+        changes.put_file(commit.connection, self._file._replace(stamp=None))
+        for source, facts, result in batch:
+            if result is not None:
+                work = changes.Work(
+                    self._tier_from(self._start), facts.modified, self.queued.is_forced
+                )
+                commit.put(source, self._file.source, result, work)
+            changes.set_member_facts(commit.connection, source, facts)
+        commit.to_cache = parsing.newly_parsed
 
     def _end(self) -> bool:
         """Says whether the pass has ended. After an append, a comparison may follow at once."""
@@ -158,25 +149,23 @@ class ContainerRead(Pass):
         if not self._seen and not self._start:
             self._seen.add(source)
             facts = MemberFacts(self._stamp, self._file.modified, b"", None, None)
-            self._store([_Change(source, facts, EMPTY)], Parsing())
+            self._commit(partial(self._store, [_Change(source, facts, EMPTY)], Parsing()))
         stored = self.index.catalog.members_from(source, self._start)
-        self._remove([each for each in stored if each not in self._seen])
+        gone = [each for each in stored if each not in self._seen]
+        for start in range(0, len(gone), _REMOVED_IN_A_TRANSACTION):
+            self._commit(partial(self._remove, gone[start : start + _REMOVED_IN_A_TRANSACTION]))
         # Under a watcher it is always a pass of its own, which new mail can interrupt.
         if self._start and self.queued.tier is not Tier.FRESH:
             self._begin(0)
             return False
         self.has_put_off_comparison = bool(self._start)
-        self._leave_queue()
+        self._commit(self._leave_queue)
         return True
 
-    def _remove(self, sources: list[str]) -> None:
-        for start in range(0, len(sources), _REMOVED_IN_A_TRANSACTION):
-            with self.index.database.writing() as connection:
-                if not queue.stamp_of(connection, self._file.source):
-                    return
-                some = sources[start : start + _REMOVED_IN_A_TRANSACTION]
-                removed = [each for each in some if changes.remove_document(connection, each)]
-            self._reader.tally.add(removed=removed)
+    def _remove(self, sources: list[str], commit: Commit) -> None:
+        commit.removed = [
+            each for each in sources if changes.remove_document(commit.connection, each)
+        ]
 
 
 def _is_a_short_mail(found: Found) -> bool:

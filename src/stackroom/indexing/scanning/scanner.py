@@ -9,10 +9,10 @@ from sqlite3 import Connection
 from typing import NamedTuple, TypeVar
 
 from stackroom.containers.kinds import Containers
-from stackroom.indexing import mounts
-from stackroom.indexing.preparing import WAITING_PICTURE
-from stackroom.indexing.resting import end_of_rest
-from stackroom.indexing.tally import Tally
+from stackroom.indexing.commit import Committer
+from stackroom.indexing.reading.preparing import WAITING_PICTURE
+from stackroom.indexing.reading.resting import end_of_rest
+from stackroom.indexing.scanning import mounts
 from stackroom.readers.parser import Parser
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate.rules import PathNames
@@ -57,7 +57,7 @@ class Scanner:
     walker: Walker
     parser: Parser
     containers: Containers
-    tally: Tally
+    committer: Committer
     pause: Callable[[], None]
 
     def scan_everything(self, index: Index, forced: bool = False) -> None:
@@ -82,9 +82,9 @@ class Scanner:
             self._remove_gone(index, differences)
             for entries in _in_batches(differences.changed):
                 self.pause()
-                with index.database.writing() as connection:
-                    for entry in _still_to_record(connection, entries, differences, forced):
-                        queued += self._record(connection, entry, tier, forced)
+                with self.committer.committing(index) as commit:
+                    for entry in _still_to_record(commit.connection, entries, differences, forced):
+                        queued += self._record(commit.connection, entry, tier, forced)
             places = [self.place_of(source) for source in differences.contested]
         return queued
 
@@ -114,14 +114,13 @@ class Scanner:
     def _remove_gone(self, index: Index, differences: _Differences) -> None:
         for sources in _in_batches(differences.gone):
             self.pause()
-            removed = []
-            with index.database.writing() as connection:
+            with self.committer.committing(index) as commit:
                 for source in sources:
-                    if _known_stamp(connection, source) not in (None, differences.known[source]):
+                    stamp = _known_stamp(commit.connection, source)
+                    if stamp not in (None, differences.known[source]):
                         differences.contested.append(source)
-                    elif changes.remove_file(connection, source):
-                        removed.append(source)
-            self.tally.add(removed=removed)
+                    elif changes.remove_file(commit.connection, source):
+                        commit.removed.append(source)
 
     def _record(
         self, connection: Connection, entry: Entry, tier: Tier, forced: bool

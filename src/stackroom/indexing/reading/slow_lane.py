@@ -5,10 +5,10 @@ import time
 from typing import BinaryIO
 
 from stackroom.errors import ClosedError, PartError, StorageError
-from stackroom.indexing.passes import Pass
-from stackroom.indexing.reading import FileReader
-from stackroom.indexing.streaming import StreamedRead
-from stackroom.indexing.unpacking import ContainerRead
+from stackroom.indexing.reading.batches import FileReader
+from stackroom.indexing.reading.passes import Pass
+from stackroom.indexing.reading.streaming import StreamedRead
+from stackroom.indexing.reading.unpacking import ContainerRead
 from stackroom.sources.contents import open_source
 from stackroom.sources.stamps import settled_stamp
 from stackroom.sources.walk import Walker
@@ -38,8 +38,10 @@ class SlowReader:
                 return []
             return self._reader.read_batch(index, [queued])
         except PartError:  # it goes to the back, so that the other files get their turn
-            with index.database.writing() as connection:
-                queue.leave_to_slow_lane(connection, queued.source, time.time() + _RETRY_SECONDS)
+            with self._reader.committer.committing(index) as commit:
+                queue.leave_to_slow_lane(
+                    commit.connection, queued.source, time.time() + _RETRY_SECONDS
+                )
             raise
         except (StorageError, ClosedError):
             raise

@@ -4,8 +4,8 @@ import os
 import threading
 from collections.abc import Callable
 
-from stackroom.indexing import mounts
-from stackroom.indexing.scanner import ScanTarget
+from stackroom.indexing.scanning import mounts
+from stackroom.indexing.scanning.scanner import ScanTarget
 from stackroom.sources.events import RootWatch
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.skips import SkipKind

@@ -1,10 +1,12 @@
 """What is common to the two kinds of file that the slow lane reads in steps."""
 
 from abc import ABC, abstractmethod
-from sqlite3 import Connection
+from collections.abc import Callable
 from typing import BinaryIO
 
-from stackroom.indexing.resting import rest_until
+from stackroom.indexing.commit import Commit
+from stackroom.indexing.reading.batches import FileReader
+from stackroom.indexing.reading.resting import rest_until
 from stackroom.storage.catalog import changes, queue
 from stackroom.storage.catalog.queue import Cause, Queued
 from stackroom.storage.catalog.records import FileRecord, Tier
@@ -16,7 +18,9 @@ _LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywor
 class Pass(ABC):
     """One pass over one file. A kill loses one step: the next pass compares, and goes on."""
 
-    def __init__(self, index: Index, queued: Queued, file: FileRecord, compare_by: float) -> None:
+    def __init__(
+        self, index: Index, reader: FileReader, queued: Queued, file: FileRecord, compare_by: float
+    ) -> None:
         """`file` has the stamp and size of this moment. Later growth is for the next pass.
 
         A file that is seen growing will likely grow again, so after an append the comparison of
@@ -25,6 +29,7 @@ class Pass(ABC):
         self.index = index
         self.queued = queued
         self.has_put_off_comparison = False
+        self._reader = reader
         self._file = file
         self._compare_by = compare_by
         self._earlier = index.catalog.file(file.source)
@@ -37,22 +42,25 @@ class Pass(ABC):
     def _tier_from(self, offset: int) -> Tier:
         return Tier.BULK if self._file.size - offset > _LARGEST_ORDINARY_READ else Tier.ORDINARY
 
-    def _leave_queue(self, digest: bytes = b"") -> None:
+    def _commit(self, store: Callable[[Commit], None]) -> bool:
+        """Stores something, and says so, unless the file is no longer wanted."""
+        with self._reader.committer.committing(self.index) as commit:
+            is_wanted = commit.is_wanted(self._file.source)
+            if is_wanted:
+                store(commit)
+        return is_wanted
+
+    def _leave_queue(self, commit: Commit, digest: bytes = b"") -> None:
         end_of_rest = rest_until(self.queued, self._earlier, self._seconds_of_work)
         file = self._file._replace(rest_until=end_of_rest)
-        with self.index.database.writing() as connection:
-            is_still_wanted = queue.stamp_of(connection, file.source) is not None
-            if is_still_wanted:
-                queue.finish(connection, self.queued, file.rest_until)
-                if self.has_put_off_comparison:
-                    changes.put_file(connection, file._replace(stamp=None))
-                    self._queue_comparison(connection)
-                else:
-                    changes.put_file(connection, file._replace(digest=digest))
-
-    def _queue_comparison(self, connection: Connection) -> None:
-        has_changed_again = queue.stamp_of(connection, self._file.source) is not None
+        queue.finish(commit.connection, self.queued, end_of_rest)
+        if not self.has_put_off_comparison:
+            changes.put_file(commit.connection, file._replace(digest=digest))
+            return
+        changes.put_file(commit.connection, file._replace(stamp=None))
+        has_changed_again = commit.is_wanted(file.source)
         if not has_changed_again:
-            stamp = self._file.stamp or self.queued.stamp
-            recheck = self.queued._replace(stamp=stamp, cause=Cause.RECHECK)
-            queue.add(connection, recheck._replace(not_before=self._compare_by))
+            recheck = self.queued._replace(
+                stamp=file.stamp or self.queued.stamp, cause=Cause.RECHECK
+            )
+            queue.add(commit.connection, recheck._replace(not_before=self._compare_by))

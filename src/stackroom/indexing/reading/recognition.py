@@ -12,8 +12,8 @@ from stackroom.containers.lookup import MemberFinder
 from stackroom.document import Document
 from stackroom.documents.documents import Documents
 from stackroom.errors import UnreadableError
-from stackroom.indexing.preparing import Preparer
-from stackroom.indexing.tally import Tally
+from stackroom.indexing.commit import Commit, Committer
+from stackroom.indexing.reading.preparing import Preparer
 from stackroom.readers.ocr import scans
 from stackroom.readers.parser import Parsed, Refusal
 from stackroom.sources.contents import Content, open_source
@@ -31,7 +31,7 @@ _STEP_SECONDS = 10
 class Recogniser:
     documents: Documents
     preparer: Preparer
-    tally: Tally
+    committer: Committer
     pause: Callable[[], None]
 
     def __post_init__(self) -> None:
@@ -42,8 +42,8 @@ class Recogniser:
         """Raises `PartError` if OCR does not work at all."""
         content = self._content_as_indexed(document)
         if content is None:
-            with index.database.writing() as connection:
-                changes.mark_for_rereading(connection, document)
+            with self.committer.committing(index) as commit:
+                changes.mark_for_rereading(commit.connection, document)
             return
         key = self.preparer.texts.key(document.source, content.digest)
         parser = self.preparer.parser
@@ -53,8 +53,10 @@ class Recogniser:
             self.pause()
             parsed = self._with_next_page(document.source, content.data, parsed)
         result = self.preparer.cut(document.source, parsed)
-        if self._store(index, document, content, key, result) and result is not KEY_FILE:
-            self.preparer.texts.update({key: parsed})
+        with self.committer.committing(index) as commit:
+            if changes.is_still_stored(commit.connection, document):
+                _store(commit, document, content, key, result)
+                commit.to_cache = {} if result is KEY_FILE else {key: parsed}
 
     def _content_as_indexed(self, document: DocumentRecord) -> Content | None:
         """A picture has not been opened before, so it has a stamp but no digest."""
@@ -78,28 +80,15 @@ class Recogniser:
         document = scans.with_failure(document, page, lines.reason)
         return document if document.scanned_pages or document.searchable.strip() else lines
 
-    def _store(
-        self,
-        index: Index,
-        document: DocumentRecord,
-        content: Content,
-        key: bytes,
-        result: Text | Skip,
-    ) -> bool:
-        """False if the document has changed or gone meanwhile."""
-        with index.database.writing() as connection:
-            if not changes.is_still_stored(connection, document):
-                return False
-            work = changes.Work(Tier.ORDINARY, document.modified)
-            changes.put_result(connection, document.source, document.file, result, work)
-            if document.is_member:
-                facts = document.stamp or "", document.modified, content.digest, key
-                changes.set_member_facts(
-                    connection, document.source, MemberFacts(*facts, document.byte_range)
-                )
-            else:
-                facts_of_file = len(content.data), content.digest, key
-                file = FileRecord(document.file, document.stamp, document.modified, *facts_of_file)
-                changes.put_file(connection, file)
-        self.tally.add(updated=[document.source] if isinstance(result, Text) else [])
-        return True
+
+def _store(
+    commit: Commit, document: DocumentRecord, content: Content, key: bytes, result: Text | Skip
+) -> None:
+    source, stamp, modified = document.source, document.stamp, document.modified
+    commit.put(source, document.file, result, changes.Work(Tier.ORDINARY, modified))
+    if document.is_member:
+        facts = MemberFacts(stamp or "", modified, content.digest, key, document.byte_range)
+        changes.set_member_facts(commit.connection, source, facts)
+    else:
+        file = FileRecord(source, stamp, modified, len(content.data), content.digest, key)
+        changes.put_file(commit.connection, file)

@@ -1,21 +1,16 @@
-"""Reads queued files whole, and stores their passages in the catalog.
-
-Files are opened, parsed and cut with no lock held. Then one transaction stores the batch.
-"""
+"""Reads queued files whole, and stores their passages in the catalog, a batch at a time."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from stackroom.containers.kinds import Containers
 from stackroom.errors import ClosedError, PartError, StorageError, UnreadableError
-from stackroom.indexing.preparing import Parsing, Preparer, TooSlowError
-from stackroom.indexing.resting import rest_until
-from stackroom.indexing.tally import Tally
-from stackroom.readers.ocr import scans
+from stackroom.indexing.commit import Commit, Committer
+from stackroom.indexing.reading.preparing import Parsing, Preparer, TooSlowError
+from stackroom.indexing.reading.resting import rest_until
 from stackroom.readers.parser import Parsed, Parser
 from stackroom.sources.contents import open_source, read_content
 from stackroom.sources.folders import Folders
@@ -65,7 +60,7 @@ class FileReader:
     parser: Parser
     containers: Containers
     preparer: Preparer
-    tally: Tally
+    committer: Committer
     pause: Callable[[], None]
 
     def read_batch(self, index: Index, files: Iterable[Queued]) -> list[str]:
@@ -131,50 +126,29 @@ class FileReader:
         return file, self.preparer.prepare(source, content.data, key, parsing)
 
     def _store(self, index: Index, batch: _Batch) -> None:
-        updated: list[str] = []
-        replaced: list[FileRecord] = []
-        stored_texts: set[bytes | None] = set()
-        with index.database.writing() as connection:
+        with self.committer.committing(index) as commit:
             for queued in batch.too_slow:
-                queue.leave_to_slow_lane(connection, queued.source)
+                queue.leave_to_slow_lane(commit.connection, queued.source)
             for queued in batch.vanished:
-                queue.finish(connection, queued, rest_until=0)
+                queue.finish(commit.connection, queued, rest_until=0)
             for read in batch.read:
-                if not queue.stamp_of(connection, read.file.source):
-                    continue  # another process has read it, or a scan has removed it
-                earlier = changes.stored_file(connection, read.file.source)
-                if read.result is None and (not earlier or earlier.text_key != read.file.text_key):
-                    continue  # the record that it matched has changed since, so it stays queued
-                _store_file(connection, read)
-                stored_texts.add(read.file.text_key)
-                replaced += filter(None, [earlier])
-                if isinstance(read.result, Text):
-                    updated.append(read.file.source)
-            outdated = _outdated_texts(connection, replaced)
-        # Only these are cached: a file that was forgotten during its parse must leave no text.
-        parsed = {key: text for key, text in batch.newly_parsed.items() if key in stored_texts}
-        # What took OCR is left to the daily cleaning, since a copy in another index may need it.
-        removed = [key for key in outdated if not scans.took_ocr(self.preparer.texts.get(key))]
-        self.preparer.texts.update(parsed, removed)
-        self.tally.add(updated=updated)
+                if commit.is_wanted(read.file.source):
+                    _store_file(commit, read, batch.newly_parsed)
 
 
-def _store_file(connection: Connection, read: _Read) -> None:
+def _store_file(commit: Commit, read: _Read, newly_parsed: dict[bytes, Parsed]) -> None:
     queued, file, result = read
-    queue.finish(connection, queued, file.rest_until)
+    earlier = changes.stored_file(commit.connection, file.source)
+    if result is None and (not earlier or earlier.text_key != file.text_key):
+        return  # the record that it matched has changed since, so it stays queued
+    queue.finish(commit.connection, queued, file.rest_until)
     if isinstance(result, Skip):
-        changes.put_skipped(connection, file, result)
-        return
-    changes.put_file(connection, file)
-    if result is not None:
+        changes.put_skipped(commit.connection, file, result)
+    else:
+        changes.put_file(commit.connection, file)
+    if isinstance(result, Text):
         work = Work(queued.tier, file.modified, queued.is_forced)
-        changes.put_result(connection, file.source, file.source, result, work)
-
-
-def _outdated_texts(connection: Connection, replaced: Sequence[FileRecord]) -> list[bytes]:
-    """The keys of the parsed text that edited files had before. It is not kept for an undo."""
-    return [
-        file.text_key
-        for file in replaced
-        if file.text_key and not changes.is_text_needed(connection, file)
-    ]
+        commit.put(file.source, file.source, result, work)
+    commit.replaced += filter(None, [earlier])
+    if file.text_key and file.text_key in newly_parsed:
+        commit.to_cache[file.text_key] = newly_parsed[file.text_key]

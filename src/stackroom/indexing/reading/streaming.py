@@ -8,12 +8,14 @@ the file by their digests, and it is read again from the first that differs.
 
 import time
 from enum import Enum, auto
+from functools import partial
 from typing import BinaryIO
 
 from stackroom.errors import UnreadableError
-from stackroom.indexing.passes import Pass
-from stackroom.indexing.preparing import EMPTY
-from stackroom.indexing.reading import FileReader
+from stackroom.indexing.commit import Commit
+from stackroom.indexing.reading.batches import FileReader
+from stackroom.indexing.reading.passes import Pass
+from stackroom.indexing.reading.preparing import EMPTY
 from stackroom.printable import one_line
 from stackroom.readers.screening import refuse_key_file
 from stackroom.readers.segments import Cursor, Extent, read_segments
@@ -38,6 +40,8 @@ class _Phase(Enum):
 
 
 class StreamedRead(Pass):
+    _phase: _Phase
+
     def __init__(
         self,
         index: Index,
@@ -47,8 +51,7 @@ class StreamedRead(Pass):
         stream: BinaryIO,
         compare_by: float,
     ) -> None:
-        super().__init__(index, queued, file, compare_by)
-        self._reader = reader
+        super().__init__(index, reader, queued, file, compare_by)
         self._has_read_text = False
         self._begin_comparing()
         if queued.is_forced:
@@ -64,7 +67,8 @@ class StreamedRead(Pass):
             else:
                 self._read(stream, started + _STEP_SECONDS)
         except UnreadableError as error:
-            self._finish_as_skipped(skip_for_refusal(one_line(str(error))))
+            self._commit(partial(self._finish_as_skipped, skip_for_refusal(one_line(str(error)))))
+            self._phase = _Phase.FINISHED
         self._seconds_of_work += time.monotonic() - started
         return self._phase is _Phase.FINISHED
 
@@ -133,33 +137,30 @@ class StreamedRead(Pass):
                 is_at_end = False
                 break
         self._has_read_text = self._has_read_text or bool(segments)
-        if not self._store(segments, first_names, is_at_end):
+        if not self._commit(lambda commit: self._store(commit, segments, first_names, is_at_end)):
             self._phase = _Phase.FINISHED
-        elif is_at_end:
+        elif is_at_end and self._phase is not _Phase.FINISHED:
             self._end_phase()
 
     def _store(
-        self, segments: list[NewSegment], first_names: Names | None, is_at_end: bool
-    ) -> bool:
-        """False if the file has been removed meanwhile, or read by another process."""
-        source = self._file.source
+        self, commit: Commit, segments: list[NewSegment], first_names: Names | None, is_at_end: bool
+    ) -> None:
+        source, connection = self._file.source, commit.connection
         tags = "\n".join(map(one_line, self._cursor.tags))
-        with self.index.database.writing() as connection:
-            if not queue.stamp_of(connection, source):
-                return False
-            document = changes.set_tags(connection, source, tags)
-            if first_names:
-                names = first_names._replace(tags=tags)
-                document = changes.put_document(connection, source, source, names)
-            if document is None:
-                return False
-            # With no stamp, a search checks each segment against the file before it shows it.
-            changes.put_file(connection, self._file._replace(stamp=None, size=self._cursor.offset))
-            for segment in segments:
-                changes.put_segment(connection, document, segment, self.queued.is_forced)
-            if is_at_end:
-                changes.remove_segments_from(connection, document, self._number)
-        return True
+        document = changes.set_tags(connection, source, tags)
+        if first_names:
+            document = changes.put_document(
+                connection, source, source, first_names._replace(tags=tags)
+            )
+        if document is None:  # it has been removed meanwhile
+            self._phase = _Phase.FINISHED
+            return
+        # With no stamp, a search checks each segment against the file before it shows it.
+        changes.put_file(connection, self._file._replace(stamp=None, size=self._cursor.offset))
+        for segment in segments:
+            changes.put_segment(connection, document, segment, self.queued.is_forced)
+        if is_at_end:
+            changes.remove_segments_from(connection, document, self._number)
 
     def _end_phase(self) -> None:
         is_append = self._phase is _Phase.APPENDING
@@ -170,19 +171,16 @@ class StreamedRead(Pass):
         document = self.index.catalog.document(self._file.source)
         if document and document.passages:
             self.has_put_off_comparison = is_append
-            self._finish_as_read()
+            self._commit(self._finish_as_read)
         else:
-            self._finish_as_skipped(EMPTY)
+            self._commit(partial(self._finish_as_skipped, EMPTY))
+        self._phase = _Phase.FINISHED
 
-    def _finish_as_read(self) -> None:
-        self._leave_queue(self._digest.value())
+    def _finish_as_read(self, commit: Commit) -> None:
+        self._leave_queue(commit, self._digest.value())
         if self._has_read_text:
-            self._reader.tally.add(updated=[self._file.source])
-        self._phase = _Phase.FINISHED
+            commit.updated.append(self._file.source)
 
-    def _finish_as_skipped(self, skip: Skip) -> None:
-        with self.index.database.writing() as connection:
-            if queue.stamp_of(connection, self._file.source):
-                changes.put_skipped(connection, self._file, skip)
-                queue.finish(connection, self.queued, rest_until=0)
-        self._phase = _Phase.FINISHED
+    def _finish_as_skipped(self, skip: Skip, commit: Commit) -> None:
+        changes.put_skipped(commit.connection, self._file, skip)
+        queue.finish(commit.connection, self.queued, rest_until=0)
