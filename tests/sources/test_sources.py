@@ -56,7 +56,8 @@ def test_what_is_left_out_is_listed_with_its_reason(folder, open_library):
 
 
 def test_an_ignore_file_above_the_folder_does_not_count(notes, open_library):
-    write(notes.parent, {".gitignore": "*"})
+    """Outside a repository. A bare `*` would prove nothing, since it never empties a folder."""
+    write(notes.parent, {".gitignore": "*.md", ".stackroomignore": "*.txt"})
     assert open_library(notes).status().files == 4
 
 
