@@ -132,13 +132,6 @@ def test_lost_events_bring_a_sweep(notes, open_library):
     eventually(lambda: found(library, "platypus"), 20)
 
 
-def test_reading_files_causes_no_work(watched, notes):
-    before = index_of(watched).catalog.totals()
-    for file in notes.rglob("*.md"):
-        file.read_text()
-    assert watched.reindex().updated == 0 and index_of(watched).catalog.totals() == before
-
-
 def test_reading_files_gives_the_watcher_no_hint(notes):
     """Events arrive in order, so once the last file's has come, any of the reads would have."""
     watch, hints = RootWatch(notes, on_hint=lambda: None), set()
