@@ -259,7 +259,7 @@ def test_a_misspelt_word_is_found_but_a_number_is_never_guessed_at(folder, open_
         folder,
         {
             "a.md": "# Week 12\n\nThe dishwasher leaks.",
-            "b.md": "In week 13 it rained.",
+            "b.md": "In week 13 it rained on parcel 44710238.",
             "c.md": "Other things.",
         },
     )
@@ -268,6 +268,11 @@ def test_a_misspelt_word_is_found_but_a_number_is_never_guessed_at(folder, open_
         library.search("dishwsaher")[0].source == "a.md" and not library.search("dishwsaher").notes
     )
     assert library.search("week 13")[0].source == "b.md"
+
+    by_words = open_library(folder, embedder="no/such-model", offline=True)
+    assert sources(by_words.search("dishwsaher")) == ["a.md"]
+    assert sources(by_words.search("44710238")) == ["b.md"]
+    assert sources(by_words.search("44710283")) == []
 
 
 def test_words_that_stand_together_rank_higher(folder, open_library):
