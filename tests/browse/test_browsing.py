@@ -179,7 +179,7 @@ def test_an_exact_search_says_what_it_did_not_search(folder, open_library):
 def test_a_short_list_shows_prose_and_a_long_one_only_names(folder, open_library):
     note = "---\ntags: [x]\n---\n\n---\n\nThe prose of note {}.\n"
     library = open_library(write(folder, {f"{n}.md": note.format(n) for n in range(30)}))
-    assert all(hit.snippet.startswith("The prose") for hit in library.search(tag="x"))
+    assert [hit.snippet[:9] for hit in library.search(tag="x")] == ["The prose"] * 5
     long = library.search(tag="x", limit=25)
     assert len(long) == 25 and not any(hit.snippet for hit in long)
     assert long.notes[-1].startswith("30 files in all")

@@ -100,7 +100,9 @@ def test_quoted_signs_are_found_under_a_filter_however_many_files_hold_them(
     monkeypatch.setattr(quotes, "_MOST_CHECKED", 2)
     library = open_library(write(folder, {f"{n}.txt": f"x{n} => y" for n in range(6)}))
     for n in range(6):
-        assert "No passage holds" not in str(library.search('"=>"', path=f"{n}.txt"))
+        hits = library.search('"=>"', path=f"{n}.txt")
+        assert sources(hits) == [f"{n}.txt"]
+        assert "No passage holds" not in str(hits)
 
 
 def test_a_title_with_a_sharp_s_can_be_read(folder, open_library):
