@@ -143,6 +143,8 @@ def test_corrections_obey_scopes_and_filters(notes, open_library):
         scoped.correct("fee", "billing/late.md")
     scoped.correct(ASKED, "ops/incident.md")
     assert len(everything.corrections()) == 2
+    assert pinned(everything, ASKED, path="billing") == ["billing/late.md"]
+    assert pinned(everything, ASKED, path="ops") == ["ops/incident.md"]
 
 
 def test_several_processes_correct_at_once_and_a_running_server_sees_it(notes):
