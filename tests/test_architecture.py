@@ -26,6 +26,9 @@ def imports(file):
     for node in ast.walk(ast.parse(file.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("stackroom"):
             yield from (layer_of(f"{node.module}.{alias.name}") for alias in node.names)
+        elif isinstance(node, ast.Import):
+            names = (alias.name for alias in node.names)
+            yield from (layer_of(name) for name in names if name.startswith("stackroom."))
 
 
 def test_imports_point_one_way():
