@@ -404,6 +404,14 @@ def test_libraries_outside_pythons_prefix_still_load(notes, tmp_path):
     done = run("search", "fee", notes, *HASHING, env={"LD_LIBRARY_PATH": str(elsewhere)})
     assert sources(done.stdout)[0] == "billing/late.md"
 
+    # Denied that copy, the loader would take the system's. This name is found nowhere else.
+    shutil.copy(sqlite[0], elsewhere / "libelsewhere.so.0")
+    code = """import ctypes, sys, stackroom
+stackroom.Library(stackroom.Settings(folders=[sys.argv[1]], embedder="hashing")).seal()
+ctypes.CDLL("libelsewhere.so.0")"""
+    loading = python(code, notes, env={"LD_LIBRARY_PATH": str(elsewhere)})
+    assert loading.returncode == 0, loading.stderr
+
 
 @pytest.mark.parametrize(
     "attempt",
@@ -437,6 +445,7 @@ def test_the_file_broker_opens_nothing_else(notes, tmp_path):
         ["settings", str(tmp_path / "s.toml")],
         ["settings", str(tmp_path / "secret.txt")],
         ["open", str(notes), ["..", "secret.txt"]],
+        ["open", str(tmp_path), ["secret.txt"]],
         ["git", str(tmp_path / "repo"), []],
         ["git", str(notes), ["link"]],
         ["ignore", str(notes), ["link", ".gitignore"]],
@@ -448,4 +457,4 @@ from stackroom.seal import opening
 Library(Settings.load({requests[0][1]!r}, folders=[{str(notes)!r}], embedder="hashing")).seal()
 print([opening.file_broker.ask(request).handle is not None for request in {requests!r}])
 """
-    assert python(code).stdout == "[True, False, False, False, False, False, False]\n"
+    assert python(code).stdout == f"{[True] + [False] * 7}\n"
