@@ -149,11 +149,17 @@ def test_forget_says_when_the_old_files_are_still_held(notes, home, open_library
     assert files_holding(home, b"zebrapriv") == []
 
 
-def test_a_file_that_is_forgotten_while_it_is_parsed_leaves_no_text(folder, open_library, home):
+@pytest.mark.parametrize("by", ["forget", "a scan"])
+def test_a_file_that_is_forgotten_while_it_is_parsed_leaves_no_text(folder, open_library, by):
+    """Forgetting replaces the whole index. A scan only takes the file off its queue."""
+
     class Overtaken(CountingReader):
         def read(self, data):
             (folder / "a.own").unlink()
-            Library.forget(folder / "a.own")
+            if by == "forget":
+                Library.forget(folder / "a.own")
+            else:
+                open_library(folder, parts={"readers": [self]})
             return super().read(data)
 
     library = open_library(write(folder, {"a.own": "okapi"}), parts={"readers": [Overtaken()]})
