@@ -1,5 +1,7 @@
 """A real package, laid out as pip leaves one, offers a part of every kind."""
 
+import os
+
 import pytest
 from support import run, sources, write
 
@@ -49,7 +51,7 @@ def install(tmp_path, monkeypatch):
         write(tmp_path / "site/demo_parts.dist-info", files)
 
     site = write(tmp_path / "site", {"demo.py": CODE})
-    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     install_version("1.0")
     return install_version
 
