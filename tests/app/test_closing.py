@@ -15,6 +15,7 @@ from stackroom import PartError
 from stackroom.backends.chroma import ChromaBackend
 from stackroom.backends.embedded import EmbeddedBackend
 from stackroom.backends.qdrant import QdrantBackend
+from stackroom.models import encoder
 from stackroom.models.cross_encoder import CrossEncoder
 from stackroom.models.onnx_embedder import OnnxEmbedder
 from stackroom.models.prepare import prepare
@@ -64,11 +65,6 @@ def test_the_embedded_backend_drops_its_mappings(tmp_path):
 LOCAL_PARTS = {
     "embedder": (MINILM, lambda: OnnxEmbedder(MINILM, 3), lambda part: part.embed_query("a")),
     "reranker": (RERANKER, lambda: CrossEncoder(RERANKER, 2), lambda part: part.rerank("a", ["b"])),
-    "tokenizer": (
-        MINILM,
-        lambda: ModelTokenizer(MINILM, lambda: None),
-        lambda part: part.count("a"),
-    ),
 }
 
 
@@ -85,12 +81,26 @@ def test_a_model_is_unloaded(kind):
     threads_before = threads()
 
     use(part)
-    if kind != "tokenizer":
-        assert set(held_below(locations.models())) - held_before
+    assert set(held_below(locations.models())) - held_before
     part.close()
     part.close()
     assert set(held_below(locations.models())) <= held_before
     eventually(lambda: threads() <= threads_before)
+
+
+def test_a_tokenizer_is_unloaded(monkeypatch):
+    """It holds only memory, so the sign is that it has to be loaded again."""
+    prepare(MINILM)
+    loads, load = [], encoder.load_tokenizer
+    monkeypatch.setattr(encoder, "load_tokenizer", lambda *given: loads.append(1) or load(*given))
+    tokenizer = ModelTokenizer(MINILM, lambda: None)
+    tokenizer.close()
+
+    for expected in (1, 2):
+        assert tokenizer.count("a") == tokenizer.count("b") == 1
+        assert len(loads) == expected
+        tokenizer.close()
+        tokenizer.close()
 
 
 @pytest.mark.skipif(
