@@ -173,7 +173,8 @@ class OwnReader:
     suffixes = (".own",)
 
     def read(self, data):
-        return Document("Some text.", title=data.decode(), tags=[data.decode()])
+        name = data.decode()
+        return Document("Some text.", title=name, tags=[name], aliases=[name], links=[name])
 
 
 def test_no_format_stores_or_shows_a_secret(folder, home, open_library, embedder):
