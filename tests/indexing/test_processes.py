@@ -162,11 +162,17 @@ def overwrite_the_middle(file):
 def test_a_damaged_file_is_repaired_without_embedding_again(
     notes, open_library, embedder, home, damage, pattern
 ):
+    def codes():
+        """In any order. They only shortlist, so with few passages no query shows their damage."""
+        return sorted(b"".join(file.read_bytes() for file in home.glob("indexes/*/*/*/*.i8")))
+
     with open_library(notes, parts={"embedder": embedder}) as library:
         before = contents(library)
+    codes_before = codes()
     embedder.texts.clear()
     assert [damage(file) for file in home.glob(f"indexes/*/*/{pattern}")]
     assert contents(open_library(notes, parts={"embedder": embedder})) == before
+    assert codes() == codes_before != []
     assert not embedder.texts
 
 
