@@ -106,7 +106,32 @@ def count(home, kind, table):
         return connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
 
-def test_forget_leaves_nothing_in_any_index_or_cache(notes, tmp_path, home, open_library, embedder):
+def blobs(home):
+    """The packed texts and the vectors, in which no search for a word would find it."""
+    stored = set()
+    for kind, column, table in (("parsed", "document", "texts"), ("vectors", "vector", "vectors")):
+        (file,) = home.glob(f"{kind}/*/*/data.sqlite")
+        with closing(sqlite3.connect(file)) as connection:
+            stored |= {blob for (blob,) in connection.execute(f"SELECT {column} FROM {table}")}
+    return stored
+
+
+@pytest.fixture
+def deleted_rows_linger(monkeypatch):
+    """As they do in most builds of SQLite. Debian's overwrites them unasked."""
+    connect = sqlite3.connect
+
+    def connect_plainly(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA secure_delete = OFF")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", connect_plainly)
+
+
+def test_forget_leaves_nothing_in_any_index_or_cache(
+    notes, tmp_path, home, open_library, embedder, deleted_rows_linger
+):
     own = {"parts": {"embedder": embedder}}
     diary = notes / "diary"
     write(
@@ -123,6 +148,7 @@ def test_forget_leaves_nothing_in_any_index_or_cache(notes, tmp_path, home, open
     for library in libraries:
         library.reindex()
     assert len(files_holding(home, b"zebrapriv")) >= 3
+    blobs_before = blobs(home)
 
     embedder.texts.clear()
     if WINDOWS:  # a library that does not watch would keep the old files open
@@ -132,6 +158,8 @@ def test_forget_leaves_nothing_in_any_index_or_cache(notes, tmp_path, home, open
     assert "still on the disk" in report and (diary / "a.md").exists()
     assert files_holding(home, b"zebrapriv") == [] and files_holding(home, b"diary/") == []
     assert count(home, "vectors", "vectors") == count(home, "parsed", "texts") == 5
+    erased = blobs_before - blobs(home)
+    assert erased and [file for blob in erased for file in files_holding(home, blob)] == []
     library = open_library(notes, index=False, **own) if WINDOWS else libraries[0]
     assert not found(library, "zebraprivate")
     assert found(library, "invoice") == ["billing/late.md"]
