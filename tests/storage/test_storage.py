@@ -21,6 +21,7 @@ from support import (
     run,
     served,
     sources,
+    stored_bytes,
     vectors_of,
     write,
 )
@@ -259,7 +260,7 @@ def test_forget_under_a_running_server(notes, home):
                 sources(reply := session.search("okapi"))[:1] == ["new.md"] and "Note" not in reply
             )
         )
-    assert files_holding(home, b"zebrapriv") == []
+    assert b"zebrapriv" not in stored_bytes(home)
 
 
 def test_forget_says_when_no_index_covers_the_path(notes, tmp_path, open_library):
@@ -350,7 +351,7 @@ def test_forget_takes_any_unicode_form_and_passes_over_stray_files(folder, home,
     ]:
         (store / ".DS_Store").write_bytes(b"")
     assert "1 file," in Library.forget(folder / unicodedata.normalize("NFC", name))
-    assert files_holding(home, b"zebraprivate") == []
+    assert b"zebraprivate" not in stored_bytes(home)
     assert "kept" in Library.clean()
 
 
