@@ -85,6 +85,8 @@ def test_folders_move_in_around_and_out(watched, notes):
 def test_an_ignore_file_takes_effect(watched, notes):
     write(notes, {".gitignore": "home/"})
     eventually(lambda: watched.status().files == 2)
+    # The gate hides them at once. That they leave the index, before the next scan, is the watcher.
+    eventually(lambda: listed(watched) == {"billing/late.md", "ops/incident.md"}, 20)
     (notes / ".gitignore").unlink()
     eventually(lambda: watched.status().files == 4)
 
