@@ -6,7 +6,7 @@ from hypothesis import settings
 from support import CountingEmbedder, write
 
 from stackroom import Library, Settings
-from stackroom.models.prepare import prepare
+from stackroom.models.preparing.prepare import prepare
 from stackroom.settings import DEFAULT_EMBEDDER
 from stackroom.system import locations
 

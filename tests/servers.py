@@ -12,8 +12,8 @@ import httpx
 import pytest
 from support import SHARED, eventually, http_server
 
-from stackroom.models.download import download
-from stackroom.models.graph import load_weights
+from stackroom.models.preparing.download import download
+from stackroom.models.preparing.graph import load_weights
 
 
 def program(name):

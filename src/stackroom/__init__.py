@@ -69,17 +69,8 @@ __all__ = [
     "UnreadableError",
     "create_server",
 ]
-_MODULES = (
-    "errors",
-    "document",
-    "parts",
-    "results",
-    "settings",
-    "library",
-    "backends.supervisor",
-    "server.persona",
-    "server.tools",
-)
+_MODULES = """errors document parts results settings library backends.supervisor server.persona
+    server.tools""".split()
 
 
 def __getattr__(name: str) -> object:

@@ -9,7 +9,7 @@ from ollama_stand_in import EMBEDDER, Ollama
 from support import HASHING, http_server, run, sources, write
 
 from stackroom import LIBRARIAN, RequestError
-from stackroom.agent.context import Conversation
+from stackroom.agent.chat import Conversation
 
 
 def test_the_first_search_after_a_pause_waits_for_the_model(notes, open_library):

@@ -16,14 +16,11 @@ from stackroom.backends.chroma import ChromaBackend
 from stackroom.backends.embedded import EmbeddedBackend
 from stackroom.backends.qdrant import QdrantBackend
 from stackroom.models import encoder
-from stackroom.models.cross_encoder import CrossEncoder
-from stackroom.models.onnx_embedder import OnnxEmbedder
-from stackroom.models.prepare import prepare
-from stackroom.models.served import ServedEmbedder, ServedReranker, ServedTokenizer
-from stackroom.models.tokenizers import ModelTokenizer
+from stackroom.models.onnx_models import CrossEncoder, ModelTokenizer, OnnxEmbedder
+from stackroom.models.preparing.prepare import prepare
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.net.endpoint import Endpoint
-from stackroom.seal.connections import connecting
+from stackroom.seal.errands import connecting
 from stackroom.system import locations
 
 pytestmark = linux_only
@@ -141,9 +138,7 @@ def used(part, use):
 
 
 SERVED_PARTS = {
-    "embedder": lambda server: ServedEmbedder(server, "a"),
-    "reranker": lambda server: used(ServedReranker(server, "a"), lambda part: part.rerank("a", [])),
-    "tokenizer": lambda server: used(ServedTokenizer(server, "a"), lambda part: part.count("a")),
+    "endpoint": lambda server: used(server, lambda part: part.call("GET", "/")),
     "chroma": lambda server: used(ChromaBackend(server, "a", "b", "c"), ChromaBackend.count),
     "qdrant": lambda server: used(QdrantBackend(server, "a", "b", "c"), QdrantBackend.count),
 }

@@ -30,9 +30,9 @@ from support import (
 
 from stackroom import BackendServer, FileFilter, Library, PartError
 from stackroom.app import housekeeping
-from stackroom.backends import chroma, container, installation, machine
+from stackroom.backends import chroma, installation, supervisor
 from stackroom.backends.installation import Installation
-from stackroom.storage.vectors.servers import ServedCollection, remember_collection
+from stackroom.storage.upkeep.forgetting import ServedCollection, remember_collection
 from stackroom.system import locations
 
 
@@ -305,8 +305,8 @@ def test_a_container_is_ours_pinned_private_and_on_loopback(tmp_path, monkeypatc
 def test_on_windows_qdrant_keeps_its_data_in_a_volume(monkeypatch):
     monkeypatch.setattr(installation, "sys", SimpleNamespace(platform="win32"))
     calls = []
-    monkeypatch.setattr(container, "_docker", lambda server, *words: calls.append(words))
-    container.start(Installation("qdrant"), 6333)
+    monkeypatch.setattr(supervisor, "_docker", lambda server, *words: calls.append(words))
+    supervisor.start(Installation("qdrant"), 6333)
     (words,) = calls
     source, target = words[words.index("-v") + 1].split(":")
     assert (source, target) == (BackendServer("qdrant").volume, "/qdrant/storage")
@@ -317,7 +317,7 @@ def test_of_two_machines_only_the_first_gets_the_collection(
     chroma_url, notes, open_library, monkeypatch
 ):
     def open_as(machine_id):
-        monkeypatch.setattr(machine, "machine_id", lambda: machine_id)
+        monkeypatch.setattr("stackroom.backends.remote.machine_id", lambda: machine_id)
         remote = {"backend": "chroma", "backend_url": chroma_url, "collection": "macs"}
         return open_library(notes, **remote)
 
@@ -326,11 +326,11 @@ def test_of_two_machines_only_the_first_gets_the_collection(
 
 
 def test_machines_without_a_system_id_are_told_apart(monkeypatch, tmp_path):
-    monkeypatch.setattr(machine, "_SYSTEM_ID_FILE", tmp_path / "missing")
-    first = machine.machine_id()
-    assert machine.machine_id() == first
+    monkeypatch.setattr(remote, "_SYSTEM_ID_FILE", tmp_path / "missing")
+    first = remote.machine_id()
+    assert remote.machine_id() == first
     shutil.rmtree(locations.data())  # what another machine with the same user name has
-    assert machine.machine_id() != first
+    assert remote.machine_id() != first
 
 
 def test_forget_reaches_the_server(remote, notes, open_library):

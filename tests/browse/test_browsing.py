@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from support import HASHING, can_make_links, pdf, run, sources, write
 
 from stackroom import RequestError
-from stackroom.browse.literal import Literal
+from stackroom.browse.matching_lines import Literal
 from stackroom.storage.catalog.signatures import caseless, may_hold, signature_of
 
 WORDS = ["alpha", "Beta", "gamma(x)", "- [ ] task", "größe", "ÉTÉ", "a.b", "[[n1]]", "[[n2|two]]"]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stackroom import Document, Page
 from stackroom.chunking.structure import StructureChunker
 from stackroom.chunking.window import WindowChunker
-from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
+from stackroom.models.onnx_models import CharacterTokenizer, ModelTokenizer
 from stackroom.readers.markdown.markdown import parse_markdown
 
 # Bits of Markdown, most with a place for one word.

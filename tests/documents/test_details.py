@@ -5,7 +5,7 @@ from support import sources, write
 
 from stackroom import RequestError
 from stackroom.reply.text import details_of
-from stackroom.text.own_date import own_date
+from stackroom.text.dates import own_date
 
 CLAUSE = "The tenant may end this lease with {} months of notice, given in writing to the landlord."
 

@@ -35,7 +35,7 @@ from support import (
 from stackroom.storage import locks
 from stackroom.storage.keywords import keyword_files
 from stackroom.storage.keywords.keyword_writer import KeywordWriter
-from stackroom.system import children
+from stackroom.system import programs
 
 # It opens the index, runs one statement that takes a lock, and says so.
 HOLDER = """
@@ -124,14 +124,14 @@ def test_a_suspended_watcher_loses_its_lease_and_replies_say_so(notes, open_libr
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="one core gets no helper")
 def test_a_suspended_keyword_helper_is_done_without(notes, open_library, monkeypatch):
-    start, helpers = children.start, []
+    start, helpers = programs.start, []
 
     def start_suspended(*arguments):
         helpers.append(start(*arguments))
         psutil.Process(helpers[-1].pid).suspend()
         return helpers[-1]
 
-    monkeypatch.setattr(children, "start", start_suspended)
+    monkeypatch.setattr(programs, "start", start_suspended)
     monkeypatch.setattr("stackroom.indexing.keywords._PASSAGES_WORTH_A_HELPER", 0)
     library = open_library(notes, index=False)
     assert not library.reindex(wait=60).notes and found(library, "tomatoes")

@@ -12,11 +12,11 @@ from stackroom import Document, RequestError
 from stackroom.browse import reading
 from stackroom.browse.reading import stretch_of
 from stackroom.chunking.structure import StructureChunker
-from stackroom.indexing.reading.resting import end_of_rest
 from stackroom.indexing.reading.streaming import StreamedRead
 from stackroom.readers import segments
 from stackroom.reply.reads import text_of_read
 from stackroom.request import Wanted
+from stackroom.storage.catalog.queue import end_of_rest
 from stackroom.storage.catalog.records import FileRecord
 from stackroom.text.decoding import decode
 
@@ -236,9 +236,9 @@ def test_a_note_does_not_wait_for_a_large_file(notes, open_library, small_segmen
 
 
 def test_a_busy_file_rests_and_replies_say_that_it_is_behind(folder, open_library, monkeypatch):
-    monkeypatch.setattr("stackroom.indexing.reading.resting._SHORTEST_REST_SECONDS", 600)
-    monkeypatch.setattr("stackroom.indexing.reading.resting._LONGEST_REST_SECONDS", 600)
-    monkeypatch.setattr("stackroom.indexing.reading.resting._BUSY_WITHIN_SECONDS", 600)
+    monkeypatch.setattr("stackroom.storage.catalog.queue._SHORTEST_REST_SECONDS", 600)
+    monkeypatch.setattr("stackroom.storage.catalog.queue._LONGEST_REST_SECONDS", 600)
+    monkeypatch.setattr("stackroom.storage.catalog.queue._BUSY_WITHIN_SECONDS", 600)
     library = open_library(write(folder, {"a.log": "first\n"}))
     library.watch()
     library.reindex()

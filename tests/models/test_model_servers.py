@@ -23,7 +23,7 @@ from stackroom import PartError, Settings
 from stackroom.app.part_maker import PartMaker
 from stackroom.backends.memory import MemoryBackend
 from stackroom.models.hashing import HashingEmbedder
-from stackroom.models.prepare import prepare
+from stackroom.models.preparing.prepare import prepare
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"

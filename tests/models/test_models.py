@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from support import PROJECT, run, sources
 
 from stackroom import PartError
-from stackroom.models import download, model_cache
+from stackroom.models import model_cache
 from stackroom.models.model_tokenizer import load_general, load_tokenizer
-from stackroom.models.onnx_embedder import OnnxEmbedder
-from stackroom.models.prepare import prepare
+from stackroom.models.onnx_models import OnnxEmbedder
+from stackroom.models.preparing import download
+from stackroom.models.preparing.prepare import prepare
 
 REFERENCE = dict(np.load(PROJECT / "tests/fixtures/reference_vectors.npz"))
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

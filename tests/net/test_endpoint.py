@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from stackroom.net.endpoint import Endpoint, EndpointError
-from stackroom.seal.connections import connecting
+from stackroom.seal.errands import connecting
 
 REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
 

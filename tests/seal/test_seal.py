@@ -35,16 +35,16 @@ from support import (
 )
 
 from stackroom import PartError
-from stackroom.models import download
+from stackroom.models.preparing import download
 from stackroom.net.endpoint import Endpoint
-from stackroom.seal import landlock, seccomp
-from stackroom.seal.connections import connecting
+from stackroom.seal.denying import landlock, seccomp
+from stackroom.seal.errands import connecting
 
 pytestmark = linux_only
 needs_landlock = pytest.mark.skipif(
     sys.platform != "linux" or not landlock.version(), reason="needs Landlock"
 )
-NO_KERNEL = "import stackroom.seal.seccomp as s; s.is_supported = lambda: False\n"
+NO_KERNEL = "import stackroom.seal.denying.seccomp as s; s.is_supported = lambda: False\n"
 
 
 def python(code, *arguments, env=None):
@@ -164,7 +164,7 @@ socket.create_connection(("127.0.0.1", int(sys.argv[2])))"""
 
 
 def test_an_endpoint_is_reached_where_the_kernel_refuses_the_filter(notes):
-    command = """import stackroom.seal.seccomp as seccomp
+    command = """import stackroom.seal.denying.seccomp as seccomp
 def refuse():
     raise OSError("not permitted")
 seccomp.apply = refuse

@@ -10,7 +10,7 @@ from stackroom.search.parse import quotes
 from stackroom.text import language
 from stackroom.text.amounts import amounts_in
 from stackroom.text.dates import MONTHS, Date, dates_in
-from stackroom.text.stop_words import LANGUAGES
+from stackroom.text.language import LANGUAGES
 
 
 class NoEmbedder:

@@ -1,1 +1,1 @@
-"""A small recall agent, for `stackroom ask`."""
+"""For `stackroom ask`: a question goes in, and a chat model's answer comes out, with sources."""

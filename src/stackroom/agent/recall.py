@@ -10,8 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, Tool
 
 from stackroom.agent.calculator import calculate
-from stackroom.agent.chat import Chat
-from stackroom.agent.context import Conversation, Message
+from stackroom.agent.chat import Chat, Conversation, Message
 from stackroom.errors import RequestError
 from stackroom.printable import one_line, visible
 from stackroom.server.persona import LIBRARIAN

@@ -8,16 +8,15 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from stackroom.app.pipeline import Pipeline
 from stackroom.browse import reading
+from stackroom.browse.listing import list_files
 from stackroom.browse.overview import caveats_on, folder_named, overview_of
 from stackroom.corrections.spots import Spot, with_words
 from stackroom.errors import PartError, RequestError
 from stackroom.indexing.health import Health
-from stackroom.reply.health import health_notes
 from stackroom.reply.hits import listed_results, ranked_results
 from stackroom.reply.occurrences import exact_results
-from stackroom.reply.overviews import overview_text
-from stackroom.reply.reads import text_of_read
-from stackroom.reply.wording import notes_on
+from stackroom.reply.reads import overview_text, text_of_read
+from stackroom.reply.wording import health_notes, notes_on
 from stackroom.request import SearchRequest, Wanted
 from stackroom.results import Overview, Results, Status
 from stackroom.search.parse.question import Question
@@ -74,7 +73,7 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
             found = pipeline.exact.run(index, request, health.is_watched)
             results = exact_results(found, request, _text_notes(pipeline, health))
         else:
-            listing = pipeline.lists.run(index, request)
+            listing = list_files(index, request, pipeline.selector, pipeline.search.freshness)
             results = listed_results(listing, request, _text_notes(pipeline, health))
 
     causes = faults or list(filter(None, [health.text_fault, health.vector_fault]))

@@ -16,7 +16,7 @@ from stackroom.settings import Settings
 from stackroom.settings.checks import is_loopback
 from stackroom.storage.upkeep import cleaning, forgetting
 from stackroom.storage.upkeep.cleaning import Stored, Uselessness
-from stackroom.storage.vectors.servers import ServedCollection
+from stackroom.storage.upkeep.forgetting import ServedCollection
 from stackroom.system import audit_log, locations
 
 _WHY_USELESS = {

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, Protocol, TypeVar
 
 from stackroom import plugins
-from stackroom.backends import machine
+from stackroom.backends import remote
 from stackroom.backends.chroma import ChromaBackend
 from stackroom.backends.embedded import EmbeddedBackend
 from stackroom.backends.memory import MemoryBackend
@@ -16,17 +16,22 @@ from stackroom.chunking.structure import StructureChunker
 from stackroom.chunking.window import WindowChunker
 from stackroom.errors import PartError
 from stackroom.models import model_cache
-from stackroom.models.cross_encoder import CrossEncoder
 from stackroom.models.hashing import HashingEmbedder
-from stackroom.models.onnx_embedder import OnnxEmbedder
-from stackroom.models.served import ServedEmbedder, ServedReranker, ServedTokenizer
-from stackroom.models.tokenizers import CharacterTokenizer, ModelTokenizer
+from stackroom.models.onnx_models import (
+    CharacterTokenizer,
+    CrossEncoder,
+    ModelTokenizer,
+    OnnxEmbedder,
+)
+from stackroom.models.served.embedder import ServedEmbedder
+from stackroom.models.served.reranker import ServedReranker
+from stackroom.models.served.tokenizer import ServedTokenizer
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.net.endpoint import Endpoint, bearer, openai_base
 from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
 from stackroom.readers.parser import CustomReader
 from stackroom.seal import policy, porter
-from stackroom.seal.connections import connecting
+from stackroom.seal.errands import connecting
 from stackroom.settings import (
     DEFAULT_EMBEDDER,
     ENGLISH_EMBEDDER,
@@ -36,7 +41,7 @@ from stackroom.settings import (
     named_plugins,
 )
 from stackroom.storage.index import Index
-from stackroom.storage.vectors.servers import ServedCollection, remember_collection
+from stackroom.storage.upkeep.forgetting import ServedCollection, remember_collection
 from stackroom.storage.vectors.vector_index import PlacedBackend
 from stackroom.system import locations
 
@@ -96,7 +101,7 @@ class PartMaker:
         settings = self._settings
         prefixes = settings.query_prefix, settings.passage_prefix
         if settings.embedder_url:
-            self._served_embedder = self._own(ServedEmbedder(*self._embedding_server(), *prefixes))
+            self._served_embedder = ServedEmbedder(*self._embedding_server(), *prefixes)
             return self._served_embedder
         model = local_model(settings, "embedder")
         if not model:
@@ -116,7 +121,7 @@ class PartMaker:
         if settings.reranker_url:
             server = self._model_server(settings.reranker_url, settings.reranker_api_key)
             model = None if settings.reranker == "none" else settings.reranker
-            return self._own(ServedReranker(server, model))
+            return ServedReranker(server, model)
         return self.plugin("reranker") or self._own(
             CrossEncoder(settings.reranker, self._threads())
         )
@@ -146,7 +151,7 @@ class PartMaker:
         self, index: Index, embedder: str, index_key: str, name: str | None
     ) -> PlacedBackend:
         settings = self._settings
-        owner = locations.key(machine.machine_id(), locations.cache(), index_key)
+        owner = locations.key(remote.machine_id(), locations.cache(), index_key)
         mark = name or f"stackroom-{locations.key(owner, embedder)}", owner, embedder
         backend = backend_on_server(settings, *mark)
         place = f"{settings.backend}-{locations.key(settings.backend_url, mark)}"
@@ -158,7 +163,7 @@ class PartMaker:
         settings = self._settings
         if settings.tokenizer != "characters" and settings.embedder_url:
             may_estimate = settings.tokenizer != "server"
-            return self._own(ServedTokenizer(*self._embedding_server(), may_estimate))
+            return ServedTokenizer(*self._embedding_server(), may_estimate)
         model = local_model(settings, "embedder")
         if settings.tokenizer == "model" and model and not model.startswith(TORCH):
             return self._own(ModelTokenizer(model, lambda: self._fetch(model)))

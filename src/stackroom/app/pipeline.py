@@ -10,22 +10,21 @@ from dataclasses import dataclass
 
 from stackroom.app.part_maker import PartMaker
 from stackroom.browse.exact import ExactSearch
-from stackroom.browse.listing import Lists
 from stackroom.containers.kinds import Containers
 from stackroom.corrections.rules import Corrections
 from stackroom.documents.documents import Documents
-from stackroom.documents.hidden import HiddenFinder
+from stackroom.documents.inventory import HiddenFinder
 from stackroom.documents.selection import Selector
 from stackroom.errors import PartError, StackroomError, StorageError
 from stackroom.indexing.commit import Committer
 from stackroom.indexing.health import HealthMonitor
 from stackroom.indexing.indexer import Indexer, IndexerParts
 from stackroom.indexing.jobs import Job
-from stackroom.indexing.priority import SearchPriority
 from stackroom.indexing.reading.batches import FileReader
 from stackroom.indexing.reading.preparing import Preparer
 from stackroom.indexing.reading.recognition import Recogniser
 from stackroom.indexing.scanning.scanner import Scanner, has_been_scanned
+from stackroom.indexing.scheduler import SearchPriority
 from stackroom.indexing.waiting import Waiting
 from stackroom.models import model_cache
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer, part_errors
@@ -34,8 +33,7 @@ from stackroom.readers.ocr.scans import ocr_advice
 from stackroom.readers.parser import CustomReader, Parser
 from stackroom.search.parse.query import QueryParser
 from stackroom.search.retrieve.retriever import Retriever
-from stackroom.search.score.reranking import Reranking
-from stackroom.search.score.scorer import Scorer
+from stackroom.search.score.scorer import Reranking, Scorer
 from stackroom.search.score.signals import SIGNALS
 from stackroom.search.search import Search
 from stackroom.search.select.freshness import Freshness
@@ -53,6 +51,7 @@ from stackroom.system import locations
 from stackroom.system.threads import Threads, TimeBudget
 
 _JOIN_SECONDS = 10  # a thread takes this long only if someone else's part hangs
+_OWN_BACKENDS = ("embedded", "memory")
 _SHAPING_SETTINGS = ("include", "exclude", "pdf_engine", "readers", *Limits._fields)
 
 
@@ -100,7 +99,9 @@ class Pipeline:
 
         on_disk = settings.backend != "memory" and not is_scratch
         self._about = About(FORMAT, list(map(str, settings.folders)), self._shaping(chunker))
-        self._identity = self._identity_of(readers)
+        # A key for all that shapes the index. Collections on servers are marked with it.
+        versions = [reader.version for reader in readers]
+        self._identity = locations.key(sorted(settings.folders), self._about.settings, versions)
         self.index_folder = index_folder(self._identity)
         self.indexes = open_index(
             self.index_folder if on_disk else None,
@@ -120,16 +121,9 @@ class Pipeline:
         self.monitor = HealthMonitor(
             self.folders, self.gate, self.selector, self.indexer, self.vectors
         )
-        self.waiting = Waiting(
-            self.indexer,
-            self.monitor.count_unread,
-            self.monitor.count_vectors,
-            self.monitor.count_scanned_pages,
-        )
-        freshness = Freshness(self.documents, self._passages)
-        self.lists = Lists(self.selector, freshness)
+        self.waiting = Waiting(self.indexer, self.monitor)
         self.exact = ExactSearch(self.selector, self.documents)
-        self.search = self._make_search(freshness)
+        self.search = self._make_search()
 
     def has_index(self) -> bool:
         """Whether these folders have been indexed under these settings, by any release."""
@@ -197,16 +191,12 @@ class Pipeline:
         )
         return Indexer(parts, self.threads, self.closed)
 
-    def _make_search(self, freshness: Freshness) -> Search:
+    def _make_search(self) -> Search:
         """Our own embedders and backends have no time budget: if they are slow, the machine is."""
         settings, given = self.settings, self._given
         is_in_process = local_model(settings, "embedder") or settings.embedder == "hashing"
         is_own_embedder = bool(is_in_process) and not given.embedder and not settings.embedder_url
-        is_own_backend = self._custom_backend is None and settings.backend in (
-            "embedded",
-            "memory",
-        )
-
+        is_own_backend = self._custom_backend is None and settings.backend in _OWN_BACKENDS
         embedder_seconds = None if is_own_embedder else settings.time_budget
         backend_seconds = None if is_own_backend else settings.time_budget
 
@@ -223,14 +213,9 @@ class Pipeline:
             QueryParser(self.vectors, self.threads, embedder_budget, settings.search_embed_seconds),
             Retriever(self.threads, TimeBudget("backend", backend_seconds, self.threads)),
             Scorer(SIGNALS[settings.fusion], reranking, settings.min_similarity),
-            freshness,
+            Freshness(self.documents, self._passages),
             self.corrections,
         )
-
-    def _identity_of(self, readers: Sequence[CustomReader]) -> str:
-        """A key for all that shapes the index. Collections on servers are marked with it."""
-        versions = [reader.version for reader in readers]
-        return locations.key(sorted(self.settings.folders), self._about.settings, versions)
 
     def _shaping(self, chunker: Chunker) -> dict[str, object]:
         """What tells this index from others on the same folders: the settings that are changed."""

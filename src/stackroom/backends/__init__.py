@@ -1,14 +1,5 @@
-"""Nearest-neighbour search. A backend is filled from the vector store, and can be filled again.
+"""Nearest-neighbour search: stored vectors go in, and the passages nearest to a query come out.
 
-In this process:
-    memory          the plainest backend, and the one to read first
-    embedded        the default, over the memory-mapped files of `vector_files`
-    scan            picks the best rows for those two
-
-On a server:
-    remote          what the clients `chroma` and `qdrant` share
-    supervisor      starts and stops a server on this machine, with the help of
-    installation    which names its files and settings,
-    container       which runs it in Docker, and
-    chroma_process  which runs Chroma as a plain process
+`memory` is the plainest backend, and `embedded` the default. `remote` is what `chroma` and `qdrant`
+share, and `supervisor` starts and stops such a server on this machine.
 """

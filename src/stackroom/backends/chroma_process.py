@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from stackroom.backends.installation import HOST, Installation
-from stackroom.system import children, programs
+from stackroom.system import programs
 
 _SECONDS_BETWEEN_CHECKS = 0.25
 _SECONDS_TO_END = 15
@@ -27,7 +27,7 @@ def find_program() -> str | None:
 def start(server: Installation, program: str, port: int) -> subprocess.Popen[bytes]:
     """Starts the watcher. The record must already name this port."""
     folder = server.control_folder
-    return children.start(__name__, program, port, stderr=subprocess.DEVNULL, cwd=folder)
+    return programs.start(__name__, program, port, stderr=subprocess.DEVNULL, cwd=folder)
 
 
 def _keep_running(program: str, port: int) -> None:

@@ -1,29 +1,23 @@
 """A backend on a Qdrant server or cluster, over its REST API."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from stackroom.backends.remote import Collection, RemoteBackend
 from stackroom.errors import PartError
-from stackroom.net.endpoint import Endpoint
 from stackroom.parts import FileFilter
 
 
+@dataclass
 class QdrantBackend(RemoteBackend):
-    def __init__(
-        self,
-        server: Endpoint,
-        collection: str,
-        owner: str,
-        embedder: str,
-        shards: int | None = None,
-        replicas: int | None = None,
-    ) -> None:
-        """`shards` and `replicas` apply to a new collection. None leaves them to the server."""
-        super().__init__(server, collection, owner, embedder)
-        self._path = f"/collections/{collection}"
-        self._shards = shards
-        self._replicas = replicas
+    # These apply to a new collection. None leaves them to the server.
+    shards: int | None = None
+    replicas: int | None = None
+
+    @property
+    def _path(self) -> str:
+        return f"/collections/{self.collection_name}"
 
     def send_describe(self) -> Collection:
         config = self.server.call("GET", self._path)["result"]["config"]
@@ -34,10 +28,10 @@ class QdrantBackend(RemoteBackend):
             "vectors": {"size": width, "distance": "Cosine"},
             "metadata": self.marks,
         }
-        if self._shards:
-            body["shard_number"] = self._shards
-        if self._replicas:
-            body["replication_factor"] = self._replicas
+        if self.shards:
+            body["shard_number"] = self.shards
+        if self.replicas:
+            body["replication_factor"] = self.replicas
         self.server.call("PUT", self._path, body)
         self._write("PUT", f"{self._path}/index", {"field_name": "file", "field_schema": "integer"})
 

@@ -4,22 +4,29 @@ A collection is marked with its owner and its embedder as it is made. One with o
 none, is never read or changed.
 """
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from stackroom.errors import PartError
 from stackroom.net.endpoint import Endpoint, EndpointError
 from stackroom.parts import FileFilter
+from stackroom.system import locations
 
 _MOST_NUMBERS_IN_A_REQUEST = 400_000  # about 8 MB of JSON
 _MOST_ITEMS_IN_A_REQUEST = 5000
 _NOT_FOUND = 404
 _OWNER_MARK = "stackroom_owner"
 _EMBEDDER_MARK = "stackroom_embedder"
+_SYSTEM_ID_FILE = Path("/etc/machine-id")  # on Linux only, and not in every container
 
 
 class Collection(NamedTuple):
@@ -29,13 +36,17 @@ class Collection(NamedTuple):
     metadata: Mapping[str, Any] | None
 
 
+@dataclass
 class RemoteBackend(ABC):
     """A backend on a server. A subclass gives the requests for one kind of server."""
 
-    def __init__(self, server: Endpoint, collection: str, owner: str, embedder: str) -> None:
-        self.server = server
-        self.collection_name = collection
-        self.marks = {_OWNER_MARK: owner, _EMBEDDER_MARK: embedder}
+    server: Endpoint
+    collection_name: str
+    owner: str
+    embedder: str
+
+    def __post_init__(self) -> None:
+        self.marks = {_OWNER_MARK: self.owner, _EMBEDDER_MARK: self.embedder}
         self._known_path: str | None = None  # spares a query the look-up
 
     def upsert(
@@ -101,9 +112,9 @@ class RemoteBackend(ABC):
                 return None
             raise
         metadata = collection.metadata or {}
-        if metadata.get(_OWNER_MARK) != self.marks[_OWNER_MARK]:
+        if metadata.get(_OWNER_MARK) != self.owner:
             raise self._not_ours(made_by="someone else or an earlier release, or for other files")
-        if metadata.get(_EMBEDDER_MARK) != self.marks[_EMBEDDER_MARK]:
+        if metadata.get(_EMBEDDER_MARK) != self.embedder:
             raise self._not_ours(made_by="another embedder")
         self._known_path = collection.path
         return collection.path
@@ -157,3 +168,19 @@ class RemoteBackend(ABC):
 def batches(files: Sequence[int], size: int) -> Iterator[list[int]]:
     for start in range(0, len(files), size):
         yield list(files[start : start + size])
+
+
+def machine_id() -> str:
+    """Tells this machine from others, so that two of them never share a collection.
+
+    It is the system's id or, where there is none, a random one that is made once and stored.
+    """
+    with suppress(OSError):
+        if system_id := _SYSTEM_ID_FILE.read_text("ascii").strip():
+            return system_id
+    folder = locations.private_folder(locations.data() / "identity")
+    file = folder / "machine-id"
+    with FileLock(folder / ".lock"):
+        if not file.exists():
+            locations.write_atomically(file, secrets.token_hex(16).encode())
+    return file.read_text("ascii")

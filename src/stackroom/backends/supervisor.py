@@ -1,9 +1,10 @@
-"""Starts, finds and stops a Chroma or Qdrant server on this machine.
+"""Starts, finds and stops a Chroma or Qdrant server on this machine, in Docker or as a process.
 
 This never runs under the seal: a sealed process has the porter do it.
 """
 
 import socket
+import subprocess
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -12,10 +13,11 @@ from urllib.parse import urlsplit
 
 from filelock import Timeout
 
-from stackroom.backends import chroma_process, container
+from stackroom.backends import chroma_process
 from stackroom.backends.installation import HOST, Installation, Record
 from stackroom.errors import PartError
-from stackroom.system import locations
+from stackroom.printable import one_line
+from stackroom.system import locations, programs
 
 _SECONDS_TO_START = 60
 _SECONDS_TO_STOP = 30
@@ -70,10 +72,10 @@ class BackendServer:
         )
 
     def _start_container(self) -> str:
-        container.remove(self._server)
+        _remove_container(self._server)
         port = _free_port()
         self._server.write_record(Record(port, in_docker=True))
-        container.start(self._server, port)
+        _run_container(self._server, port)
         return self._wait_until_healthy(
             log=f"`docker logs {self._server.name}`", has_ended=lambda: False
         )
@@ -99,7 +101,7 @@ class BackendServer:
     def _stop(self) -> None:
         record = self._server.read_record()
         if record and record.in_docker:
-            container.remove(self._server)
+            _remove_container(self._server)
         self._server.remove_record()  # which tells the watcher of a plain process to end it
         process_lock = self._server.process_lock()
         try:
@@ -119,3 +121,47 @@ def connect(kind: str) -> socket.socket:
     """The errand that connects to the supervised server, after starting it if need be."""
     url = BackendServer(kind).up()
     return socket.create_connection((HOST, urlsplit(url).port), timeout=3)
+
+
+def _run_container(server: Installation, port: int) -> None:
+    """Starts the pinned image, on loopback only and with its telemetry off."""
+    kind = server.kind
+    options = ["--detach", "--name", server.name, "--label", _label(server)]
+    options += ["--restart", "unless-stopped"]
+    options += ["-p", f"{HOST}:{port}:{kind.port_in_container}"]
+    options += ["-v", f"{server.volume or server.data}:{kind.data_in_container}"]
+    for name, value in kind.no_telemetry.items():
+        options += ["-e", f"{name}={value}"]
+    _docker(server, "run", *options, kind.image)
+
+
+def _remove_container(server: Installation) -> None:
+    """Stops and removes our container, if there is one.
+
+    It is found by our label. A stranger's container of the same name is left alone, and Docker
+    then refuses to start ours.
+    """
+    listing = _docker(server, "ps", "--all", "--quiet", "--filter", f"label={_label(server)}")
+    for container in listing.split():
+        _docker(server, "stop", container)
+        _docker(server, "rm", container)
+
+
+def _label(server: Installation) -> str:
+    return f"stackroom={server.name}"
+
+
+def _docker(server: Installation, command: str, *arguments: str) -> str:
+    """Runs a Docker command, and returns what it prints."""
+    docker = programs.on_path("docker")
+    if docker is None:
+        kind = server.kind.name
+        needed = "Docker, or the extra `chroma`" if kind == "chroma" else "Docker"
+        raise PartError(f"no {kind} server can be started: install {needed}, or pass --backend-url")
+    done = subprocess.run(
+        [docker, command, *arguments], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode != 0:
+        complaint = one_line(done.stderr.decode(errors="replace"))
+        raise PartError(f"`docker {command}` failed: {complaint}")
+    return done.stdout.decode(errors="replace")

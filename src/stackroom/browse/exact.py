@@ -9,9 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stackroom.browse.literal import Literal
-from stackroom.browse.matching_lines import MatchingLine, count_matching_lines, matching_lines
-from stackroom.browse.paging import check_offset, newest_first
+from stackroom.browse.listing import check_offset, newest_first
+from stackroom.browse.matching_lines import (
+    Literal,
+    MatchingLine,
+    count_matching_lines,
+    matching_lines,
+)
 from stackroom.caveats import Caveat, NotSearched, Omission, Verdict
 from stackroom.documents.documents import Documents
 from stackroom.documents.selection import Selector
@@ -19,7 +23,7 @@ from stackroom.documents.suggestions import when_no_file_fits
 from stackroom.documents.unsearched import Unsearched
 from stackroom.request import SearchRequest
 from stackroom.search.select.freshness import Checked
-from stackroom.sources.stamps import is_stamp_of, stamp
+from stackroom.sources.contents import is_stamp_of, stamp
 from stackroom.storage.catalog.queue import Cause
 from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index

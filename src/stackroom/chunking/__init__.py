@@ -1,1 +1,1 @@
-"""Cuts documents into passages."""
+"""A `Document` goes in, and its passages come out."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from stackroom import __version__
-from stackroom.cli import agents, connect, files, maintenance, parts, quality, serve
+from stackroom.cli import agents, connect, files, maintenance, quality, serve
 from stackroom.cli.options import examples
 from stackroom.errors import RequestError, SettingsError, StackroomError
 from stackroom.printable import visible
@@ -33,8 +33,8 @@ from stackroom.printable import visible
         agents.librarian,
         agents.ask,
         maintenance.models,
-        parts.backend,
-        parts.plugins,
+        maintenance.backend,
+        maintenance.plugins,
         maintenance.clean,
         maintenance.forget,
     ],

@@ -70,7 +70,7 @@ def ask(folders: tuple[str, ...], **options: Any) -> None:
     With no question, read one from each line of input.
     """
     from stackroom.net.endpoint import Endpoint, bearer, openai_base
-    from stackroom.seal.connections import connecting
+    from stackroom.seal.errands import connecting
 
     question = folders[0] if folders and not os.path.isdir(folders[0]) else None
     options["folders"] = folders if question is None else folders[1:]

@@ -1,4 +1,4 @@
-"""The commands that look after models and indexes."""
+"""The commands that look after models, indexes, backend servers and plugins."""
 
 import shutil
 from typing import Any
@@ -23,7 +23,7 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
     in_use = model_cache.all_in_use(settings)
     named = [resolve_model(name) for name in names]
     if action == "fetch":
-        from stackroom.models.prepare import prepare
+        from stackroom.models.preparing.prepare import prepare
 
         for model in named or in_use:
             prepare(model, settings.offline, again=True)
@@ -42,7 +42,8 @@ def models(action: str, names: tuple[str, ...], **options: Any) -> None:
 
 
 def _remove_models(models: list[str]) -> None:
-    from stackroom.models import download, model_cache
+    from stackroom.models import model_cache
+    from stackroom.models.preparing import download
 
     if not models:
         raise SettingsError("name the model to remove; `stackroom models` lists them")
@@ -80,3 +81,43 @@ def forget(path: str, **options: Any) -> None:
     from stackroom.library import Library
 
     click.echo(Library.forget(path, load_settings(options) if given(options) else None))
+
+
+@click.command(epilog=examples("backend up chroma", "backend down qdrant"))
+@click.argument("action", type=click.Choice(["up", "down", "status"]))
+@click.argument("kind", type=click.Choice(["chroma", "qdrant"]))
+@click.option(
+    "--docker", is_flag=True, help="Run Chroma in Docker even where the extra is installed."
+)
+def backend(action: str, kind: str, docker: bool) -> None:
+    """Start, stop or look at a supervised vector server. Its data outlives it."""
+    from stackroom.backends.supervisor import BackendServer
+
+    server = BackendServer(kind)
+    if action == "down":
+        server.down()
+    url = server.up(docker) if action == "up" else server.status()
+    state = f"up at {url}" if url else "down"
+    place = f"the Docker volume {server.volume}" if server.volume else server.data
+    click.echo(f"{kind} is {state}; its data is in {place}")
+
+
+@click.command(epilog=examples("plugins", "plugins approve NAME"))
+@click.argument("action", type=click.Choice(["list", "approve", "revoke"]), default="list")
+@click.argument("name", required=False)
+def plugins(action: str, name: str | None) -> None:
+    """List the installed plugins, without importing any; approve or revoke one as it is now."""
+    from stackroom.plugins import offered, set_approved
+    from stackroom.printable import one_line
+
+    if action != "list":
+        if not name:
+            raise click.UsageError(f"name the plugin to {action}; `stackroom plugins` lists them")
+        set_approved(name, is_approved=action == "approve")
+
+    lines = []
+    for plugin in offered():
+        state = "approved" if plugin.is_approved() else "not approved"
+        line = f"{plugin.entry.name} ({plugin.kind}, from {plugin.origin}): {state}"
+        lines.append(one_line(line))
+    click.echo("\n".join(lines) or "No plugin is installed.")

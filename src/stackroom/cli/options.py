@@ -13,71 +13,52 @@ from stackroom.errors import NotIndexedError
 
 if TYPE_CHECKING:
     from stackroom.library import Library
-    from stackroom.seal.porter import Errand
+    from stackroom.seal.errands import Errand
     from stackroom.settings import Settings
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+
+def _value(flag: str, metavar: str, help: str, **more: Any) -> Callable[[Any], Any]:
+    return click.option(flag, metavar=metavar, help=help, **more)
+
+
+def _switch(flag: str, help: str) -> Callable[[Any], Any]:
+    return click.option(flag, is_flag=True, help=help)
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _SHARED = (
-    click.option(
-        "--config",
-        type=click.Path(),
-        metavar="FILE",
-        help="A settings file, in place of the usual one.",
-    ),
-    click.option(
-        "--include",
-        multiple=True,
-        metavar="PATTERN",
-        help="Index this whatever the ignore files say.",
-    ),
-    click.option("--exclude", multiple=True, metavar="PATTERN", help="Never index this."),
-    click.option(
-        "--embedder", metavar="NAME", help="A hub id, a folder, `hashing`, or a server's model."
-    ),
-    click.option(
-        "--embedder-url", metavar="URL", help="An OpenAI-compatible server to embed with."
-    ),
-    click.option(
-        "--reranker", metavar="NAME", help="A cross-encoder's hub id or folder; by default `none`."
-    ),
-    click.option("--reranker-url", metavar="URL", help="A server with /v1/rerank."),
-    click.option(
-        "--backend", metavar="NAME", help="embedded (the default), memory, chroma or qdrant."
-    ),
-    click.option(
-        "--backend-url", metavar="URL", help="Without it, a server is started for chroma or qdrant."
-    ),
-    click.option("--collection", metavar="NAME", help="On that server."),
-    click.option("--chunker", metavar="NAME", help="structure (the default) or window."),
-    click.option(
-        "--tokenizer", metavar="NAME", help="For window: model (the default), characters or server."
-    ),
-    click.option("--fusion", metavar="NAME", help="sum (the default) or rrf."),
-    click.option("--min-similarity", type=float, metavar="COSINE", help="Drop hits below this."),
-    click.option(
+    _value("--config", "FILE", "A settings file, in place of the usual one.", type=click.Path()),
+    _value("--include", "PATTERN", "Index this whatever the ignore files say.", multiple=True),
+    _value("--exclude", "PATTERN", "Never index this.", multiple=True),
+    _value("--embedder", "NAME", "A hub id, a folder, `hashing`, or a server's model."),
+    _value("--embedder-url", "URL", "An OpenAI-compatible server to embed with."),
+    _value("--reranker", "NAME", "A cross-encoder's hub id or folder; by default `none`."),
+    _value("--reranker-url", "URL", "A server with /v1/rerank."),
+    _value("--backend", "NAME", "embedded (the default), memory, chroma or qdrant."),
+    _value("--backend-url", "URL", "Without it, a server is started for chroma or qdrant."),
+    _value("--collection", "NAME", "On that server."),
+    _value("--chunker", "NAME", "structure (the default) or window."),
+    _value("--tokenizer", "NAME", "For window: model (the default), characters or server."),
+    _value("--fusion", "NAME", "sum (the default) or rrf."),
+    _value("--min-similarity", "COSINE", "Drop hits below this.", type=float),
+    _value(
         "--search-embed-seconds",
+        "SECONDS",
+        "How long a search may embed passages that lack a vector (1).",
         type=float,
-        metavar="SECONDS",
-        help="How long a search may embed passages that lack a vector (1).",
     ),
-    click.option("--dimensions", type=int, metavar="N", help="Of the hashing embedder's vectors."),
-    click.option("--threads", type=int, metavar="N", help="For the model; by default, every core."),
-    click.option(
-        "--description", metavar="TEXT", help="Tells the assistant what the folders hold."
-    ),
-    click.option("--scope", metavar="NAME", help="See only this scope of the settings."),
-    click.option("--team", multiple=True, metavar="NAME", help="Also see this team's files."),
-    click.option(
-        "--allow-remote", is_flag=True, help="Allow an endpoint that is not on this machine."
-    ),
-    click.option(
-        "--require-seal", is_flag=True, help="Refuse to run unless the kernel enforces the seal."
-    ),
-    click.option("--no-seal", is_flag=True, help="Run unsealed."),
-    click.option("--log-queries", is_flag=True, help="Write query text to the audit log."),
-    click.option("--offline", is_flag=True, help="Never download a model."),
+    _value("--dimensions", "N", "Of the hashing embedder's vectors.", type=int),
+    _value("--threads", "N", "For the model; by default, every core.", type=int),
+    _value("--description", "TEXT", "Tells the assistant what the folders hold."),
+    _value("--scope", "NAME", "See only this scope of the settings."),
+    _value("--team", "NAME", "Also see this team's files.", multiple=True),
+    _switch("--allow-remote", "Allow an endpoint that is not on this machine."),
+    _switch("--require-seal", "Refuse to run unless the kernel enforces the seal."),
+    _switch("--no-seal", "Run unsealed."),
+    _switch("--log-queries", "Write query text to the audit log."),
+    _switch("--offline", "Never download a model."),
 )
 
 

@@ -1,1 +1,1 @@
-"""Archives and mailboxes: files that hold several documents, which are called their members."""
+"""An archive or a mailbox goes in, and the documents that it holds come out: its members."""

@@ -1,1 +1,1 @@
-"""The misses that the user has put right, and how they follow their files."""
+"""The misses that the user has put right go in, and rules that follow their files come out."""

@@ -20,10 +20,9 @@ from stackroom.readers.screening import (
     without_hidden_attachments,
 )
 from stackroom.readers.segments import read_texts
-from stackroom.sources.contents import Content, digest_of, open_source, read_content
+from stackroom.sources.contents import Content, digest_of, open_source, read_content, stamp
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
-from stackroom.sources.stamps import stamp
 from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
 from stackroom.storage.parsed import ParsedTexts

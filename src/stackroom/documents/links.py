@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 
 from stackroom.documents.inventory import Inventory, Skipped
-from stackroom.readers.markdown.links import wiki_target
+from stackroom.readers.markdown.inline import wiki_target
 from stackroom.sources.folders import Folders
 from stackroom.storage.catalog.details import comparable_link
 from stackroom.storage.catalog.records import DocumentRecord

@@ -9,8 +9,7 @@ from heapq import nsmallest
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
-from stackroom.text.language import DEFAULT, stem
-from stackroom.text.stop_words import FRAMING_WORDS, stop_word_in
+from stackroom.text.language import DEFAULT, FRAMING_WORDS, stem, stop_word_in
 from stackroom.text.terms import Role, fold, split
 
 _MOST_WORDS = 12  # a longer query is not after a name

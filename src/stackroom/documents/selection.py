@@ -3,11 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from stackroom.documents.filters import DocumentTest, composed, for_unread_files, tests_for
-from stackroom.documents.hidden import Hidden, HiddenFinder
-from stackroom.documents.inventory import Inventory, Skipped
+from stackroom.documents.inventory import Hidden, HiddenFinder, Inventory, Skipped
 from stackroom.documents.links import Links
 from stackroom.documents.names import NameFinder
 from stackroom.parts import FileFilter
@@ -50,16 +50,16 @@ class _Remembered(Generic[_Value]):
             return self._values[key]
 
 
+@dataclass
 class Selector:
     """Whatever is searched, listed or counted comes through here, so a hidden file is in none."""
 
-    def __init__(
-        self, gate: Gate, hidden: HiddenFinder, folders: Folders, ocr_advice: str | None
-    ) -> None:
-        self.ocr_advice = ocr_advice  # how to get OCR; None if it is there
-        self._gate = gate
-        self._hidden = hidden
-        self._folders = folders
+    gate: Gate
+    hidden: HiddenFinder
+    folders: Folders
+    ocr_advice: str | None  # how to get OCR; None if it is there
+
+    def __post_init__(self) -> None:
         self._inventory = _Remembered[Inventory]()
         self._latest: Inventory | None = None
         self._skipped = _Remembered[Skipped]()
@@ -71,22 +71,22 @@ class Selector:
 
     def version(self, index: Index) -> object:
         """A value that changes whenever the documents do, or the rules for what is shown."""
-        return index.version(), self._gate.view()
+        return index.version(), self.gate.view()
 
     def inventory(self, index: Index) -> Inventory:
         def take_stock() -> Inventory:
-            self._latest = Inventory(index.catalog, self._gate.view(), self._latest)
+            self._latest = Inventory(index.catalog, self.gate.view(), self._latest)
             return self._latest
 
         return self._inventory.get(self.version(index), take_stock)
 
     def skipped(self, index: Index) -> Skipped:
-        view = self._gate.view()
+        view = self.gate.view()
         version = index.database.id, index.catalog.totals().skips_version, view
         return self._skipped.get(version, lambda: Skipped(index.catalog, view))
 
     def links(self, index: Index) -> Links:
-        return Links(self.inventory(index), self.skipped(index), self._folders)
+        return Links(self.inventory(index), self.skipped(index), self.folders)
 
     def chosen(self, index: Index, filters: Filters) -> list[DocumentRecord]:
         """The searchable documents that pass the filters, in the order of their sources."""
@@ -102,14 +102,14 @@ class Selector:
         """The mail that would pass the filters, but is left out for being in spam or trash."""
         if (
             _asks_for_discarded(filters)
-            or not self._hidden.hidden_in(index.catalog).has_discarded_mail
+            or not self.hidden.hidden_in(index.catalog).has_discarded_mail
         ):
             return []
         return _passing(self.inventory(index).discarded, self._tests(index, filters))
 
     def select(self, index: Index, filters: Filters = NO_FILTERS) -> Selection:
         """The segments to search. A file may change meanwhile, so give each hit `test_for` too."""
-        if not any(filters) and self._hidden.hidden_in(index.catalog) == Hidden():
+        if not any(filters) and self.hidden.hidden_in(index.catalog) == Hidden():
             totals = index.catalog.totals()
             return Selection(None, totals.documents, totals.passages)
         return self._selections.get(
@@ -121,7 +121,7 @@ class Selector:
         tests = self._tests(index, filters).copy()
         if not _asks_for_discarded(filters):
             tests.append(lambda document: not is_discarded(document.source, document.tags))
-        tests.append(lambda document: self._gate.view().shows(document.source))
+        tests.append(lambda document: self.gate.view().shows(document.source))
         return lambda document: all(test(document) for test in tests)
 
     def skipped_passing(
@@ -137,7 +137,7 @@ class Selector:
         """How many wait for OCR."""
 
         def count() -> int:
-            view, by_source = self._gate.view(), index.catalog.scanned_pages()
+            view, by_source = self.gate.view(), index.catalog.scanned_pages()
             return sum(pages for source, pages in by_source.items() if view.shows(source))
 
         return self._scanned_pages.get(self.version(index), count)
@@ -148,7 +148,7 @@ class Selector:
         A long queue is listed only every few seconds, or each search would hold up its reading.
         """
 
-        view = self._gate.view()
+        view = self.gate.view()
 
         def find() -> NameFinder:
             sources = index.queue.sources(Cause.NEW) + index.keyword_backlog.incomplete_sources()
@@ -179,7 +179,7 @@ class Selector:
         where = FileFilter(frozenset(index.catalog.segment_ids(list(ids))), lists_the_others)
         passages = sum(document.passages for document in chosen)
 
-        attachments = self._hidden.hidden_in(index.catalog).attachments
+        attachments = self.hidden.hidden_in(index.catalog).attachments
         if attachments:
             counts = index.catalog.count_passages_of(list(attachments))
             passages -= sum(count for id, count in counts if (id in ids) != lists_the_others)

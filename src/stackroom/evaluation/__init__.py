@@ -1,1 +1,1 @@
-"""Measures and explains the ranking: audit, compare and why."""
+"""Labelled questions go in, and a report on the ranking comes out: audit, compare and why."""

@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from stackroom.app.pipeline import Pipeline
 from stackroom.errors import PartError
-from stackroom.parts import FileFilter, part_errors
+from stackroom.parts import FileFilter
 from stackroom.printable import one_line
 from stackroom.request import MOST_HITS, SearchRequest
 from stackroom.search.parse.query import QueryVector
 from stackroom.search.parse.question import Question
+from stackroom.search.retrieve.by_meaning import ask_backend
 from stackroom.search.retrieve.candidates import Candidate, by_document
 from stackroom.search.score.scorer import Ranking
 from stackroom.search.search import Search
@@ -109,9 +110,8 @@ def _nearest(
     if not query_vector or not query_vector.vectors.backlog.has_begun():
         return None
     if segments.isdisjoint(query_vector.vectors.backlog.missing_by_segment()):
-        with suppress(PartError), part_errors("backend"):
-            backend = query_vector.vectors.backend
-            return [id for id, _ in backend.query(query_vector.vector, _DEPTH, where)]
+        with suppress(PartError):
+            return ask_backend(query_vector, where, _DEPTH)
     return None
 
 

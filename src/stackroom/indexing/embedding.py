@@ -16,8 +16,7 @@ from stackroom.storage.locks import taking_turns
 from stackroom.storage.vectors.vector_index import VectorIndex
 from stackroom.storage.vectors.vectors import as_stored
 from stackroom.system import locations
-from stackroom.system.memory import release_free_memory
-from stackroom.system.threads import Threads
+from stackroom.system.threads import Threads, release_free_memory
 
 _MOST_PASSAGES = 2000
 _MOST_SEGMENTS = 500

@@ -11,7 +11,6 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from stackroom.indexing import maintenance
 from stackroom.indexing.embedding import EmbeddingJob
 from stackroom.indexing.jobs import PLANS, Job
 from stackroom.indexing.keywords import KeywordJob
@@ -24,6 +23,7 @@ from stackroom.indexing.scheduler import Outcome, Scheduler
 from stackroom.storage.catalog.queue import Queued
 from stackroom.storage.generations import SelfHealing
 from stackroom.storage.index import Index, lease_on
+from stackroom.storage.upkeep import cleaning
 from stackroom.storage.vectors.vector_index import VectorIndexOpener
 from stackroom.system.threads import Threads
 
@@ -260,7 +260,7 @@ class Indexer:
         self._parts.before_scan()
         index = self.indexes.get()
         is_full = _Request.FULL in requests
-        if is_full or (index is not self._verified and maintenance.is_quick_to_verify(index)):
+        if is_full or (index is not self._verified and cleaning.is_quick_to_verify(index)):
             index.verify()
             self._verified = index
             self._must_verify_vectors = True
@@ -372,5 +372,5 @@ class Indexer:
         return outcome
 
     def _maintain(self) -> Outcome:
-        maintenance.maintain(self.indexes.get(), self._parts.vectors.opened, self._closed)
+        cleaning.maintain(self.indexes.get(), self._parts.vectors.opened, self._closed)
         return Outcome.DONE

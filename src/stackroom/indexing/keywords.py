@@ -19,7 +19,7 @@ from stackroom.storage.catalog.records import Tier
 from stackroom.storage.database import Database, ReplacedError
 from stackroom.storage.index import Index
 from stackroom.storage.keywords.keyword_writer import KeywordWriter
-from stackroom.system import busy_files, children
+from stackroom.system import busy_files, programs
 
 _PASSAGES_WORTH_A_HELPER = 4000
 _QUEUED_BYTES_WORTH_A_HELPER = 5_000_000
@@ -104,7 +104,7 @@ class KeywordJob:
         with self._lock:
             try:
                 if self._may_start_helper:
-                    self._helper = children.start(__name__, index.database.folder)
+                    self._helper = programs.start(__name__, index.database.folder)
             except OSError:
                 self._may_start_helper = False
 
@@ -134,7 +134,7 @@ def _help(index: Index) -> None:
 
 
 if __name__ == "__main__":
-    children.end_with_parent()
+    programs.end_with_parent()
     try:
         _help(Index(Database(Path(sys.argv[1]), threading.Event())))
     except ReplacedError:

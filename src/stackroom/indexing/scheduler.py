@@ -1,10 +1,11 @@
-"""Runs the jobs as their plans say. A job runs only after it has been woken."""
+"""Runs the jobs as their plans say, each only once it is woken, and pauses them for searches."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -14,6 +15,8 @@ from stackroom.storage.database import retried_if_replaced
 from stackroom.system.threads import Threads
 
 _BLOCKED_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 0.05
+_SHORTEST_RUN_SECONDS = 0.005  # between pauses, so that searches back to back cannot starve it
 
 
 class Outcome(Enum):
@@ -184,3 +187,36 @@ def _answer(slot: _Slot, error: Exception | None) -> None:
             future.set_exception(error)
         else:
             future.set_result(None)
+
+
+class SearchPriority:
+    """Background work in Python competes with a search for the interpreter."""
+
+    def __init__(self, closed: threading.Event) -> None:
+        self._closed = closed
+        self._searches = 0
+        self._last_pause = 0.0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        with self._changed:
+            self._searches += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._searches -= 1
+                self._changed.notify_all()
+
+    def wait_for_searches(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._searches, seconds)
+
+    def pause(self) -> None:
+        """Background work calls this often. It raises `ClosedError` once the library is closed."""
+        if self._closed.is_set():
+            raise ClosedError
+        if self._searches and time.monotonic() > self._last_pause + _SHORTEST_RUN_SECONDS:
+            self.wait_for_searches(_LONGEST_PAUSE_SECONDS)
+            self._last_pause = time.monotonic()

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from stackroom.errors import PartError, StorageError
+from stackroom.indexing.health import HealthMonitor
 from stackroom.indexing.indexer import Indexer, Mode
 from stackroom.indexing.jobs import READERS, Job
 from stackroom.indexing.scanning.scanner import has_been_scanned
@@ -24,18 +25,9 @@ _MOST_REPLACEMENTS = 5
 
 
 class Waiting:
-    def __init__(
-        self,
-        indexer: Indexer,
-        count_unread: Callable[[], int],
-        count_vectors: Callable[[], tuple[int, int]],
-        count_scanned_pages: Callable[[], int],
-    ) -> None:
-        """The functions give the figures for progress, which cover visible files only."""
+    def __init__(self, indexer: Indexer, monitor: HealthMonitor) -> None:
         self._indexer = indexer
-        self._count_unread = count_unread
-        self._count_vectors = count_vectors
-        self._count_scanned_pages = count_scanned_pages
+        self._monitor = monitor
         self._first_scan: Future[None] | None = None
         self._start_up_ends = 0.0
 
@@ -97,7 +89,7 @@ class Waiting:
 
         def report() -> None:
             nonlocal most_unread
-            unread = self._count_unread()
+            unread = self._monitor.count_unread()
             most_unread = max(most_unread, unread)
             progress("files", most_unread - unread, most_unread)
 
@@ -115,11 +107,13 @@ class Waiting:
 
     def _for_ocr(self, deadline: float, progress: Progress) -> None:
         """Each page counts as a file."""
-        most_left = self._count_scanned_pages()
+        most_left = self._monitor.count_scanned_pages()
 
         def report() -> None:
             if most_left:
-                progress("files", max(most_left - self._count_scanned_pages(), 0), most_left)
+                progress(
+                    "files", max(most_left - self._monitor.count_scanned_pages(), 0), most_left
+                )
 
         for job in (Job.RECOGNISE, Job.WRITE_KEYWORDS):
             _wait(self._indexer.scheduler.wake(job), lambda: deadline, report)
@@ -127,7 +121,7 @@ class Waiting:
 
     def _for_vectors(self, deadline: Callable[[], float], progress: Progress) -> None:
         def report() -> None:
-            progress("passages", *self._count_vectors())
+            progress("passages", *self._monitor.count_vectors())
 
         scheduler = self._indexer.scheduler
         if _wait(scheduler.wake(Job.FETCH_MODELS), deadline, report):

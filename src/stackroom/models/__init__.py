@@ -1,19 +1,6 @@
-"""Embedders, rerankers and tokenizers, and the download and preparation of their models.
+"""Embedders, rerankers and tokenizers: texts go in, and vectors, scores or counts come out.
 
-Getting a model, which is done outside the seal:
-    download        fetches its files from the hub
-    prepare         turns them into a folder that is ready to run, with the help of
-    spec_reader     which reads how the model wants to be run, and
-    graph           which builds its int8 ONNX graph with `graph_builder`
-    model_cache     finds the prepared models
-
-Running one:
-    encoder         runs a prepared model for `onnx_embedder`, `cross_encoder` and `tokenizers`
-    torch_embedder  runs any model through sentence-transformers
-    served          uses the models of a server
-    hashing         needs no model
-
-Around any embedder:
-    checked         lets only sound vectors through
-    calibration     learns what its cosines mean
+`onnx_models` runs a prepared model in this process, `torch_embedder` any through
+sentence-transformers, and `served/` those of a server; `hashing` needs none. Around any embedder,
+`checked` lets only sound vectors through, and `calibration` learns what its cosines mean.
 """

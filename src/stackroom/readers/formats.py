@@ -3,6 +3,8 @@
 import os
 import posixpath
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
 
@@ -36,7 +38,7 @@ _ISOLATED = {
     "web.web.read_epub": "epub",
     "mail.mail.read_mail": "eml mht mhtml",
     "mail.outlook.read_msg": "msg",
-    "markdown.notebook.read_notebook": "ipynb",
+    "markdown.in_json.read_notebook": "ipynb",
     "plain.cards.read_cards": "ics vcf",
     "plain.subtitles.read_subtitles": "srt vtt",
     _PICTURE_READER: "png jpg jpeg tif tiff webp",
@@ -45,7 +47,7 @@ _IN_PROCESS = {
     "plain.text.read_text": _PLAIN,
     "plain.text.read_csv": "csv tsv",
     "markdown.markdown.read_markdown": "md markdown mdx mdown qmd rmd",
-    "markdown.canvas.read_canvas": "canvas",
+    "markdown.in_json.read_canvas": "canvas",
 }
 READERS = {
     f".{ending}": reader
@@ -135,12 +137,8 @@ def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -
     if suffix == ".pdf" and pdf_engine == "pypdf":
         function = "read_with_pypdf"
     reader = getattr(import_module(f"stackroom.readers.{module}"), function)
-    try:
+    with _refusing(limits):
         document: Document = reader(data, limits)
-    except ImportError:  # a broken installation, which must not be cached as a damaged file
-        raise
-    except Exception as error:
-        raise refusal(error, limits) from error
     return document
 
 
@@ -160,10 +158,8 @@ def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> 
         return read(suffix, data, limits, pdf_engine)
     from stackroom.readers.plain.code import read_code
 
-    try:
+    with _refusing(limits):
         return read_code(data, suffix)
-    except Exception as error:
-        raise refusal(error, limits) from error
 
 
 def recognise(suffix: str, data: bytes, page: int, limits: Limits) -> Document:
@@ -173,9 +169,15 @@ def recognise(suffix: str, data: bytes, page: int, limits: Limits) -> Document:
     onnx_runtime.load()
     from stackroom.readers.ocr import ocr, pictures
 
-    try:
+    with _refusing(limits):
         return Document("\n".join(ocr.recognise(pictures.pixels_of(suffix, data, page, limits))))
-    except ImportError:
+
+
+@contextmanager
+def _refusing(limits: Limits) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:  # a broken installation, which must not be cached as a damaged file
         raise
     except Exception as error:
         raise refusal(error, limits) from error

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 from stackroom.document import Block, Document, Place
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
-from stackroom.readers.markdown.encoded_data import without_encoded_data, without_rest_of_data
+from stackroom.readers.markdown.inline import without_encoded_data, without_rest_of_data
 from stackroom.readers.markdown.markdown import parse_markdown
 from stackroom.readers.plain.text import parse_csv
 from stackroom.sources.contents import digest_of

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from stackroom.system import children
+from stackroom.system import programs
 
 _LONGEST_MESSAGE = 65536
 _SECONDS_BETWEEN_STOP_CHECKS = 0.05
@@ -37,7 +37,7 @@ class Channel:
         """The `brief` lists all that the helper will ever do. No request can add to it."""
         self._line, their_end = socket.socketpair()
         with their_end:
-            self.process = children.start(module, json.dumps(brief), stdin=their_end.fileno())
+            self.process = programs.start(module, json.dumps(brief), stdin=their_end.fileno())
 
     def ask(
         self, request: object, timeout: float | None = None, stop: threading.Event | None = None

@@ -11,7 +11,7 @@ import threading
 
 from stackroom.errors import PartError
 from stackroom.seal.errands import Errand, ErrandStoppedError
-from stackroom.system import children
+from stackroom.system import programs
 
 _SECONDS_BETWEEN_CHECKS = 0.05
 _LONGEST_FAULT = 2000  # bytes; any pipe holds as many, so the child never waits to write them
@@ -20,7 +20,7 @@ _LONGEST_FAULT = 2000  # bytes; any pipe holds as many, so the child never waits
 def run(errand: Errand, stop: threading.Event) -> None:
     """Waits until the errand is done. Raises `PartError` if it fails, or once `stop` is set."""
     try:
-        child = children.start(__name__, errand.to_json(), stdout=subprocess.PIPE)
+        child = programs.start(__name__, errand.to_json(), stdout=subprocess.PIPE)
     except OSError as error:
         raise PartError(f"a helper process does not start ({error.strerror})") from error
     assert child.stdout
@@ -38,7 +38,7 @@ def run(errand: Errand, stop: threading.Event) -> None:
 
 def _main() -> None:
     """The child's side. If the errand fails, it prints why and exits with an error."""
-    children.end_with_parent()
+    programs.end_with_parent()
     with open(os.dup(sys.stdout.fileno()), "wb") as to_parent:
         # What a library prints must not be taken for the fault, nor fill the pipe.
         with open(os.devnull, "wb") as nothing:

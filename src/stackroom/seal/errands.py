@@ -4,6 +4,7 @@ It is written down as a function's name and all of its arguments, so that the fu
 fixed before the seal is set. Nothing that the sealed process learns later can get into one.
 """
 
+import ipaddress
 import json
 import socket
 import time
@@ -11,8 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from stackroom.errors import PartError
+
+_SECONDS_TO_CONNECT = 3
 
 
 class ErrandStoppedError(PartError):
@@ -75,3 +79,27 @@ def pausing_after_failure(errand: Errand) -> Iterator[None]:
         if pause is not None:
             _failures[errand] = _Failure(str(error), time.monotonic() + pause)
         raise
+
+
+def connecting(url: str, allow_remote: bool) -> Errand:
+    """The errand for this URL's host and port."""
+    parts = urlsplit(url)
+    usual_port = 443 if parts.scheme == "https" else 80
+    return Errand(__name__, "connect", (parts.hostname, parts.port or usual_port, allow_remote))
+
+
+def connect(host: str, port: int, allow_remote: bool) -> socket.socket:
+    """Connects to the first of the host's addresses that answers. Runs in the porter.
+
+    Without `allow_remote` only loopback addresses are tried, whatever the name resolves to.
+    """
+    fault = OSError(f"{host} is not on this machine")
+    for *_, socket_address in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
+        address = str(socket_address[0])
+        if not allow_remote and not ipaddress.ip_address(address).is_loopback:
+            continue
+        try:
+            return socket.create_connection((address, port), timeout=_SECONDS_TO_CONNECT)
+        except OSError as error:
+            fault = error
+    raise fault

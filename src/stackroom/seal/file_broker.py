@@ -16,8 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stackroom.seal import landlock, rule_files
+from stackroom.seal import rule_files
 from stackroom.seal.channel import Reply, answer_requests
+from stackroom.seal.denying import landlock
 from stackroom.seal.opening import open_below
 
 

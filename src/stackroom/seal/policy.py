@@ -9,10 +9,10 @@ from pathlib import Path
 from stackroom import plugins
 from stackroom.errors import StackroomError
 from stackroom.models import model_cache
-from stackroom.seal import hook, landlock, opening, porter, seccomp, selftest, temporary_folder
+from stackroom.seal import opening, porter, temporary_folder
 from stackroom.seal.channel import Channel
-from stackroom.seal.connections import connecting
-from stackroom.seal.errands import Errand
+from stackroom.seal.denying import hook, landlock, seccomp, selftest
+from stackroom.seal.errands import Errand, connecting
 from stackroom.settings import TORCH, Settings
 from stackroom.system import audit_log, locations
 
@@ -75,7 +75,7 @@ def errands(settings: Settings) -> list[Errand]:
 def fetching(model: str, settings: Settings) -> Errand:
     """The errand that downloads a model and prepares it to run."""
     return Errand(
-        "stackroom.models.prepare",
+        "stackroom.models.preparing.prepare",
         "prepare",
         (model, settings.offline),
         seconds_paused_after_failure=_SECONDS_PAUSED_AFTER_A_FAILED_FETCH,

@@ -15,11 +15,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from stackroom.errors import PartError
-from stackroom.seal import errand_process, hook
+from stackroom.seal import errand_process
 from stackroom.seal.channel import Channel, Reply, answer_requests
+from stackroom.seal.denying import hook
 from stackroom.seal.errands import Errand, ErrandStoppedError, pausing_after_failure
-
-__all__ = ["Errand", "channel", "restrict_to", "run"]
 
 _LONGEST_FAULT = 2000
 

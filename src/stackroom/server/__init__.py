@@ -1,1 +1,1 @@
-"""The MCP server: its tools and its transports."""
+"""The MCP server: a client's calls go in, over any transport, and a library's replies come out."""

@@ -1,18 +1,11 @@
-"""Every setting, and where settings come from: never a searched folder or the working directory.
+"""Every setting. Options, variables and the settings file go in, and a `Settings` comes out.
 
-schema       `Settings` itself
-checks       what a single value must be like, and the wording of a fault
-file         reads the settings file
-changes      follows that file for the settings that hide files
-variables    reads the STACKROOM_* variables
-model_names  tells a hub model from a folder
-named_parts  which models and plugins a `Settings` calls for
+None comes from a searched folder or the working directory. Start reading with `schema`.
 """
 
-from stackroom.settings.file import settings_file
 from stackroom.settings.model_names import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, resolve_model
-from stackroom.settings.named_parts import local_model, named_plugins
-from stackroom.settings.schema import Scope, Settings
+from stackroom.settings.origins import settings_file
+from stackroom.settings.schema import Scope, Settings, local_model, named_plugins
 
 __all__ = [
     "DEFAULT_EMBEDDER",

@@ -24,8 +24,16 @@ from stackroom.settings.checks import (
     explain,
     is_loopback,
 )
-from stackroom.settings.file import read_file, settings_file
-from stackroom.settings.model_names import DEFAULT_EMBEDDER, MODEL_SETTINGS, resolve_model
+from stackroom.settings.model_names import DEFAULT_EMBEDDER, MODEL_SETTINGS, TORCH, resolve_model
+from stackroom.settings.origins import read_file, settings_file, values_in
+
+_DEFINITIONS = ("scopes", "teams")
+_BUILT_IN = {
+    "chunker": ("structure", "window"),
+    "embedder": ("hashing",),
+    "reranker": ("none",),
+    "backend": ("embedded", "memory", "chroma", "qdrant"),
+}
 
 
 class Scope(BaseModel):
@@ -149,7 +157,7 @@ class Settings(BaseModel):
         A later source replaces a whole value. An argument of None counts as not given.
         """
         # Not at the top, so that a process which loads no settings is spared pydantic-settings.
-        from stackroom.settings.variables import read_variables
+        from stackroom.settings.origins import read_variables
 
         arguments = {name: value for name, value in overrides.items() if value is not None}
         # The sources are joined here and not by a `BaseSettings`, which would merge the scopes or
@@ -196,3 +204,51 @@ class Settings(BaseModel):
         if self.no_seal and self.require_seal:
             raise ValueError("no_seal and require_seal contradict each other; drop one")
         return self
+
+
+def with_rules_in(settings: Settings, content: bytes) -> Settings:
+    """The settings with the excludes, scopes and teams that their file has now.
+
+    Scopes and teams that did not come from the file stay. Raises `SettingsError`.
+    """
+    origin = settings.origin()
+    assert origin.file
+    at_first, now = _rules_among(origin.values), _rules_among(values_in(origin.file, content))
+    followed = [name for name in _DEFINITIONS if getattr(settings, name) == getattr(at_first, name)]
+    return settings.model_copy(update={name: getattr(now, name) for name in ("exclude", *followed)})
+
+
+def _rules_among(values: dict[str, Any]) -> Settings:
+    """An unknown name is passed on to be refused, since it may be a misspelt `exclude`."""
+    others = Settings.model_fields.keys() - {"exclude", *_DEFINITIONS}
+    return Settings(**{name: value for name, value in values.items() if name not in others})
+
+
+def local_model(settings: Settings, kind: str) -> str | None:
+    """The "embedder" or "reranker" model, if it runs in this process and so must be fetched."""
+    if _is_served(settings, kind):
+        return None
+    name: str = getattr(settings, kind)
+    is_model = "/" in name or os.path.isabs(name) or name.startswith(TORCH)
+    return name if is_model else None
+
+
+def named_plugins(settings: Settings) -> list[tuple[str, str]]:
+    """The kind and name of each part that is neither built in nor a model."""
+    named = []
+    for kind, built_in_names in _BUILT_IN.items():
+        name = getattr(settings, kind)
+        if name not in built_in_names and not _names_a_model(settings, kind):
+            named.append((kind, name))
+    named += [("reader", name) for name in settings.readers]
+    return named
+
+
+def _names_a_model(settings: Settings, kind: str) -> bool:
+    if kind not in MODEL_SETTINGS:
+        return False
+    return _is_served(settings, kind) or local_model(settings, kind) is not None
+
+
+def _is_served(settings: Settings, kind: str) -> bool:
+    return getattr(settings, f"{kind}_url") is not None

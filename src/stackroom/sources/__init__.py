@@ -1,1 +1,1 @@
-"""The searched folders: which files they hold, what those are called, and how they are opened."""
+"""The searched folders go in, and their files come out: named, screened by the gate, and opened."""

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stackroom.seal.opening import list_folder, status_of
+from stackroom.sources.contents import stamp
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate import built_in
 from stackroom.sources.gate.ignore_files import FolderRules
 from stackroom.sources.gate.rules import PathNames, Rules
 from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
-from stackroom.sources.stamps import stamp
 from stackroom.system import locations
 
 _IN_THE_CLOUD = Skip(SkipKind.UNREADABLE, "a cloud placeholder; have it kept on this device")
@@ -67,23 +67,15 @@ def unavailable(source: str, cause: str) -> Entry:
     return Entry(source, skip.reason, skip=skip)
 
 
+@dataclass
 class Walker:
-    def __init__(
-        self,
-        folders: Folders,
-        rules_for: Callable[[Root], Rules],
-        reason_to_skip: Callable[[str, int], Skip | None],
-        has_members: Callable[[str], bool],
-    ) -> None:
-        """`rules_for` gives a root's rules as they are now.
+    folders: Folders
+    rules_for: Callable[[Root], Rules]  # as they are now
+    reason_to_skip: Callable[[str, int], Skip | None]  # for a file of some path and size
+    has_members: Callable[[str], bool]
 
-        `reason_to_skip` says why a file of some path and size cannot be read.
-        """
-        self._folders = folders
-        self._has_members = has_members
-        self._rules_for = rules_for
-        self._reason_to_skip = reason_to_skip
-        self._roots = {str(root.path) for root in folders.roots}
+    def __post_init__(self) -> None:
+        self._roots = {str(root.path) for root in self.folders.roots}
         own = locations.cache(), locations.data(), locations.config(), locations.models()
         self._own_folders = set(map(os.path.realpath, own))
 
@@ -91,7 +83,7 @@ class Walker:
         self, root: Root, places: Sequence[PathNames], listing: Listing, pause: Callable[[], None]
     ) -> None:
         """Adds everything at or under these places to the listing. No folder above is listed."""
-        rules = self._rules_for(root)
+        rules = self.rules_for(root)
         skip = rules.skip_for_folder(())
         if skip and os.path.isdir(root.path):
             source = folder_source(root, ())
@@ -105,13 +97,13 @@ class Walker:
 
     def member_rules(self, container: str) -> MemberRules:
         """The rules treat a container as a folder in its place."""
-        root, above = self._folders.locate(container)
-        rules = self._rules_for(root)
+        root, above = self.folders.locate(container)
+        rules = self.rules_for(root)
 
         def reason_to_skip(names: PathNames, is_folder: bool) -> Skip | None:
             if is_folder:
                 return rules.skip_for_folder((*above, *names))
-            return rules.skip_for((*above, *names)) or self._reason_to_skip("/".join(names), 0)
+            return rules.skip_for((*above, *names)) or self.reason_to_skip("/".join(names), 0)
 
         return reason_to_skip
 
@@ -140,7 +132,7 @@ class Walker:
             if skip or not stat.S_ISDIR(status.st_mode):
                 if len(names) >= len(below):
                     entry = _entry(root, names, status, skip)
-                    if not skip and self._has_members(name):
+                    if not skip and self.has_members(name):
                         entry = _with_checksum(entry, rules.ignore_rules_in(folder.names))
                     listing.entries[entry.source] = entry
             elif os.path.join(root.path, *names) not in self._roots:  # else it is walked as itself
@@ -164,7 +156,7 @@ class Walker:
             return Skip(SkipKind.IGNORED, reason)
         if is_folder:
             return _IN_THE_CLOUD if getattr(status, "st_flags", 0) & _DATALESS else None
-        reason_to_skip = self._reason_to_skip("/".join(names), status.st_size)
+        reason_to_skip = self.reason_to_skip("/".join(names), status.st_size)
         # Thunderbird keeps such a file beside each mailbox, whose name may look like a file type.
         if reason_to_skip and os.path.lexists(f"{os.path.join(root.path, *names)}.msf"):
             reason_to_skip = None

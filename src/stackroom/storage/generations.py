@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
@@ -116,23 +117,17 @@ def ensure_generation(parent: Path, schema: str, furnish: Furnish, closed: threa
         return folder
 
 
+@dataclass
 class SelfHealing(Generic[_Store]):
     """Hands out the store's current generation, opening or making it as needed."""
 
-    def __init__(
-        self,
-        parent: Path | None,
-        schema: str,
-        wrap: Callable[[Database], _Store],
-        closed: threading.Event,
-        furnish: Furnish = lambda folder, original: None,
-    ) -> None:
-        """Without a `parent` folder, the store lives in memory."""
-        self.parent = parent
-        self._schema = schema
-        self._wrap = wrap
-        self._closed = closed
-        self._furnish = furnish
+    parent: Path | None  # without this folder, the store lives in memory
+    schema: str
+    wrap: Callable[[Database], _Store]
+    closed: threading.Event
+    furnish: Furnish = lambda folder, original: None
+
+    def __post_init__(self) -> None:
         self._store: _Store | None = None
         self._has_been_open = False
         self._marked_used = 0.0
@@ -140,7 +135,7 @@ class SelfHealing(Generic[_Store]):
 
     def get(self) -> _Store:
         with self._lock:
-            if self._closed.is_set():
+            if self.closed.is_set():
                 raise ClosedError
             if self._store:
                 database = self._store.database
@@ -164,17 +159,17 @@ class SelfHealing(Generic[_Store]):
 
     def _open(self) -> _Store:
         try:
-            database = Database(self._folder(), self._closed, self._schema)
+            database = Database(self._folder(), self.closed, self.schema)
         except ReplacedError:  # it was damaged, and has just been discarded
-            database = Database(self._folder(), self._closed, self._schema)
+            database = Database(self._folder(), self.closed, self.schema)
         self._has_been_open = True
-        return self._wrap(database)
+        return self.wrap(database)
 
     def _folder(self) -> Path | None:
         if not self.parent:
             return None
         try:
-            return ensure_generation(self.parent, self._schema, self._furnish, self._closed)
+            return ensure_generation(self.parent, self.schema, self.furnish, self.closed)
         except (OSError, sqlite3.Error) as error:
             # The seal does not let a deleted cache be made again, so the store goes on in memory.
             if self._has_been_open and isinstance(error, PermissionError):

@@ -1,5 +1,6 @@
 """The threads of one library, and calls that are given up on when they take too long."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -7,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from stackroom.errors import PartError
@@ -71,6 +73,7 @@ def _lower_priority() -> None:
             windows.lower_thread_priority()
 
 
+@dataclass
 class TimeBudget:
     """Limits how long a search waits for one part, such as a reranker or a server.
 
@@ -78,28 +81,19 @@ class TimeBudget:
     its calls ends in time again.
     """
 
-    def __init__(
-        self,
-        part: str,
-        seconds: float | None,
-        threads: Threads,
-        may_be_loading: Callable[[], bool] = lambda: False,
-    ) -> None:
-        """Without `seconds`, calls take as long as they take.
+    part: str
+    seconds: float | None  # None lets calls take as long as they take
+    threads: Threads
+    # Whether the part's server could be loading its model. Then the search waits longer.
+    may_be_loading: Callable[[], bool] = lambda: False
 
-        When the time is up and `may_be_loading` says that the part's server could be loading its
-        model, the search waits longer.
-        """
-        self._may_be_loading = may_be_loading
-        self._part = part
-        self._seconds = seconds
-        self._threads = threads
+    def __post_init__(self) -> None:
         self._is_slow = False
         self._unanswered: dict[Future[Any], float] = {}  # each with the time at which it began
 
     def call(self, work: Callable[[], _Result]) -> _Result:
         """Raises `PartError` if the work does not end in time. It then goes on unobserved."""
-        seconds = self._seconds
+        seconds = self.seconds
         if seconds is None:
             return work()
         started = time.monotonic()
@@ -113,16 +107,16 @@ class TimeBudget:
 
         if self._is_worth_a_try(started):
             was_slow = self._is_slow
-            call = self._threads.start(self._part, timed_work)
+            call = self.threads.start(self.part, timed_work)
             patience = min(_SECONDS_FOR_A_SLOW_PART, seconds) if was_slow else seconds
             if wait([call], patience).done:
                 return call.result()
             if not was_slow:
-                if self._may_be_loading() and wait([call], _SECONDS_TO_LOAD_A_MODEL).done:
+                if self.may_be_loading() and wait([call], _SECONDS_TO_LOAD_A_MODEL).done:
                     return call.result()
                 self._is_slow = True
             self._unanswered[call] = started
-        raise PartError(f"the {self._part} is too slow: no answer in {seconds:g} s")
+        raise PartError(f"the {self.part} is too slow: no answer in {seconds:g} s")
 
     def _is_worth_a_try(self, now: float) -> bool:
         """While earlier calls still hang, new ones are rationed, or their threads would pile up."""
@@ -132,3 +126,15 @@ class TimeBudget:
         if not self._is_slow or not starts:
             return True
         return len(starts) < _MOST_UNANSWERED_CALLS and now > max(starts) + _SECONDS_BETWEEN_TRIES
+
+
+def release_free_memory() -> None:
+    """The C library of most Linux systems keeps what native threads have freed, for their reuse.
+
+    Every commit of keywords and every batch of embedding has new threads, so without this a process
+    only ever grows.
+    """
+    if sys.platform == "linux":
+        trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # musl has none, and needs none
+        if trim:
+            trim(0)

@@ -1,1 +1,1 @@
-"""Turns bytes into text, and text into keyword terms, in whatever language it is written."""
+"""Bytes go in and text comes out; text goes in and its keyword terms come out, in any language."""

@@ -26,7 +26,7 @@ def vet(settings: Settings, config: str | None) -> None:
 
 def _check_model(model: str, kind: str, offline: bool) -> None:
     from stackroom.models import model_cache
-    from stackroom.models.prepare import prepare
+    from stackroom.models.preparing.prepare import prepare
 
     if not model_cache.is_prepared(model) and not offline:
         click.echo(f"Fetching {model} to check it.", err=True)

@@ -10,15 +10,13 @@ from stackroom.containers.kinds import Containers
 from stackroom.errors import ClosedError, PartError, StorageError, UnreadableError
 from stackroom.indexing.commit import Commit, Committer
 from stackroom.indexing.reading.preparing import Parsing, Preparer, TooSlowError
-from stackroom.indexing.reading.resting import rest_until
 from stackroom.readers.parser import Parsed, Parser
-from stackroom.sources.contents import open_source, read_content
+from stackroom.sources.contents import open_source, read_content, stamp
 from stackroom.sources.folders import Folders
 from stackroom.sources.skips import Skip, SkipKind
-from stackroom.sources.stamps import stamp
 from stackroom.storage.catalog import changes, queue
 from stackroom.storage.catalog.changes import Text, Work
-from stackroom.storage.catalog.queue import Queued
+from stackroom.storage.catalog.queue import Queued, rest_until
 from stackroom.storage.catalog.records import FileRecord
 from stackroom.storage.index import Index
 
@@ -39,6 +37,9 @@ class _Batch:
     newly_parsed: dict[bytes, Parsed] = field(default_factory=dict)
 
     def add_fault(self, queued: Queued, error: Exception) -> None:
+        """Whatever it is, it must cost only this file. A fault of the index is raised again."""
+        if isinstance(error, StorageError | ClosedError):
+            raise error
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             self.vanished.append(queued)
             return
@@ -96,9 +97,7 @@ class FileReader:
             if queued.is_slow:
                 raise
             batch.too_slow.append(queued)
-        except (StorageError, ClosedError):
-            raise
-        except Exception as error:  # whatever it is, it must cost only this file
+        except Exception as error:
             batch.add_fault(queued, error)
         else:
             file = file._replace(rest_until=rest_until(queued, earlier, time.monotonic() - started))

@@ -2,37 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import BinaryIO
 
 from stackroom.indexing.commit import Commit
 from stackroom.indexing.reading.batches import FileReader
-from stackroom.indexing.reading.resting import rest_until
 from stackroom.storage.catalog import changes, queue
-from stackroom.storage.catalog.queue import Cause, Queued
+from stackroom.storage.catalog.queue import Cause, Queued, rest_until
 from stackroom.storage.catalog.records import FileRecord, Tier
 from stackroom.storage.index import Index
 
 _LARGEST_ORDINARY_READ = 1_000_000  # more goes behind all other work for keywords and vectors
 
 
+@dataclass(frozen=True)
+class Start:
+    """What a pass begins with."""
+
+    index: Index
+    reader: FileReader
+    queued: Queued
+    file: FileRecord  # with the stamp and size of this moment; later growth is for the next pass
+    # A file that is seen growing will likely grow again, so after an append the comparison of the
+    # rest is put off until this time.
+    compare_by: float
+
+
 class Pass(ABC):
     """One pass over one file. A kill loses one step: the next pass compares, and goes on."""
 
-    def __init__(
-        self, index: Index, reader: FileReader, queued: Queued, file: FileRecord, compare_by: float
-    ) -> None:
-        """`file` has the stamp and size of this moment. Later growth is for the next pass.
-
-        A file that is seen growing will likely grow again, so after an append the comparison of
-        the rest is put off until the time `compare_by`.
-        """
-        self.index = index
-        self.queued = queued
+    def __init__(self, start: Start) -> None:
+        self.index, self.queued = start.index, start.queued
+        self._reader, self._file, self._compare_by = start.reader, start.file, start.compare_by
         self.has_put_off_comparison = False
-        self._reader = reader
-        self._file = file
-        self._compare_by = compare_by
-        self._earlier = index.catalog.file(file.source)
+        self._earlier = self.index.catalog.file(self._file.source)
         self._seconds_of_work = 0.0
 
     @abstractmethod

@@ -16,9 +16,8 @@ from stackroom.indexing.commit import Commit, Committer
 from stackroom.indexing.reading.preparing import Preparer
 from stackroom.readers.ocr import scans
 from stackroom.readers.parser import Parsed, Refusal
-from stackroom.sources.contents import Content, open_source
+from stackroom.sources.contents import Content, open_source, stamp
 from stackroom.sources.skips import KEY_FILE, Skip
-from stackroom.sources.stamps import stamp
 from stackroom.storage.catalog import changes
 from stackroom.storage.catalog.changes import MemberFacts, Text
 from stackroom.storage.catalog.records import DocumentRecord, FileRecord, Tier

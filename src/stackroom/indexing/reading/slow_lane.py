@@ -4,13 +4,12 @@ import os
 import time
 from typing import BinaryIO
 
-from stackroom.errors import ClosedError, PartError, StorageError
+from stackroom.errors import PartError
 from stackroom.indexing.reading.batches import FileReader
-from stackroom.indexing.reading.passes import Pass
+from stackroom.indexing.reading.passes import Pass, Start
 from stackroom.indexing.reading.streaming import StreamedRead
 from stackroom.indexing.reading.unpacking import ContainerRead
-from stackroom.sources.contents import open_source
-from stackroom.sources.stamps import settled_stamp
+from stackroom.sources.contents import open_source, settled_stamp
 from stackroom.sources.walk import Walker
 from stackroom.storage.catalog import queue
 from stackroom.storage.catalog.queue import Cause, Queued
@@ -43,9 +42,7 @@ class SlowReader:
                     commit.connection, queued.source, time.time() + _RETRY_SECONDS
                 )
             raise
-        except (StorageError, ClosedError):
-            raise
-        except Exception as error:  # whatever it is, it must cost only this file
+        except Exception as error:
             return self._reader.record_fault(index, queued, error)
 
     def forget_progress(self) -> None:
@@ -81,10 +78,10 @@ class SlowReader:
             return None
         file = FileRecord(source, settled_stamp(status), status.st_mtime, size)
         due = self._comparisons_due.setdefault(source, _comparison_time(size))
+        start = Start(index, reader, queued, file, due)
         if kind:
-            rules = self._walker.member_rules(source)
-            return ContainerRead(index, reader, queued, file, stream, due, kind, rules)
-        return StreamedRead(index, reader, queued, file, stream, due)
+            return ContainerRead(start, stream, kind, self._walker.member_rules(source))
+        return StreamedRead(start, stream)
 
 
 def _comparison_time(size: int) -> float:

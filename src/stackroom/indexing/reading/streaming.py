@@ -13,8 +13,7 @@ from typing import BinaryIO
 
 from stackroom.errors import UnreadableError
 from stackroom.indexing.commit import Commit
-from stackroom.indexing.reading.batches import FileReader
-from stackroom.indexing.reading.passes import Pass
+from stackroom.indexing.reading.passes import Pass, Start
 from stackroom.indexing.reading.preparing import EMPTY
 from stackroom.printable import one_line
 from stackroom.readers.screening import refuse_key_file
@@ -24,9 +23,7 @@ from stackroom.sources.skips import Skip, skip_for_refusal
 from stackroom.storage.catalog import changes, queue
 from stackroom.storage.catalog.changes import NewSegment
 from stackroom.storage.catalog.details import Details
-from stackroom.storage.catalog.queue import Queued
-from stackroom.storage.catalog.records import FileRecord, Names, Tier
-from stackroom.storage.index import Index
+from stackroom.storage.catalog.records import Names, Tier
 
 _STEP_SECONDS = 0.3
 _SMALL_SEGMENT_BYTES = 8192  # one this small is read again with what follows it
@@ -42,19 +39,11 @@ class _Phase(Enum):
 class StreamedRead(Pass):
     _phase: _Phase
 
-    def __init__(
-        self,
-        index: Index,
-        reader: FileReader,
-        queued: Queued,
-        file: FileRecord,
-        stream: BinaryIO,
-        compare_by: float,
-    ) -> None:
-        super().__init__(index, reader, queued, file, compare_by)
+    def __init__(self, start: Start, stream: BinaryIO) -> None:
+        super().__init__(start)
         self._has_read_text = False
         self._begin_comparing()
-        if queued.is_forced:
+        if self.queued.is_forced:
             self._begin_reading(_Phase.READING)
         elif self._has_only_grown(stream):
             self._begin_appending()

@@ -5,6 +5,7 @@ If a mailbox has only grown, it is read from its last known message on.
 
 import io
 import time
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
@@ -13,18 +14,14 @@ from stackroom.containers.kinds import Kind
 from stackroom.containers.reopened import Reopened
 from stackroom.containers.unpacking import Found, Unpacking
 from stackroom.indexing.commit import Commit
-from stackroom.indexing.reading.batches import FileReader
-from stackroom.indexing.reading.passes import Pass
+from stackroom.indexing.reading.passes import Pass, Start
 from stackroom.indexing.reading.preparing import EMPTY, Parsing
-from stackroom.sources.contents import digest_of
+from stackroom.sources.contents import digest_of, is_stamp_of
 from stackroom.sources.skips import Skip
-from stackroom.sources.stamps import is_stamp_of
 from stackroom.sources.walk import MemberRules
 from stackroom.storage.catalog import changes
 from stackroom.storage.catalog.changes import MemberFacts, Text
-from stackroom.storage.catalog.queue import Queued
-from stackroom.storage.catalog.records import FileRecord, Tier
-from stackroom.storage.index import Index
+from stackroom.storage.catalog.records import Tier
 
 _STEP_SECONDS = 0.5
 _REMOVED_IN_A_TRANSACTION = 1000
@@ -39,20 +36,11 @@ class _Change(NamedTuple):
 
 
 class ContainerRead(Pass):
-    def __init__(
-        self,
-        index: Index,
-        reader: FileReader,
-        queued: Queued,
-        file: FileRecord,
-        stream: BinaryIO,
-        compare_by: float,
-        kind: Kind,
-        rules: MemberRules,
-    ) -> None:
+    def __init__(self, start: Start, stream: BinaryIO, kind: Kind, rules: MemberRules) -> None:
+        queued, file = start.queued, start.file
         is_as_scanned = file.stamp and is_stamp_of(queued.stamp, file.stamp)
         scanned = file._replace(stamp=queued.stamp) if is_as_scanned else file
-        super().__init__(index, reader, queued, scanned, compare_by)
+        super().__init__(replace(start, file=scanned))
         self._kind = kind
         self._rules = rules
         self._stamp = file.stamp or ""

@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 from stackroom.containers.kinds import Containers
 from stackroom.indexing.commit import Committer
 from stackroom.indexing.reading.preparing import WAITING_PICTURE
-from stackroom.indexing.reading.resting import end_of_rest
 from stackroom.indexing.scanning import mounts
 from stackroom.readers.parser import Parser
 from stackroom.sources.folders import Folders, Root
@@ -19,7 +18,7 @@ from stackroom.sources.gate.rules import PathNames
 from stackroom.sources.walk import Entry, Listing, Walker, folder_source
 from stackroom.storage.catalog import changes, queue
 from stackroom.storage.catalog.catalog import Catalog
-from stackroom.storage.catalog.queue import Cause, Queued
+from stackroom.storage.catalog.queue import Cause, Queued, end_of_rest
 from stackroom.storage.catalog.records import FileRecord, Tier
 from stackroom.storage.index import Index
 

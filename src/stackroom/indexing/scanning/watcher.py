@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from stackroom.indexing.scanning import mounts
 from stackroom.indexing.scanning.scanner import ScanTarget
@@ -16,15 +17,15 @@ from stackroom.storage.locks import Lease
 _Identity = tuple[int, int, bool] | None
 
 
+@dataclass
 class Watcher:
-    def __init__(
-        self, folders: Folders, lease: Lease, use_events: bool, on_hint: Callable[[], None]
-    ) -> None:
-        self.lease = lease
+    folders: Folders
+    lease: Lease
+    use_events: bool
+    on_hint: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self.watches: dict[Root, RootWatch] = {}  # empty unless this process has the lease
-        self._folders = folders
-        self._use_events = use_events
-        self._on_hint = on_hint
         self._situation: object = None  # of the folders, at the last look
         self._lock = threading.Lock()
 
@@ -62,16 +63,16 @@ class Watcher:
             self.lease.release()
 
     def _paths_to_look_at(self, index: Index) -> list[str]:
-        roots = [root.prefix for root in self._folders.roots]
+        roots = [root.prefix for root in self.folders.roots]
         unavailable = [folder.source for folder in index.catalog.skipped(SkipKind.UNAVAILABLE)]
         sources = *roots, *mounts.known_devices(index.catalog), *unavailable
-        return [self._folders.path(source) for source in sources]
+        return [self.folders.path(source) for source in sources]
 
     def _start_watches(self) -> None:
         self._stop_watches()
-        watches = {root: RootWatch(root.path, self._on_hint) for root in self._folders.roots}
+        watches = {root: RootWatch(root.path, self.on_hint) for root in self.folders.roots}
         self.watches = watches
-        if self._use_events:
+        if self.use_events:
             for watch in watches.values():
                 watch.start()
 

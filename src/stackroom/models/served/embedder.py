@@ -52,11 +52,7 @@ class ServedEmbedder:
     ) -> None:
         """Without a `model`, the server must have just one. It is asked for its list at once."""
         self._server = server
-        try:
-            self._model, identity = _identify(server, model)
-        except PartError:
-            server.close()  # nobody will have this embedder to close
-            raise
+        self._model, identity = _identify(server, model)
         self._prefixes = usual_prefixes(self._model).overridden(query_prefix, passage_prefix)
         self.name = f"served-{locations.key(identity, *self._prefixes)}"
         self._first_probe: NDArray[np.float32] | None = None
@@ -92,10 +88,6 @@ class ServedEmbedder:
         if passed_at is None or time.monotonic() > passed_at + _SECONDS_BETWEEN_PROBES:
             self._check_model(_FOR_A_SEARCH)
         return self._embed(self._prefixes.query, [text], _FOR_A_SEARCH).ravel()
-
-    def close(self) -> None:
-        """Closes its connections to the server."""
-        self._server.close()
 
     def _check_model(self, patience: _Patience) -> None:
         """Raises `PartError` unless the server still runs the embedder that it ran at first.

@@ -32,10 +32,6 @@ class ServedReranker:
         are_probabilities = all(0 <= score <= 1 for score in scores)
         return [_logit(score) for score in scores] if are_probabilities else scores
 
-    def close(self) -> None:
-        """Closes its connections to the server."""
-        self._server.close()
-
 
 def _logit(probability: float) -> float:
     return math.log((probability + _MARGIN) / (1 - probability + _MARGIN))

@@ -3,8 +3,8 @@
 from http import HTTPStatus
 
 from stackroom.errors import PartError
+from stackroom.models.onnx_models import CharacterTokenizer
 from stackroom.models.served import replies
-from stackroom.models.tokenizers import CharacterTokenizer
 from stackroom.net.endpoint import Endpoint, EndpointError
 
 
@@ -32,7 +32,3 @@ class ServedTokenizer:
                 f"/tokenize failed ({error}); only llama-server has it, "
                 "so try --tokenizer characters"
             ) from error
-
-    def close(self) -> None:
-        """Closes its connections to the server."""
-        self._server.close()

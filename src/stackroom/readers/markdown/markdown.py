@@ -14,10 +14,14 @@ import pyromark
 from stackroom.document import Block, Document, Heading
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
-from stackroom.readers.markdown.encoded_data import without_encoded_data
 from stackroom.readers.markdown.front_matter import FrontMatter, find_front_matter
-from stackroom.readers.markdown.inline import find_tags, without_markup
-from stackroom.readers.markdown.links import find_links, find_properties
+from stackroom.readers.markdown.inline import (
+    find_links,
+    find_properties,
+    find_tags,
+    without_encoded_data,
+    without_markup,
+)
 from stackroom.text.decoding import decode
 
 _PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TABLES)

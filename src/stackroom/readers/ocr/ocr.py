@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from rapidocr.utils.process_img import get_rotate_crop_image
 
-from stackroom.readers.ocr.layout import in_reading_order
 from stackroom.readers.ocr.line import LineReader, Pixels
-from stackroom.readers.pdf.rows import Fragment
+from stackroom.readers.pdf.rows import Fragment, level_rows, row_text
 
 _Boxes = NDArray[np.float32]  # for each line, its four corners from the top left, clockwise
 
@@ -34,6 +33,7 @@ _TRIAL_LINES = 3
 _USUAL_PAGE = 1100
 _NARROWEST = 0.72
 _MODELS = Path(rapidocr.__file__).parent / "models"
+_FEWEST_LINES_IN_A_COLUMN = 4
 
 
 @cache
@@ -148,3 +148,45 @@ def _levelled(boxes: _Boxes) -> _Boxes:
     across, down = (boxes[:, 1] - boxes[:, 0]).sum(axis=0)
     turn = np.array([[across, -down], [down, across]]) / (np.hypot(across, down) or 1)
     return np.asarray(boxes @ turn, np.float32)
+
+
+def in_reading_order(fragments: Sequence[Fragment]) -> list[str]:
+    gutter = _gutter(fragments)
+    if gutter is None:
+        return [row_text(row) for row in level_rows(fragments)]
+
+    # A line that crosses the gutter, such as a title, ends the columns above it.
+    lines: list[str] = []
+    left: list[Fragment] = []
+    right: list[Fragment] = []
+    for fragment in sorted(fragments, key=lambda each: -each.middle):
+        if _crosses(fragment, gutter):
+            lines += [*in_reading_order(left), *in_reading_order(right), fragment.text]
+            left, right = [], []
+        else:
+            (left if fragment.left + fragment.right < 2 * gutter else right).append(fragment)
+    return [*lines, *in_reading_order(left), *in_reading_order(right)]
+
+
+def _gutter(fragments: Sequence[Fragment]) -> float | None:
+    """Where a column of prose starts that has another on its left, if there is one."""
+    prose = [each for each in fragments if each.is_prose()]
+    best, fewest_crossing = None, len(fragments) / 3
+    for start in sorted({each.left for each in prose}):
+        clear = [each for each in fragments if not _crosses(each, start)]
+        left = [each for each in clear if each.left + each.right < 2 * start]
+        right = [each for each in clear if each.left + each.right >= 2 * start]
+        crossing = len(fragments) - len(clear)
+        if crossing < fewest_crossing and _is_column(left) and _is_column(right):
+            best, fewest_crossing = start, crossing
+    return best
+
+
+def _crosses(fragment: Fragment, gutter: float) -> bool:
+    """The boxes are drawn with a margin, so those of two columns may overlap a little."""
+    return fragment.left + fragment.height < gutter < fragment.right - fragment.height
+
+
+def _is_column(fragments: Sequence[Fragment]) -> bool:
+    prose = sum(each.is_prose() for each in fragments)
+    return prose >= max(_FEWEST_LINES_IN_A_COLUMN, len(fragments) / 2)

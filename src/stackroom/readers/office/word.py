@@ -1,14 +1,14 @@
 """Reads a Word document. Notes and comments stand where they are cited, in square brackets."""
 
 import re
-from collections.abc import Sequence
-from xml.etree.ElementTree import Element
+from collections.abc import Mapping, Sequence
+from xml.etree.ElementTree import Element, SubElement
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
-from stackroom.readers.inline import collapse_spaces, not_read
+from stackroom.readers.inline import collapse_spaces, not_read, tick
 from stackroom.readers.limits import Limits
 from stackroom.readers.office.numbering import WordNumbering
 from stackroom.readers.office.office import (
@@ -16,12 +16,12 @@ from stackroom.readers.office.office import (
     add_charts_and_diagrams,
     cited_note,
     find_outermost,
+    is_on,
     office_text,
     property_value,
     table_rows,
 )
 from stackroom.readers.office.package import Package
-from stackroom.readers.office.word_runs import Styles, prepare_runs, style_chain
 
 # Text of this many characters is a paragraph, even in the style of a heading.
 _TOO_LONG_FOR_A_HEADING = 200
@@ -29,6 +29,11 @@ _TOO_LONG_FOR_A_HEADING = 200
 _BODY_OUTLINE_LEVEL = 9
 # The names of the built-in styles for headings, which are English in every language's Word.
 _HEADING_STYLE = re.compile(r"heading ?(?P<level>[1-9])|title", re.IGNORECASE)
+Styles = Mapping[str | None, Element]  # by id
+
+# A chain of styles is followed no further than this, since it may be a circle.
+_MAX_STYLE_CHAIN = 10
+_PROPERTIES_THAT_CHANGE_TEXT = ("strike", "dstrike", "vanish", "rFonts")
 
 
 def read_docx(data: bytes, limits: Limits) -> Document:
@@ -131,3 +136,51 @@ def _add_headers_and_footers(builder: DocumentBuilder, package: Package, main_pa
             texts.append(collapse_spaces(office_text(part)))
     lines = [f"[Header or footer: {text}]" for text in dict.fromkeys(texts) if text]
     builder.add_paragraph("\n".join(lines))
+
+
+def style_chain(element: Element, styles: Styles) -> list[Element]:
+    """A paragraph or a run, its style, the style on which that is based, and so on.
+
+    The first of them to set a property decides it.
+    """
+    chain = [element]
+    style_id = property_value(element, "rPr/rStyle" if element.tag == "r" else "pPr/pStyle")
+    while style_id in styles and len(chain) < _MAX_STYLE_CHAIN:
+        style = styles[style_id]
+        chain.append(style)
+        style_id = property_value(style, "basedOn")
+    return chain
+
+
+def prepare_runs(root: Element, styles: Styles) -> None:
+    """Gives each run what it inherits from styles, and each form field its value as text."""
+    for paragraph in root.iter("p"):
+        from_paragraph = style_chain(paragraph, styles)[1:]
+        for run in paragraph.iter("r"):
+            _inherit(run, style_chain(run, styles)[1:] + from_paragraph)
+    for field in root.iter("ffData"):
+        SubElement(field, "t").text = _value_of(field)
+
+
+def _inherit(run: Element, styles: Sequence[Element]) -> None:
+    inherited = [
+        each
+        for style in styles
+        for each in style.iterfind("rPr/*")
+        if each.tag in _PROPERTIES_THAT_CHANGE_TEXT
+    ]
+    if inherited:
+        own = run.find("rPr")
+        (SubElement(run, "rPr") if own is None else own).extend(inherited)
+
+
+def _value_of(field: Element) -> str:
+    """Of a box to tick or a list to choose from. A field for text has its value in runs."""
+    box, choices = field.find("checkBox"), field.find("ddList")
+    if box is not None:
+        return tick(is_on(box, "default" if box.find("checked") is None else "checked"))
+    if choices is None:
+        return ""
+    entries = {str(at): each.get("val", "") for at, each in enumerate(choices.iter("listEntry"))}
+    chosen = property_value(choices, "result") or property_value(choices, "default") or "0"
+    return entries.get(chosen, "")

@@ -13,12 +13,12 @@ from stackroom.readers.inline import (
     not_read,
     starts_like_a_number,
     struck_out,
+    tick,
 )
 from stackroom.readers.limits import Limits
 from stackroom.readers.symbol_fonts import as_shown
 from stackroom.readers.tables import MAX_COLUMN_SPAN
 from stackroom.readers.web.clutter import HEADING_LEVELS, is_clutter, remove_site_footers
-from stackroom.readers.web.forms import FIELD_TAGS, field_text
 
 # Elements whose text does not run on into the text around them.
 _BLOCK_TAGS = {
@@ -34,6 +34,8 @@ _FONT_FAMILY = re.compile(r"(?<![\w-])font-family:([^;,]*)", re.IGNORECASE)
 # A number in an attribute is ignored if it has more digits than this.
 _MAX_ATTRIBUTE_DIGITS = 9
 _FIRST_OPENING = 50_000  # characters
+FIELD_TAGS = ("input", "select")
+_WITHOUT_CONTENT = ("hidden", "password", "submit", "button", "reset", "image", "file", "search")
 
 
 class _Look(NamedTuple):
@@ -255,3 +257,16 @@ def _number_attribute(node: LexborNode, name: str, default: int) -> int:
     if text.isdecimal() and len(text) <= _MAX_ATTRIBUTE_DIGITS:
         return int(text)
     return default
+
+
+def field_text(field: LexborNode) -> str:
+    """Its tick, its choice, or what is filled in. A list with no choice made is likely a menu."""
+    if field.tag == "select":
+        chosen = (collapse_spaces(option.text()) for option in field.css("option[selected]"))
+        return ", ".join(chosen)
+    attributes = field.attributes
+    kind = (attributes.get("type") or "").lower()
+    if kind in ("checkbox", "radio"):
+        is_a_switch = attributes.get("role") == "button"  # as opens a menu
+        return "" if is_a_switch else tick("checked" in attributes)
+    return "" if kind in _WITHOUT_CONTENT else attributes.get("value") or ""

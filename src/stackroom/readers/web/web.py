@@ -1,7 +1,8 @@
 """Reads an HTML file, and an EPUB book, which is a package of them with one for each chapter."""
 
-import re
 from xml.etree.ElementTree import Element
+
+from bs4.dammit import EncodingDetector
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
@@ -11,10 +12,6 @@ from stackroom.readers.limits import Limits
 from stackroom.readers.office.package import Package, resolve_link
 from stackroom.readers.web.content import add_html
 from stackroom.text.decoding import decode
-
-# The encoding that a <meta> tag or an XML declaration names, within the first bytes of a page.
-_DECLARED_ENCODING = re.compile(rb"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_DECLARATION_BYTES = 4096
 
 # The parts of a book that name its main part, and that list what is encrypted.
 _CONTAINER = "META-INF/container.xml"
@@ -32,9 +29,7 @@ def read_html(data: bytes, limits: Limits) -> Document:
 
 
 def _decode_html(data: bytes) -> str:
-    declaration = _DECLARED_ENCODING.search(data, 0, _DECLARATION_BYTES)
-    declared = declaration[1].decode() if declaration else None
-    return decode(data, declared)
+    return decode(data, EncodingDetector.find_declared_encoding(data, is_html=True))
 
 
 def read_epub(data: bytes, limits: Limits) -> Document:

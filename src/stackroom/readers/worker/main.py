@@ -19,7 +19,7 @@ from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.limits import LimitError
 from stackroom.readers.worker.worker import BROKEN_LIBRARY, DOCUMENT, REFUSAL, Request
-from stackroom.seal import hook, landlock, seccomp
+from stackroom.seal.denying import hook, landlock, seccomp
 from stackroom.system import windows
 
 

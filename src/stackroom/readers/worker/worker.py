@@ -20,7 +20,7 @@ from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.printable import one_line
 from stackroom.readers.limits import LimitError, Limits
 from stackroom.readers.worker.guard import WorkerGuard
-from stackroom.system import children, windows
+from stackroom.system import programs, windows
 
 _Process = subprocess.Popen[bytes]
 DOCUMENT = b"D"
@@ -149,7 +149,7 @@ class Workers:
 
 def _start(limits: Limits, niceness: int) -> _Process:
     try:
-        process = children.start(
+        process = programs.start(
             "stackroom.readers.worker.main",
             limits.max_parser_mb,
             niceness,

@@ -68,13 +68,10 @@ class Question:
 
     def coverage(self, passage: PassageRecord) -> float:
         """The share of the question's weight that a passage holds."""
-        return self.share_in(passage.with_trail())
-
-    def share_in(self, text: str) -> float:
-        return self.share_of(set(self.terms_in(text)))
+        return self.share_of(set(self.terms_in(passage.with_trail())))
 
     def share_of(self, terms: set[str]) -> float:
-        """As `share_in`, for a text that has been split into terms already."""
+        """The share of the question's weight that is among these terms."""
         held = (word.weight for word in self.words if not terms.isdisjoint(word.terms))
         return sum(held) / (self.weight or 1)
 

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from stackroom.search.parse import compounds
-from stackroom.search.parse.spelling import corrected_term
+from stackroom.search.parse.similar_words import compounds_with, corrected_term, parts_of
 from stackroom.storage.keywords.keywords import Snapshot
 from stackroom.text.amounts import amounts_in
 from stackroom.text.dates import dates_in, days_in
-from stackroom.text.stop_words import LANGUAGES, stop_word_in
+from stackroom.text.language import LANGUAGES, stop_word_in
 from stackroom.text.terms import Role, fold, forms, split, value_term
 
 _MOST_WORDS = 200  # of a longer query, the weightiest are kept
@@ -158,7 +157,7 @@ class _TermFinder:
         if self._compound_looks_left and text.isalpha():
             self._compound_looks_left -= 1
             word = self._with_compounds(word)
-            parts = [] if word.terms else compounds.parts_of(text, self._snapshot)
+            parts = [] if word.terms else parts_of(text, self._snapshot)
             if parts:
                 return [self.plain_word(part, role) for part in parts]
         if not word.terms and text in self._may_be_misspelt and self._guesses_left:
@@ -171,7 +170,7 @@ class _TermFinder:
     def _with_compounds(self, word: Word) -> Word:
         """A compound is rarer than its part, and is scaled so that it never counts for more."""
         passages = self._snapshot.passages
-        found = compounds.containing(word.text, self._snapshot)
+        found = compounds_with(word.text, self._snapshot)
         frequencies = {term: passages.frequency(term) for term in found}
         rarities = {term: passages.rarity(count) for term, count in frequencies.items() if count}
         if not rarities:

@@ -10,8 +10,12 @@ from stackroom.documents.selection import without
 from stackroom.errors import PartError
 from stackroom.parts import FileFilter
 from stackroom.search.parse.query import ParsedQuery, QueryVector, Wording
-from stackroom.search.retrieve import on_demand
-from stackroom.search.retrieve.by_meaning import ask_backend, with_cosines
+from stackroom.search.retrieve.by_meaning import (
+    ask_backend,
+    embed_by,
+    with_cosines,
+    worth_embedding,
+)
 from stackroom.search.retrieve.by_words import KeywordSearch, matched
 from stackroom.search.retrieve.candidates import Candidate, count_contents
 from stackroom.storage.catalog.records import DocumentRecord, first_passage_of
@@ -141,8 +145,8 @@ class Retriever:
         keys = [each.passage.key for each in pool.candidates if each.cosine is None]
         vectors = query_vector.vectors.store.get(keys)
         if not vectors.keys() >= set(keys):
-            lacking = on_demand.worth_embedding(pool.candidates, pool.wordings[0].question, vectors)
-            vectors |= on_demand.embed(query_vector.vectors, lacking, deadline, self.threads)
+            lacking = worth_embedding(pool.candidates, pool.wordings[0].question, vectors)
+            vectors |= embed_by(query_vector.vectors, lacking, deadline, self.threads)
         return pool._replace(candidates=with_cosines(pool.candidates, pool.wordings, vectors))
 
 

@@ -11,8 +11,7 @@ from stackroom.errors import PartError, UnreadableError
 from stackroom.readers.segments import LARGEST_WHOLE_FILE
 from stackroom.search.parse.question import Question
 from stackroom.search.retrieve.candidates import Candidate
-from stackroom.sources.contents import Content, open_source
-from stackroom.sources.stamps import stamp
+from stackroom.sources.contents import Content, open_source, stamp
 from stackroom.storage.catalog.passage_maker import PassageMaker
 from stackroom.storage.catalog.records import DocumentRecord, Names, segment_of
 from stackroom.storage.index import Index

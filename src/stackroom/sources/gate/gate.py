@@ -10,7 +10,7 @@ import time
 from stackroom.errors import SettingsError
 from stackroom.seal import rule_files
 from stackroom.settings import Settings
-from stackroom.settings.changes import with_rules_in
+from stackroom.settings.schema import with_rules_in
 from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate.audience import Audience
 from stackroom.sources.gate.ignore_files import IgnoreFiles

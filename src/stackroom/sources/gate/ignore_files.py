@@ -13,11 +13,11 @@ from typing import NamedTuple
 from stackroom.errors import UnreadableError
 from stackroom.seal import rule_files
 from stackroom.seal.rule_files import GIT, IGNORE_FILES, OWN_IGNORE, GitRules, RuleFile
+from stackroom.sources.contents import stamp
 from stackroom.sources.folders import Root
 from stackroom.sources.gate.patterns import PatternList
 from stackroom.sources.gate.readings import as_git_reads, as_meant
 from stackroom.sources.skips import Skip, SkipKind
-from stackroom.sources.stamps import stamp
 from stackroom.text.decoding import decode
 
 _SETTLING_SECONDS = 3  # within these, a second write may leave a file's stamp as it is

@@ -215,10 +215,7 @@ class Catalog:
     def passages(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
         return passages_from(self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids))
 
-    def passages_holding(
-        self,
-        text: str,
-    ) -> list[int]:
+    def passages_holding(self, text: str) -> list[int]:
         """It reads every passage, so it is for what the keywords cannot find."""
         sql = "SELECT id FROM passages WHERE instr(text, ?)"
         return [id for (id,) in self.database.rows(sql, text)]

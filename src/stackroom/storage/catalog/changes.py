@@ -26,7 +26,7 @@ from stackroom.storage.catalog.records import (
     Tier,
     first_passage_of,
 )
-from stackroom.text.own_date import own_date
+from stackroom.text.dates import own_date
 
 _PASSAGES_IN_A_SEGMENT = 1024
 

@@ -10,8 +10,13 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from stackroom.storage.catalog.catalog import at_or_below
-from stackroom.storage.catalog.records import Tier
+from stackroom.storage.catalog.records import FileRecord, Tier
 from stackroom.storage.database import Database
+
+_BUSY_WITHIN_SECONDS = 2.0
+_REST_PER_SECOND_OF_WORK = 10
+_SHORTEST_REST_SECONDS = 1.0
+_LONGEST_REST_SECONDS = 30.0
 
 
 class Cause(IntEnum):
@@ -123,3 +128,23 @@ def finish(connection: Connection, file: Queued, rest_until: float) -> None:
 def leave_to_slow_lane(connection: Connection, source: str, not_before: float = 0) -> None:
     sql = "UPDATE queue SET is_slow = 1, not_before = ? WHERE source = ?"
     connection.execute(sql, (not_before, source))
+
+
+def rest_until(queued: Queued, earlier: FileRecord | None, seconds_of_work: float) -> float:
+    """The time before which a file that has just been read is not read again.
+
+    It rests only if it is busy: if this read came soon after the rest that followed the last. A
+    recheck is no sign of that.
+    """
+    now = time.time()
+    if not earlier or queued.cause is Cause.RECHECK:
+        return now
+    if now - seconds_of_work > earlier.rest_until + _BUSY_WITHIN_SECONDS:
+        return now
+    rest = _REST_PER_SECOND_OF_WORK * seconds_of_work
+    return now + min(max(rest, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS)
+
+
+def end_of_rest(file: FileRecord) -> float:
+    """Never further off than the longest rest, even if the clock has been set back."""
+    return min(file.rest_until, time.time() + _LONGEST_REST_SECONDS)

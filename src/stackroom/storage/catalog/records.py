@@ -21,7 +21,7 @@ from stackroom.readers.formats import is_line_based
 from stackroom.readers.mail.folders import with_discarding_tags
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
-from stackroom.text.own_date import own_date
+from stackroom.text.dates import own_date
 
 # A passage's id is its segment's id followed by this many bits, so one gives the other.
 PASSAGE_BITS = 24

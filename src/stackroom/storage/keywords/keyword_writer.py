@@ -15,7 +15,7 @@ from stackroom.storage.index import Index
 from stackroom.storage.keywords import keyword_files
 from stackroom.storage.keywords.keyword_queries import in_segments
 from stackroom.storage.locks import HeldLock
-from stackroom.system.memory import release_free_memory
+from stackroom.system.threads import release_free_memory
 from stackroom.text import language
 from stackroom.text.terms import analyse, as_name
 

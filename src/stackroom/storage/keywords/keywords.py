@@ -27,7 +27,7 @@ from stackroom.storage.keywords.bm25 import Bm25
 from stackroom.storage.keywords.keyword_queries import SCHEMA
 from stackroom.system import busy_files
 from stackroom.text import language
-from stackroom.text.stop_words import LANGUAGES
+from stackroom.text.language import LANGUAGES
 
 FOLDERS = ("passage-keywords", "segment-keywords")
 _SLOW_LISTING_SECONDS = 0.05

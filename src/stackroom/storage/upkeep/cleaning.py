@@ -24,6 +24,7 @@ from stackroom.storage.index import (
     lease_on,
 )
 from stackroom.storage.vectors import vectors
+from stackroom.storage.vectors.vector_index import VectorIndex
 from stackroom.system import locations
 
 DAY = 24 * 3600
@@ -31,6 +32,8 @@ DAY = 24 * 3600
 GRACE_SECONDS = 7 * DAY
 SUPERSEDED_SECONDS = 7 * DAY
 ABANDONED_SECONDS = 90 * DAY
+_QUICK_TO_VERIFY = 20_000  # passages; a larger index is verified daily, and not at every start
+_LAST_MAINTAINED = "maintained"
 
 
 class Uselessness(Enum):
@@ -181,3 +184,23 @@ def drop_abandoned_backends(index: Index) -> None:
         for files in generation.glob("vectors-*"):
             if files.name not in places and files.stat().st_mtime < long_ago:
                 shutil.rmtree(files, ignore_errors=True)
+
+
+def is_quick_to_verify(index: Index) -> bool:
+    return index.catalog.totals().passages < _QUICK_TO_VERIFY
+
+
+def maintain(index: Index, vectors: VectorIndex | None, closed: threading.Event) -> None:
+    """Looks for damage and cleans up, once a day, in whichever process gets to it first."""
+    last_time = index.catalog.fact(_LAST_MAINTAINED)
+    if not index.database.folder or (last_time and last_time > time.time() - DAY):
+        return
+    index.catalog.set_fact(_LAST_MAINTAINED, time.time())
+    expire_superseded_indexes()
+    if last_time is None:  # the index has only just been made
+        return
+    index.verify()
+    if vectors:
+        vectors.verify()
+    drop_abandoned_backends(index)
+    drop_unused(GRACE_SECONDS, closed)

@@ -12,7 +12,7 @@ import threading
 import time
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,11 +34,31 @@ from stackroom.storage.keywords import keywords
 from stackroom.storage.keywords.keyword_writer import KeywordWriter
 from stackroom.storage.upkeep import cleaning
 from stackroom.storage.vectors import vectors
-from stackroom.storage.vectors.servers import ServedCollection, collections_of
 from stackroom.system import locations
 
+_FACT = "servers"
 _SECONDS_TO_LET_GO = 10
 _SECONDS_BETWEEN_TRIES = 0.2
+
+
+class ServedCollection(NamedTuple):
+    """All that it takes to find a collection again, but for the server's key."""
+
+    backend: str
+    url: str | None  # None for the supervised server
+    name: str
+    owner: str
+    embedder: str
+
+
+def remember_collection(catalog: Catalog, place: str, collection: ServedCollection) -> None:
+    with suppress(StorageError):  # an index that cannot be written gives it no vectors either
+        catalog.set_fact(_FACT, {**(catalog.fact(_FACT) or {}), place: list(collection)})
+
+
+def collections_of(catalog: Catalog) -> dict[str, ServedCollection]:
+    """By their places, with which the names of their targets start."""
+    return {place: ServedCollection(*row) for place, row in (catalog.fact(_FACT) or {}).items()}
 
 
 # It deletes these segments from a collection or, given None, the whole collection.

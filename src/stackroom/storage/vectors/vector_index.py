@@ -104,21 +104,17 @@ class VectorIndex:
             self.backlog.end()
 
 
+@dataclass
 class VectorIndexOpener:
     """Opens the vector index when it is first needed, and again whenever a store is replaced."""
 
-    def __init__(
-        self,
-        make_embedder: Callable[[], Embedder],
-        make_backend: BackendMaker,
-        on_disk: bool,
-        closed: threading.Event,
-    ) -> None:
+    make_embedder: Callable[[], Embedder]
+    make_backend: BackendMaker
+    on_disk: bool
+    closed: threading.Event
+
+    def __post_init__(self) -> None:
         self.opened: VectorIndex | None = None
-        self._make_embedder = make_embedder
-        self._make_backend = make_backend
-        self._on_disk = on_disk
-        self._closed = closed
         self._embedder: Embedder | None = None
         self._stores: SelfHealing[VectorStore] | None = None
         self._lock = threading.Lock()
@@ -128,7 +124,7 @@ class VectorIndexOpener:
         with self._lock:
             if not self._embedder:
                 with part_errors("embedder"):
-                    self._embedder = CheckedEmbedder(self._make_embedder())
+                    self._embedder = CheckedEmbedder(self.make_embedder())
             if not self._stores:
                 self._stores = self._open_stores(self._embedder.name)
             store = self._stores.get()
@@ -136,7 +132,7 @@ class VectorIndexOpener:
                 return self.opened
             self._close_backend()
             with part_errors("backend"):
-                placed = self._make_backend(index, locations.key(self._embedder.name))
+                placed = self.make_backend(index, locations.key(self._embedder.name))
             self.opened = VectorIndex(index, self._embedder, store, placed)
             return self.opened
 
@@ -152,10 +148,10 @@ class VectorIndexOpener:
 
     def _open_stores(self, embedder: str) -> SelfHealing[VectorStore]:
         parent = vectors.store_folder(embedder)
-        if self._on_disk:
-            return SelfHealing(parent, vectors.SCHEMA, VectorStore, self._closed)
+        if self.on_disk:
+            return SelfHealing(parent, vectors.SCHEMA, VectorStore, self.closed)
 
         def in_memory(database: Database) -> VectorStore:
-            return VectorStore(database, open_if_present(parent, self._closed))
+            return VectorStore(database, open_if_present(parent, self.closed))
 
-        return SelfHealing(None, vectors.SCHEMA, in_memory, self._closed)
+        return SelfHealing(None, vectors.SCHEMA, in_memory, self.closed)

@@ -11,8 +11,6 @@ import struct
 import sys
 from typing import NamedTuple
 
-from stackroom.seal.kernel import syscall
-
 # The calls that are always denied, each with its number on x86-64 and then on arm64.
 DENIED = {
     # The network.
@@ -59,6 +57,7 @@ EXAMINED = {
     "ioctl": (16, 29),
     "seccomp": (317, 277),
 }
+Argument = int | bytes | ctypes.Array[ctypes.c_char] | None
 
 
 class _Architecture(NamedTuple):
@@ -211,3 +210,16 @@ def _deny_if(test: int, value: int) -> list[_Instruction]:
 
 def _deny_unless_equal(value: int) -> list[_Instruction]:
     return [_Instruction(_IF_EQUAL, value, skip_if_true=1), _DENY]
+
+
+def syscall(number: int, *arguments: Argument) -> int:
+    """Returns the call's result, or raises `OSError`."""
+    # Left to itself, ctypes would pass a number as a 32-bit int.
+    values = [
+        ctypes.c_long(value) if isinstance(value, int) else value for value in (number, *arguments)
+    ]
+    libc = ctypes.CDLL(None, use_errno=True)
+    result: int = libc.syscall(*values)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"system call {number} failed")
+    return result

@@ -117,7 +117,7 @@ def _allow_download(offline: bool) -> None:
 
 def _fetch(model: str, revision: str | None, names: list[str], folder: Path) -> None:
     """Fetches the files in order. The weights come last, so a folder that has them is whole."""
-    from stackroom.models import hub_file
+    from stackroom.models.preparing import hub_file
 
     for name in names:
         try:

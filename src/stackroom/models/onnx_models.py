@@ -1,7 +1,8 @@
-"""The default embedder: a BERT or ModernBERT model, run in this process in int8."""
+"""The parts that run a prepared model in this process: embedder, reranker and tokenizer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,10 @@ from stackroom.models.model_cache import GRAPH_VERSION, Prefixes
 from stackroom.system import locations
 
 _MOST_THREADS_FOR_A_QUERY = 4
+# These bound the time that a search can spend here.
+_MOST_QUERY_TOKENS = 64
+_MOST_PAIR_TOKENS = 384
+_CHARACTERS_IN_A_TOKEN = 4
 
 
 class OnnxEmbedder:
@@ -72,3 +77,65 @@ class OnnxEmbedder:
         pool = np.max if self._encoder.spec.pooling == "max" else np.mean
         vector: NDArray[np.float32] = pool(rows, axis=0)
         return vector
+
+
+class CrossEncoder:
+    def __init__(self, model: str, threads: int) -> None:
+        self._encoder = Encoder(model, threads)
+        if not self._encoder.spec.is_cross_encoder:
+            raise PartError(
+                f"{model} is no cross-encoder; pass it as --embedder, and choose another reranker"
+            )
+
+    def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
+        start, *words, separator = self._encoder.tokens(query, special=True)
+        query_tokens = [start, *words[:_MOST_QUERY_TOKENS], separator]
+        return self._encoder.on_all_cores(partial(self._logit, query_tokens), texts)
+
+    def close(self) -> None:
+        """Unloads the model. A later call loads it again."""
+        self._encoder.close()
+
+    def _logit(self, query_tokens: list[int], text: str) -> float:
+        """Scores the pair `[CLS] query [SEP] text [SEP]`, with the text cut to fit."""
+        encoder = self._encoder
+        separator = query_tokens[-1]
+        room = min(_MOST_PAIR_TOKENS, encoder.spec.max_tokens) - len(query_tokens) - 1
+        pair = [*query_tokens, *encoder.tokens(text)[:room], separator]
+        first_token = encoder.run(pair, second_segment=len(query_tokens))[0]
+
+        # BERT's pooler and classifier are so small that they are not part of the graph.
+        head = encoder.extras
+        pooled = np.tanh(head["pooler.dense.weight"] @ first_token + head["pooler.dense.bias"])
+        logits = head["classifier.weight"] @ pooled + head["classifier.bias"]
+        return float(logits[0])
+
+
+class CharacterTokenizer:
+    """Estimates the number of tokens from the number of characters."""
+
+    name = "characters"
+
+    def count(self, text: str) -> int:
+        return math.ceil(len(text) / _CHARACTERS_IN_A_TOKEN)
+
+
+class ModelTokenizer:
+    """Counts with a model's own tokenizer."""
+
+    def __init__(self, model: str, fetch: Callable[[], None]) -> None:
+        """`fetch` is called before the first count, and must leave the model prepared."""
+        self.name = model
+        self._fetch = fetch
+        self._encoder: Encoder | None = None
+
+    def count(self, text: str) -> int:
+        if self._encoder is None:
+            self._fetch()
+            self._encoder = Encoder(self.name, threads=1)
+        return len(self._encoder.tokens(text))
+
+    def close(self) -> None:
+        """Unloads the tokenizer. A later count loads it again."""
+        if self._encoder is not None:
+            self._encoder.close()

@@ -16,10 +16,11 @@ from filelock import FileLock
 from safetensors import SafetensorError
 
 from stackroom.errors import PartError
-from stackroom.models import graph, model_cache
-from stackroom.models.download import download, download_folder, download_whole
+from stackroom.models import model_cache
 from stackroom.models.model_tokenizer import prepare_tokenizer
-from stackroom.models.spec_reader import spec_of
+from stackroom.models.preparing import graph
+from stackroom.models.preparing.download import download, download_folder, download_whole
+from stackroom.models.preparing.spec_reader import spec_of
 from stackroom.settings import TORCH
 from stackroom.system import busy_files, locations
 

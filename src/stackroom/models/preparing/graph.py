@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto
 
 from stackroom.errors import PartError
-from stackroom.models.graph_builder import GraphBuilder, Weights
+from stackroom.models.preparing.graph_builder import GraphBuilder, Weights
 
 Config = Mapping[str, Any]
 

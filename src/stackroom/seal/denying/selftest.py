@@ -4,8 +4,8 @@ import errno
 import os
 from typing import Literal, NamedTuple
 
-from stackroom.seal import hook, seccomp
-from stackroom.seal.kernel import syscall
+from stackroom.seal.denying import hook, seccomp
+from stackroom.seal.denying.seccomp import syscall
 
 _AF_UNIX = 1
 _SOCK_STREAM = 1

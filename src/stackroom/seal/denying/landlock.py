@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from stackroom.seal.kernel import syscall
+from stackroom.seal.denying.seccomp import syscall
 
 # System calls, which have the same numbers on every architecture, and their flags.
 _CREATE_RULESET = 444
