@@ -1,6 +1,12 @@
 import ast
+import inspect
+import re
 
 from support import PROJECT
+
+from stackroom import Library
+from stackroom.documents.filters import FILTERS
+from stackroom.request import FILTER_OPTIONS, Filters
 
 SOURCE = PROJECT / "src/stackroom"
 # A module may import from its own layer and from the layers after it.
@@ -63,3 +69,15 @@ def test_the_edges_use_no_private_name_of_another():
             elif isinstance(node, ast.ImportFrom):
                 uses += [alias.name for alias in node.names if is_private(alias.name)]
     assert uses == []
+
+
+def test_each_filter_has_its_option_its_test_and_its_argument():
+    assert set(Filters._fields) == set(FILTER_OPTIONS) == set(FILTERS)
+    assert set(FILTERS) < set(inspect.signature(Library.search).parameters)
+
+
+def test_only_the_edge_words_a_note():
+    edge = ("reply", "evaluation", *EDGES)
+    files = [file for file in SOURCE.rglob("*.py") if file.relative_to(SOURCE).parts[0] not in edge]
+    wording = re.compile(r"Note: |notes(\.append\(| \+?= \[)f?\"")
+    assert [file.name for file in files if wording.search(file.read_text("utf-8"))] == []

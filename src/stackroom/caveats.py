@@ -17,19 +17,23 @@ class Verdict(Enum):
     QUOTE_NOT_FOUND = auto()
     TOO_MANY_CHANGES = auto()
     ALSO_IGNORED = auto()
+    STILL_INDEXING = auto()
 
 
 class NoMoreHits(NamedTuple):
     total: int
 
 
+class Without(Enum):
+    """What has failed, so that Stackroom does without it."""
+
+    SOME_PART = auto()  # in one search
+    CORRECTIONS = auto()
+    VECTORS = auto()
+
+
 class Degraded(NamedTuple):
-    """A part has failed, and the search has done without it."""
-
-    fault: str
-
-
-class CorrectionsNotApplied(NamedTuple):
+    without: Without
     fault: str
 
 
@@ -98,7 +102,6 @@ Caveat = (
     Verdict
     | NoMoreHits
     | Degraded
-    | CorrectionsNotApplied
     | ManyOfThatDate
     | NotSearched
     | NeedsOcr

@@ -10,7 +10,6 @@ import math
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Self
 
 from stackroom import plugins
@@ -153,19 +152,10 @@ class Library:
         background. A part that fails is named in the notes. `progress` is called with "files" or
         "passages", the number done and the total; if it raises, the wait ends and the work goes on.
         """
-        pipeline = self._pipeline
-        pipeline.gate.refresh(at_once=True)
-        before = pipeline.committer.tally
+        from stackroom.app import handlers
+
         seconds = math.inf if wait is None else wait
-        goes_on = pipeline.waiting.reindex(full, seconds, progress or _no_progress)
-        counts = pipeline.committer.tally - before
-        updated, removed = counts["updated"], counts["removed"]
-        status = replace(self.status(), updated=updated, removed=removed)
-        audit_log.record("reindex", full=full, files=status.files, updated=updated, removed=removed)
-        if not goes_on:
-            return status
-        note = "Indexing goes on in the background; search works meanwhile."
-        return replace(status, notes=(*status.notes, note))
+        return handlers.reindex(self._pipeline, full, seconds, progress or _no_progress)
 
     def index_if_empty(self) -> Status:
         """Indexes, as `reindex` does, only if nothing is indexed yet."""

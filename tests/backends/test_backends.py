@@ -32,6 +32,7 @@ from stackroom import BackendServer, FileFilter, Library, PartError
 from stackroom.app import housekeeping
 from stackroom.backends import chroma, installation, supervisor
 from stackroom.backends.installation import Installation
+from stackroom.backends.remote import machine_id
 from stackroom.storage.upkeep.forgetting import ServedCollection, remember_collection
 from stackroom.system import locations
 
@@ -306,7 +307,7 @@ def test_on_windows_qdrant_keeps_its_data_in_a_volume(monkeypatch):
     monkeypatch.setattr(installation, "sys", SimpleNamespace(platform="win32"))
     calls = []
     monkeypatch.setattr(supervisor, "_docker", lambda server, *words: calls.append(words))
-    supervisor.start(Installation("qdrant"), 6333)
+    supervisor._run_container(Installation("qdrant"), 6333)
     (words,) = calls
     source, target = words[words.index("-v") + 1].split(":")
     assert (source, target) == (BackendServer("qdrant").volume, "/qdrant/storage")
@@ -326,11 +327,11 @@ def test_of_two_machines_only_the_first_gets_the_collection(
 
 
 def test_machines_without_a_system_id_are_told_apart(monkeypatch, tmp_path):
-    monkeypatch.setattr(remote, "_SYSTEM_ID_FILE", tmp_path / "missing")
-    first = remote.machine_id()
-    assert remote.machine_id() == first
+    monkeypatch.setattr("stackroom.backends.remote._SYSTEM_ID_FILE", tmp_path / "missing")
+    first = machine_id()
+    assert machine_id() == first
     shutil.rmtree(locations.data())  # what another machine with the same user name has
-    assert remote.machine_id() != first
+    assert machine_id() != first
 
 
 def test_forget_reaches_the_server(remote, notes, open_library):

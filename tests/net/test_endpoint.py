@@ -1,5 +1,6 @@
 """The HTTP client, against servers that speak TLS, hang up or stay silent."""
 
+import base64
 import datetime
 import socket
 import ssl
@@ -10,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from stackroom.net.endpoint import Endpoint, EndpointError
+from stackroom.net.endpoint import Endpoint, EndpointError, bearer
 from stackroom.seal.errands import connecting
 
 REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
@@ -89,3 +90,29 @@ def test_https_checks_the_certificate_against_the_host(listener, tmp_path, monke
         tls.wrap_socket(listener.accept()[0], server_side=True)
     with pytest.raises(EndpointError, match="CERTIFICATE_VERIFY_FAILED"):
         call.result(30)
+
+
+def test_a_connection_is_kept_and_a_password_in_the_url_is_sent_but_never_shown(listener):
+    url = f"http://ann:s%40same@127.0.0.1:{listener.getsockname()[1]}/base"
+    endpoint = Endpoint(url, connecting(url, allow_remote=False))
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(endpoint.call, "GET", "/one")
+        with listener.accept()[0] as connection:
+            request = connection.recv(65536)
+            connection.sendall(REPLY)
+            assert first.result(30) == {}
+            second = pool.submit(endpoint.call, "GET", "/two")
+            assert connection.recv(65536).startswith(b"GET /base/two ")
+            connection.sendall(b"HTTP/1.1 302 Found\r\nLocation: /\r\nContent-Length: 0\r\n\r\n")
+            with pytest.raises(EndpointError, match=r"^http://127.0.0.1:\d+/base answered 302"):
+                second.result(30)
+    assert b"Authorization: Basic " + base64.b64encode(b"ann:s@same") in request
+    endpoint.close()
+
+
+def test_a_key_that_cannot_be_sent_is_not_quoted(listener):
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    endpoint = Endpoint(url, connecting(url, allow_remote=False), bearer("sesame\nstreet"))
+    with pytest.raises(EndpointError, match="not valid HTTP") as raised:
+        endpoint.call("GET", "/")
+    assert "sesame" not in str(raised.value)

@@ -15,7 +15,8 @@ pytestmark = linux_only
 # The start of a program that can fetch the model a/b, under the seal that its argument names.
 HOST = """import json, os, sys, threading, time
 from stackroom import PartError, Settings
-from stackroom.seal import policy, porter, seccomp
+from stackroom.seal import policy, porter
+from stackroom.seal.denying import seccomp
 
 settings = Settings(embedder="a/b")
 if sys.argv[1] == "hook":

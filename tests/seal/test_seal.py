@@ -382,7 +382,7 @@ def test_the_hook_lets_a_connected_socket_finish_a_long_write():
     """asyncio does that with `sendmsg`, from Python 3.12 on. With an address it is still denied."""
     code = """
 import socket
-from stackroom.seal import hook
+from stackroom.seal.denying import hook
 ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
 hook.apply()
 ours.sendmsg([b"rest"])
@@ -425,7 +425,7 @@ def test_the_hook_stops_asyncio_too(attempt):
     """On Windows, its loop connects by calls that raise no audit event."""
     code = f"""
 import asyncio, socket
-from stackroom.seal import hook
+from stackroom.seal.denying import hook
 listener = socket.create_server(("127.0.0.1", 0))
 address = listener.getsockname()
 hook.apply()

@@ -147,7 +147,7 @@ def test_selecting_joins_copies_and_drops_what_is_gone_or_hidden(folder, open_li
     assert (first.ranked.document.source, first.same_in) == ("a.md", ("copy.md",))
     findings = chooser.choose(ranking, [first], 5)
     assert sources_of(each.ranked for each in findings) == ["a.md", "z.md"]
-    assert len(chooser.checked.outdated) == 2
+    assert len(chooser.checked.dropped) == 2
 
 
 def test_a_search_gives_its_caveats_as_data(notes, open_library):

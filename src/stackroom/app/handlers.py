@@ -10,9 +10,11 @@ from stackroom.app.pipeline import Pipeline
 from stackroom.browse import reading
 from stackroom.browse.listing import list_files
 from stackroom.browse.overview import caveats_on, folder_named, overview_of
+from stackroom.caveats import Caveat, Degraded, NeedsOcr, Verdict, Without
 from stackroom.corrections.spots import Spot, with_words
 from stackroom.errors import PartError, RequestError
 from stackroom.indexing.health import Health
+from stackroom.indexing.waiting import Progress
 from stackroom.reply.hits import listed_results, ranked_results
 from stackroom.reply.occurrences import exact_results
 from stackroom.reply.reads import overview_text, text_of_read
@@ -150,13 +152,13 @@ def highlights(pipeline: Pipeline, query: str, text: str) -> list[tuple[int, int
 @_through_the_gate
 def status(pipeline: Pipeline) -> Status:
     index = pipeline.indexes.get()
-    last_notes = []
+    caveats: list[Caveat] = []
     try:
         pipeline.vectors.open(index)
     except PartError as error:
-        last_notes.append(f"Only keywords are searched: {error}.")
+        caveats.append(Degraded(Without.VECTORS, str(error)))
     if pipeline.selector.ocr_advice and pipeline.selector.scanned_pages(index):
-        last_notes.append(pipeline.selector.ocr_advice)
+        caveats.append(NeedsOcr(pipeline.selector.ocr_advice))
     health = pipeline.monitor.health(index)
     view = pipeline.gate.view()
     skipped = [
@@ -175,8 +177,20 @@ def status(pipeline: Pipeline) -> Status:
         embedded=health.embedded or 0,
         skipped={entry.source: entry.reason or "" for entry in skipped},
         private=len(skipped) - len(known),
-        notes=(*notes, *last_notes),
+        notes=(*notes, *notes_on(caveats)),
         location=str(pipeline.index_folder) if pipeline.indexes.parent else None,
         text_fault=health.text_fault,
         vector_fault=health.vector_fault,
     )
+
+
+def reindex(pipeline: Pipeline, full: bool, seconds: float, progress: Progress) -> Status:
+    pipeline.gate.refresh(at_once=True)
+    before = pipeline.committer.tally
+    goes_on = pipeline.waiting.reindex(full, seconds, progress)
+    counts = pipeline.committer.tally - before
+    updated, removed = counts["updated"], counts["removed"]
+    now = status(pipeline)
+    audit_log.record("reindex", full=full, files=now.files, updated=updated, removed=removed)
+    notes = (*now.notes, *notes_on([Verdict.STILL_INDEXING] if goes_on else []))
+    return replace(now, updated=updated, removed=removed, notes=notes)

@@ -57,7 +57,7 @@ def overview_of(inventory: Inventory, skipped: Skipped, folder: str) -> Overview
         kinds=_commonest_first(_kinds(documents)),
         tags=_commonest_first(Counter(chain.from_iterable(tags))),
         properties=_commonest_first(Counter(chain.from_iterable(names))),
-        unsearched=_commonest_first(_reasons(others)),
+        unsearched=_commonest_first(Counter(map(short_reason, others))),
         entries=tuple(
             _entries(_past_lone_folders(folder, documents, others), documents, dates, others)
         ),
@@ -121,10 +121,6 @@ def _kinds(documents: _Documents) -> Counter[str]:
     for ending, count in Counter(each.source.rpartition(".")[2] for each in documents).items():
         kinds[ending.lower() if ending.isalnum() and len(ending) < 6 else "other"] += count
     return kinds
-
-
-def _reasons(skipped: _Documents) -> Counter[str]:
-    return Counter(map(short_reason, skipped))
 
 
 def _span(dates: Sequence[str]) -> tuple[str, str] | None:

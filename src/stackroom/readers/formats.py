@@ -40,7 +40,7 @@ _ISOLATED = {
     "mail.outlook.read_msg": "msg",
     "markdown.in_json.read_notebook": "ipynb",
     "plain.cards.read_cards": "ics vcf",
-    "plain.subtitles.read_subtitles": "srt vtt",
+    "plain.text.read_subtitles": "srt vtt",
     _PICTURE_READER: "png jpg jpeg tif tiff webp",
 }
 _IN_PROCESS = {

@@ -1,4 +1,4 @@
-"""Finds a table's header row, and writes rows as lines of text."""
+"""Tables of any format: collects cells, finds the header row, and writes rows as lines."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.limits import Limits
 
 Row = Sequence[str]
 
@@ -19,6 +20,10 @@ _ROWS_TO_JUDGE_BY = 8
 # A number, with any sign, currency or percent sign.
 _FIGURE = re.compile(r"\W{0,3}\d[\d.,' ]*\W{0,3}")
 _YEAR = re.compile(r"(19|20)\d\d")
+# Excel's own bounds.
+_MOST_ROWS = 1_048_576
+_MOST_COLUMNS = 16_384
+_BYTES_PER_MB = 1e6
 
 
 def find_header_row(rows: Sequence[Row]) -> int:
@@ -87,3 +92,43 @@ def table_line(row: Row) -> str:
     cells = [collapse_spaces(cell).replace("|", "¦") for cell in row]
     joined = " | ".join(cells).rstrip("| ")
     return f"| {joined} |" if joined else ""
+
+
+class Cell(NamedTuple):
+    """Both count from 0."""
+
+    row: int
+    column: int
+
+
+class Sheet:
+    """Empty rows and cells are kept, so that each value has its true row and column."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.rows: list[list[str]] = []
+        self._limits = limits
+        self._size = 0  # a few bytes of markup can ask for a great many cells
+
+    def put(self, cell: Cell, text: str) -> None:
+        if not text:
+            return
+        if not (0 <= cell.row < _MOST_ROWS and 0 <= cell.column < _MOST_COLUMNS):
+            raise ValueError("a cell lies outside its sheet")
+        self.rows += [[] for _ in range(len(self.rows), cell.row + 1)]
+        row = self.rows[cell.row]
+        missing = max(cell.column + 1 - len(row), 0)
+        self._size += 8 * missing + len(text)
+        self._limits.check("max_unpacked_mb", self._size / _BYTES_PER_MB)
+        row += [""] * missing
+        row[cell.column] = text
+
+    def append(self, row: int, text: str) -> None:
+        """Adds a further cell at the end of a row, as for a comment."""
+        self.put(Cell(row, len(self.rows[row]) if row < len(self.rows) else 0), text)
+
+    def merge(self, top: Cell, last_row: int) -> None:
+        """A merged cell's value holds for every row that it spans, so each of them gets it."""
+        values = self.rows[top.row][top.column : top.column + 1] if top.row < len(self.rows) else []
+        for row in range(top.row + 1, min(last_row + 1, len(self.rows))):
+            if values and any(self.rows[row]):
+                self.put(Cell(row, top.column), values[0])

@@ -3,27 +3,33 @@
 from collections.abc import Iterable
 
 from stackroom import caveats
-from stackroom.caveats import Caveat, NotSearched, Omission, Topic, Verdict
+from stackroom.caveats import Caveat, NotSearched, Omission, Topic, Verdict, Without
 from stackroom.indexing.health import Health, Pending
 from stackroom.printable import counted, one_line
 from stackroom.readers.mail.folders import DISCARDING_TAGS
 from stackroom.request import LONGEST_LIST, SearchRequest
 from stackroom.sources.folders import Folders
 
-REINDEX = "Run vectordb_reindex or `stackroom index`"
+_REINDEX = "Run vectordb_reindex or `stackroom index`"
 _VERDICTS = {
     Verdict.NO_MATCH: "Nothing matches. Try other words, or fewer filters.",
     Verdict.WEAK_MATCH: "Nothing matches well; the files may not hold the answer. "
     "These are only the nearest.",
     Verdict.QUOTE_NOT_FOUND: "No passage holds the quoted words as they stand.",
     Verdict.TOO_MANY_CHANGES: "So many files have changed since the last indexing that hits may "
-    f"be missing. {REINDEX}.",
+    f"be missing. {_REINDEX}.",
     Verdict.ALSO_IGNORED: "An exact search does not use also; search for each text by itself.",
+    Verdict.STILL_INDEXING: "Indexing goes on in the background; search works meanwhile.",
+}
+_DEGRADED = {
+    Without.SOME_PART: "Degraded search: {}. These hits were found without it.",
+    Without.CORRECTIONS: "Corrections are not applied: {}.",
+    Without.VECTORS: "Only keywords are searched: {}.",
 }
 _OMISSIONS = {
     Omission.CHANGED: "Left out {first}{others}: changed or unreadable since the last indexing.",
     Omission.CHANGED_CONTAINER: "Changed since the last indexing, so matches may be missing: "
-    f"{{sources}}. {REINDEX}.",
+    f"{{sources}}. {_REINDEX}.",
     Omission.NAMESAKE: "Not read, though its name matches: {with_reasons}{and_others}.",
     Omission.UNREADABLE: "{files} could not be read, and so not searched: {with_reasons}{etc}",
     Omission.DISCARDED: "Left out: {messages} in spam or trash. "
@@ -59,10 +65,8 @@ def _note_on(caveat: Caveat) -> str:
             return _VERDICTS[caveat]
         case caveats.NoMoreHits(total):
             return f"There are no more hits after the first {total}."
-        case caveats.Degraded(fault):
-            return f"Degraded search: {fault}. These hits were found without it."
-        case caveats.CorrectionsNotApplied(fault):
-            return f"Corrections are not applied: {fault}."
+        case caveats.Degraded(without, fault):
+            return _DEGRADED[without].format(fault)
         case caveats.ManyOfThatDate(date, files):
             return f"{files:,} files are dated {date}. To list them, give just that as date."
         case NotSearched():
@@ -130,7 +134,7 @@ def _folder_notes(health: Health, folders: Folders) -> list[str]:
 def _text_notes(health: Health) -> list[str]:
     if health.text_fault:
         return [f"The index may be out of date: {health.text_fault}."]
-    advice = "Run vectordb_reindex or `stackroom index` to fill it"
+    advice = f"{_REINDEX} to fill it"
     if health.is_indexing:
         advice = "Try again shortly"
     if health.unread.files or not health.has_been_scanned:
@@ -159,7 +163,7 @@ def _scan_notes(health: Health) -> list[str]:
     note = f"Still to be read by OCR, and so not searched: {counted(health.scanned_pages, 'page')}."
     if health.scan_fault:
         return [f"{note} That is held up: {health.scan_fault}."]
-    return [note if health.is_recognising else f"{note} Run vectordb_reindex or `stackroom index`."]
+    return [note if health.is_recognising else f"{note} {_REINDEX}."]
 
 
 def _listed(pending: Pending) -> str:

@@ -5,14 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stackroom.caveats import (
-    Caveat,
-    CorrectionsNotApplied,
-    Degraded,
-    ManyOfThatDate,
-    NoMoreHits,
-    Verdict,
-)
+from stackroom.caveats import Caveat, Degraded, ManyOfThatDate, NoMoreHits, Verdict, Without
 from stackroom.corrections.rules import Corrections, Rule
 from stackroom.documents.selection import Selection, Selector, without
 from stackroom.documents.suggestions import when_no_file_fits
@@ -75,7 +68,8 @@ class Search:
 
         verdict = _verdict(findings, ranking, request.offset)
         caveats += [Verdict.QUOTE_NOT_FOUND] if query.has_quotes and not query.quoted else []
-        caveats += [*map(Degraded, ranking.faults), *chooser.checked.caveats(), *verdict]
+        caveats += [Degraded(Without.SOME_PART, fault) for fault in ranking.faults]
+        caveats += chooser.checked.caveats() + verdict
         caveats += self._many_of_that_date(index, request, question.dates)
         caveats += unsearched.namesakes(request.wordings, question.language)
         caveats += unsearched.unread() if verdict else []
@@ -108,18 +102,18 @@ class Search:
                 settled, count = findings, min(count + _HITS_IN_A_STEP, selection.documents)
                 findings = chooser.choose(ranking, settled, count)
 
-            progress = len(findings), len(checked.outdated)
-            is_futile = progress == last_progress or (pool.is_whole and not checked.outdated)
+            progress = len(findings), len(checked.dropped)
+            is_futile = progress == last_progress or (pool.is_whole and not checked.dropped)
             if len(findings) == count or is_futile:
                 break
             if time.monotonic() > deadline:
                 checked.gave_up = True
                 break
             last_progress = progress
-            where = without(selection.where, index.catalog.segment_ids(list(checked.outdated)))
+            where = without(selection.where, index.catalog.segment_ids(list(checked.dropped)))
             pool = pool._replace(candidates=checked.still_valid(pool.candidates))
             documents = count_contents(pool.candidates) + count - len(findings)
-            depth = min(max(DEPTH, 2 * len(checked.outdated)), _GREATEST_DEPTH)
+            depth = min(max(DEPTH, 2 * len(checked.dropped)), _GREATEST_DEPTH)
             pool = self.retriever.retrieve(index, query, where, documents, depth, earlier=pool)
         still_valid = checked.still_valid(ranking.candidates)
         return findings[:wanted], ranking._replace(candidates=still_valid)
@@ -131,7 +125,7 @@ class Search:
         except ReplacedError:
             raise
         except StorageError as error:
-            return [], [CorrectionsNotApplied(str(error))]
+            return [], [Degraded(Without.CORRECTIONS, str(error))]
 
     def _many_of_that_date(
         self, index: Index, request: SearchRequest, dates: Sequence[str]

@@ -3,8 +3,8 @@
 None comes from a searched folder or the working directory. Start reading with `schema`.
 """
 
+from stackroom.settings.file import settings_file
 from stackroom.settings.model_names import DEFAULT_EMBEDDER, ENGLISH_EMBEDDER, TORCH, resolve_model
-from stackroom.settings.origins import settings_file
 from stackroom.settings.schema import Scope, Settings, local_model, named_plugins
 
 __all__ = [

@@ -24,8 +24,8 @@ from stackroom.settings.checks import (
     explain,
     is_loopback,
 )
+from stackroom.settings.file import read_file, settings_file, values_in
 from stackroom.settings.model_names import DEFAULT_EMBEDDER, MODEL_SETTINGS, TORCH, resolve_model
-from stackroom.settings.origins import read_file, settings_file, values_in
 
 _DEFINITIONS = ("scopes", "teams")
 _BUILT_IN = {
@@ -157,7 +157,7 @@ class Settings(BaseModel):
         A later source replaces a whole value. An argument of None counts as not given.
         """
         # Not at the top, so that a process which loads no settings is spared pydantic-settings.
-        from stackroom.settings.origins import read_variables
+        from stackroom.settings.variables import read_variables
 
         arguments = {name: value for name, value in overrides.items() if value is not None}
         # The sources are joined here and not by a `BaseSettings`, which would merge the scopes or

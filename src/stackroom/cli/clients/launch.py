@@ -119,7 +119,7 @@ def _location_variables() -> dict[str, str]:
 
 def _setting_variables(settings: Settings) -> dict[str, str]:
     """The variables that give settings. Folders go as arguments, and keys do not go at all."""
-    from stackroom.settings.origins import variable_name
+    from stackroom.settings.variables import variable_name
 
     variables = {}
     for setting, value in settings:

@@ -1,18 +1,14 @@
 """Reads the block of YAML fields at the top of a Markdown file.
 
-pyromark finds the block and PyYAML parses the values. People type these fields by hand and often
-break the rules of YAML, so each field is parsed alone and a fault in one costs no other. Every
-value stays text: `no` is not false, and `007` is not seven.
+People type these fields by hand and often break the rules of YAML, so each is parsed alone, and a
+fault in one costs no other. Every value stays text: `no` is not false, and `007` is not seven.
 """
 
 import re
 from dataclasses import dataclass
 
-import pyromark
 import yaml
 
-_PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_YAML_STYLE_METADATA_BLOCKS)
-_OPENING_LINE = "---\n"
 # A block that is not closed within this many characters is ordinary text.
 _MAX_BLOCK_LENGTH = 50_000
 # No more of a value than this is parsed, since PyYAML is slow.
@@ -29,6 +25,7 @@ _NAMING_FIELDS = {
 
 # Three dashes, then a field, or a comment and a field. Dashes before prose are a horizontal rule.
 _OPENING = re.compile(r"---[ \t]*\n(?=\s*[#\"'\w][^\n]*:|\s*#[^\n]*\n\w+:)")
+_CLOSING = re.compile(r"^(---|\.\.\.)[ \t]*$", re.MULTILINE)
 # `name: value` at the start of a line, with the indented lines and list items that follow.
 _FIELD = re.compile(r"^(?P<name>[^\s#:-][^:\n]*):(?P<value>.*(?:\n++[ \t-].*)*)", re.MULTILINE)
 # Text in quotation marks, within which `#` starts no comment.
@@ -70,23 +67,10 @@ class FrontMatter:
 def find_front_matter(text: str) -> FrontMatter | None:
     """The front matter that the text starts with, if it has any."""
     opening = _OPENING.match(text)
-    if opening is None:
+    closing = opening and _CLOSING.search(text, opening.end(), opening.end() + _MAX_BLOCK_LENGTH)
+    if not opening or not closing:
         return None
-
-    # pyromark would miss a block with a blank first line, or with a tab after its closing dashes.
-    following = text[opening.end() : opening.end() + _MAX_BLOCK_LENGTH]
-    from_first_field = following.lstrip()
-    candidate = _OPENING_LINE + from_first_field.replace("\t", " ")
-    encoded = candidate.encode(errors="replace")
-    event, span = next(_PARSER.events_with_range(encoded.decode()))
-    if event != {"Start": {"MetadataBlock": "YamlStyle"}}:
-        return None
-
-    block = encoded[: span["end"]].decode()  # the span counts bytes, not characters
-    first_field = opening.end() + len(following) - len(from_first_field)
-    end = first_field + len(block) - len(_OPENING_LINE)
-    closing_line = text.rfind("\n", 0, end) + 1
-    return FrontMatter(text[opening.end() : closing_line], end)
+    return FrontMatter(text[opening.end() : closing.start()], closing.end())
 
 
 def _name_of(field: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ from stackroom.readers.office.numbering import OpenDocumentNumbering
 from stackroom.readers.office.office import find_outermost
 from stackroom.readers.office.opendocument_text import OpenDocumentText
 from stackroom.readers.office.package import NEEDS_PASSWORD, Package
-from stackroom.readers.workbooks.sheets import Cell, Sheet
+from stackroom.readers.tables import Cell, Sheet
 
 _MANIFEST = "META-INF/manifest.xml"
 _DEEPEST_HEADING = 9

@@ -7,8 +7,7 @@ from stackroom.document import Document, Heading, Page
 from stackroom.errors import UnreadableError
 from stackroom.readers.inline import collapse_spaces, gaps_in
 from stackroom.readers.ocr.scans import UNRECOGNISED
-from stackroom.readers.pdf.margins import LinePosition, find_running_lines
-from stackroom.readers.pdf.mending import mend_pages
+from stackroom.readers.pdf.mending import LinePosition, find_running_lines, mend_pages
 
 _NO_TEXT = "[No text on this page: it is blank.]"
 # The values of a field that is not filled in, and of a box that is not ticked.

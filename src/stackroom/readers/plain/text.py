@@ -1,8 +1,11 @@
-"""Reads the formats that are kept as they stand, line for line: plain text, CSV and TSV."""
+"""Reads plain text, CSV and TSV, which are kept line for line, and subtitles."""
 
 import csv
+import html
+import re
 
 from stackroom.document import Block, Document
+from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.tables import HEADER_SEARCH_ROWS, find_header_row
 from stackroom.text.decoding import decode
@@ -13,6 +16,10 @@ _DELIMITERS = "\t;,|"
 _HEADER_SEARCH_LENGTH = 100_000
 # The sniffer sees this many characters. Hostile text of four times the length takes it 10 s.
 _SNIFFED_LENGTH = 2000
+# The line above the times holds just the cue's number or name.
+_CUE = re.compile(r"(?:.*\n)?(?P<start>[\d:]+)[.,]\d+ *--> *[\d:].*\n?(?P<text>(?s:.*))")
+_SPEAKER = re.compile(r"<v(?:\.[\w.]+)? ([^<>]+)>")
+_MARKUP = re.compile(r"</?(?:[ibucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
 
 
 def read_text(data: bytes, limits: Limits) -> Document:
@@ -50,3 +57,16 @@ def _find_delimiter(lines: list[str]) -> str:
     if dialect is None or not dialect.delimiter:
         return ","
     return dialect.delimiter
+
+
+def read_subtitles(data: bytes, limits: Limits) -> Document:
+    lines = []
+    for block in re.split(r"\n[ \t]*\n", decode(data)):
+        block = block.strip()
+        cue = _CUE.fullmatch(block)
+        if cue:
+            text = _MARKUP.sub("", _SPEAKER.sub(r"\1: ", cue["text"]))
+            lines.append(f"[{cue['start']}] {collapse_spaces(html.unescape(text))}")
+        elif block and not block.startswith(("WEBVTT", "STYLE", "REGION")):
+            lines.append(block)
+    return Document("\n".join(lines))

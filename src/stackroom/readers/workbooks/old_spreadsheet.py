@@ -15,8 +15,8 @@ from stackroom.readers.inline import not_read
 from stackroom.readers.limits import Limits
 from stackroom.readers.office import old_office
 from stackroom.readers.office.package import NEEDS_PASSWORD
+from stackroom.readers.tables import Cell, Sheet
 from stackroom.readers.workbooks.number_formats import general
-from stackroom.readers.workbooks.sheets import Cell, Sheet
 
 _Rows = list[list[str]]
 

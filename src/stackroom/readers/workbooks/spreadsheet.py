@@ -16,8 +16,8 @@ from stackroom.readers.inline import collapse_spaces, join_struck, not_read, str
 from stackroom.readers.limits import Limits
 from stackroom.readers.office.office import chart_title, find_outermost, is_on, office_text
 from stackroom.readers.office.package import Package
+from stackroom.readers.tables import Cell, Sheet
 from stackroom.readers.workbooks.number_formats import formatted
-from stackroom.readers.workbooks.sheets import Cell, Sheet
 
 # The formats that a file gives by number alone. Their currency is the reader's own, so unknown.
 _BUILT_IN_FORMATS = {

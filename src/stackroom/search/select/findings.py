@@ -47,12 +47,10 @@ class HitChooser:
             best, is_full = group[0], len(findings) == count
             if best.document.source in named or (is_full and best.passage.text not in texts):
                 continue
-            if any(copies.only_quotes(best, each.ranked, question) for each in findings):
-                self.checked.pass_over(best.document)
-                continue
-            fresh = self._fresh(group, self.checked)
+            only_quotes = any(copies.only_quotes(best, each.ranked, question) for each in findings)
+            fresh = [] if only_quotes else self._fresh(group, self.checked)
             if not fresh:
-                self.checked.outdated.add(best.document.id)
+                self.checked.dropped.add(best.document.id)
                 continue
             finding = Finding(fresh[0], fresh, ranking.wordings, self._twins(fresh[0].document))
             named.update(finding.same_in)

@@ -23,15 +23,9 @@ _PARSE_SECONDS = 2
 class Checked:
     """The documents that have been checked against the disk during one request."""
 
-    outdated: set[int] = field(default_factory=set)  # deleted, changed, or no longer to be shown
+    dropped: set[int] = field(default_factory=set)  # deleted, changed, hidden, or a mere quotation
     left_out: list[str] = field(default_factory=list)  # of those, the ones that may still answer
-    passed_over: set[int] = field(default_factory=set)  # of those, the ones that only repeat a hit
     gave_up: bool = False  # on replacing them
-
-    def pass_over(self, document: DocumentRecord) -> None:
-        """Lets another document take its place, though it has not changed."""
-        self.outdated.add(document.id)
-        self.passed_over.add(document.id)
 
     @contextmanager
     def noting_faults(self, document: DocumentRecord) -> Iterator[None]:
@@ -44,12 +38,12 @@ class Checked:
             self.left_out.append(document.source)
 
     def still_valid(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        return [each for each in candidates if each.document.id not in self.outdated]
+        return [each for each in candidates if each.document.id not in self.dropped]
 
     def caveats(self) -> list[Caveat]:
         left_out = list(dict.fromkeys(self.left_out))
         caveats: list[Caveat] = [NotSearched.of(Omission.CHANGED, left_out)] if left_out else []
-        if self.gave_up and self.outdated - self.passed_over:
+        if self.gave_up and self.dropped:
             caveats.append(Verdict.TOO_MANY_CHANGES)
         return caveats
 
