@@ -91,7 +91,7 @@ if __name__ == "__main__":
     parser.add_argument("questions", type=Path, help="a folder with queries.jsonl[.xz]")
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--earlier", type=Path, required=True, help="an earlier release's src")
-    parser.add_argument("--rounds", type=int, default=2, help="of indexing")
+    parser.add_argument("--rounds", type=int, default=2, help="of indexing; 0 keeps the last index")
     parser.add_argument("--hashing", action="store_true", help="in place of the default model")
     arguments = parser.parse_args()
     work = arguments.work.resolve() / arguments.corpus.name

@@ -54,13 +54,17 @@ class Search:
             return Answer([], Ranking([], []), caveats)
 
         query = self.parser.parse(index, request.wordings, selection.where)
+        # While the query is embedded, all is done that does not need its vector.
         rules, caveats = self._rules(index) if with_corrections else ([], [])
+        question = query.questions[0]
+        last_caveats = self._many_of_that_date(index, request, question.dates)
+        last_caveats += unsearched.namesakes(request.wordings, question.language)
         passages = PassageChooser(index, query, self.parser, self.retriever, self.scorer)
         may_be_shown = self.selector.test_for(index, filters)
         chooser = HitChooser(index, passages, self.freshness, may_be_shown, Checked())
         findings, ranking = self._find(index, query, selection, rules, chooser, wanted)
         findings = chooser.with_best_passages(findings)
-        question, query_vector = ranking.wordings[0]
+        query_vector = ranking.wordings[0].vector
         if query_vector:
             query_vector.vectors.embed_first(each.ranked.document.source for each in findings)
         if findings and self.selector.names_one_document(index, filters):
@@ -69,9 +73,7 @@ class Search:
         verdict = _verdict(findings, ranking, request.offset)
         caveats += [Verdict.QUOTE_NOT_FOUND] if query.has_quotes and not query.quoted else []
         caveats += [Degraded(Without.SOME_PART, fault) for fault in ranking.faults]
-        caveats += chooser.checked.caveats() + verdict
-        caveats += self._many_of_that_date(index, request, question.dates)
-        caveats += unsearched.namesakes(request.wordings, question.language)
+        caveats += chooser.checked.caveats() + verdict + last_caveats
         caveats += unsearched.unread() if verdict else []
         return Answer(findings, ranking, caveats)
 

@@ -1,6 +1,6 @@
 """The tools. They only translate between MCP and a library."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from inspect import Parameter, signature
 from typing import Annotated, Any
@@ -64,6 +64,8 @@ _Also = Annotated[
 class _Server(MCPServer):
     """It tidies the arguments of our own tools. Those that a host adds are left alone."""
 
+    _schemas: Mapping[str, Mapping[str, Any]] = {}
+
     async def list_tools(self) -> list[Tool]:
         return [
             _compact(tool) if tool.name in _NAMES else tool for tool in await super().list_tools()
@@ -72,11 +74,12 @@ class _Server(MCPServer):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        schemas = {tool.name: tool.input_schema for tool in await super().list_tools()}
-        if name not in _NAMES or name not in schemas:
+        if name in _NAMES and name not in self._schemas:
+            self._schemas = {tool.name: tool.input_schema for tool in await super().list_tools()}
+        if name not in _NAMES or name not in self._schemas:
             return await super().call_tool(name, arguments, context)
         try:
-            arguments, notes = tidied(arguments, schemas[name])
+            arguments, notes = tidied(arguments, self._schemas[name])
         except RequestError as error:
             return _failure(error)
         result = await super().call_tool(name, arguments, context)

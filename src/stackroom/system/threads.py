@@ -6,16 +6,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from stackroom.errors import PartError
+from stackroom.errors import ClosedError, PartError
 from stackroom.system import windows
 
 _Result = TypeVar("_Result")
 _LOWEST_PRIORITY = 19
+_MOST_IN_THE_POOL = 64
 _SECONDS_FOR_A_SLOW_PART = 0.02
 _SECONDS_BETWEEN_TRIES = 1.0
 _SECONDS_TO_LOAD_A_MODEL = 15.0
@@ -25,12 +26,24 @@ _MOST_UNANSWERED_CALLS = 16
 class Threads:
     """Starts threads and remembers them, so that closing a library can wait for them all.
 
-    They are daemon threads: every store survives a sudden end, so none need hold up an exit.
+    Those of `start` are daemon threads: every store survives a sudden end.
     """
 
     def __init__(self) -> None:
         self._started: list[threading.Thread] = []
         self._lock = threading.Lock()
+        self._pool = ThreadPoolExecutor(_MOST_IN_THE_POOL, "stackroom-query", self._remember_own)
+
+    def soon(self, work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+        """For a part of a search. A thread that is kept for this saves it a millisecond."""
+        try:
+            return self._pool.submit(work, *arguments)
+        except RuntimeError:  # the pool has been shut down
+            raise ClosedError from None
+
+    def _remember_own(self) -> None:
+        with self._lock:
+            self._started.append(threading.current_thread())
 
     def start(
         self, name: str, work: Callable[[], _Result], low_priority: bool = False
@@ -54,6 +67,7 @@ class Threads:
 
     def join(self, seconds: float) -> None:
         """Waits for every thread but the caller's, for at most this long in all."""
+        self._pool.shutdown(wait=False)
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             with self._lock:

@@ -55,7 +55,7 @@ class QueryParser:
         """`texts` are the query and its other wordings. Only the first one's quotes count."""
         deadline = time.monotonic() + self.embed_seconds
         # Native code on both sides lets go of the interpreter, so they all run at once.
-        vectors = [self.threads.start("query", partial(self.embed, index, text)) for text in texts]
+        vectors = [self.threads.soon(self.embed, index, text) for text in texts]
         snapshot = index.keywords.snapshot()
         # Looking for typos is slow, and the other wordings are seldom typed by hand.
         questions = [Question.parse(text, snapshot, text is texts[0]) for text in texts]

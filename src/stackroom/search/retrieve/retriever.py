@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from stackroom.documents.selection import without
@@ -101,7 +100,7 @@ class Retriever:
         depth: int,
     ) -> Pool:
         by_meaning = [
-            self.threads.start("query", partial(self._nearest_once_embedded, vector, where, depth))
+            self.threads.soon(self._nearest_once_embedded, vector, where, depth)
             for vector in query.vectors
         ]
         by_words = {id for search in searches for id in search.best(depth, where)}

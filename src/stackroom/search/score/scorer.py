@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from stackroom.errors import PartError
 from stackroom.parts import Reranker, part_errors
 from stackroom.search.parse.query import Wording
@@ -88,20 +90,21 @@ class Scorer:
 
     def weigh(self, pool: Pool) -> list[Candidate]:
         """The candidates in order, by the signals alone. Each is the mean over the wordings."""
-        scales = [
-            Scale([candidate.matches[at] for candidate in pool.candidates], wording)
-            for at, wording in enumerate(pool.wordings)
-        ]
+        weighed = []
+        names = [signal.name for signal in self.signals]
+        by_wording = [self._added(pool, at) for at in range(len(pool.wordings))]
+        means = np.mean(by_wording, axis=0).T.tolist() if pool.candidates else []
+        for (id, document, passage, matches, *_), added in zip(pool.candidates, means, strict=True):
+            signals = dict(zip(names, added, strict=True))
+            weighed.append(Candidate(id, document, passage, matches, signals, sum(added)))
+        return _in_order(weighed)
 
-        def weighed(candidate: Candidate) -> Candidate:
-            added: dict[str, float] = {}
-            for match, wording, scale in zip(candidate.matches, pool.wordings, scales, strict=True):
-                seen = Seen(candidate, match, wording.question, scale)
-                for name, weight, measure in self.signals:
-                    added[name] = added.get(name, 0) + weight * measure(seen) / len(scales)
-            return candidate._replace(signals=added, score=sum(added.values()))
-
-        return _in_order(map(weighed, pool.candidates))
+    def _added(self, pool: Pool, wording: int) -> list[list[float]]:
+        """For each signal, what it adds to each candidate for one of the wordings."""
+        matches = [candidate.matches[wording] for candidate in pool.candidates]
+        question, scale = pool.wordings[wording].question, Scale(matches, pool.wordings[wording])
+        seen = [Seen(*each, question, scale) for each in zip(pool.candidates, matches, strict=True)]
+        return [[weight * measure(each) for each in seen] for _, weight, measure in self.signals]
 
 
 def _in_order(candidates: Iterable[Candidate]) -> list[Candidate]:
