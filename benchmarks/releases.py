@@ -46,10 +46,12 @@ class Sides:
         self.figures.clear()
 
 
-def index(sides, rounds, *arguments):
+def index(sides, rounds, folder, *options):
     for side in sides.by_turns(rounds):
+        for file in filter(Path.is_file, folder.rglob("*")):  # so that no side waits for the disk
+            file.read_bytes()
         started = time.perf_counter()
-        with sides.serve(side, *arguments, is_new=True) as server:
+        with sides.serve(side, folder, *options, is_new=True) as server:
             for name, note in {"keywords_s": "unfinished", "vectors_s": "vectors so far"}.items():
                 until(lambda note=note: note not in server.search("ready"), pause=0.5)
                 sides.figures[name][side].append(time.perf_counter() - started)

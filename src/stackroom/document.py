@@ -108,12 +108,13 @@ class Document:
 
     def layout(self, outside_blocks: LineKind = LineKind.PARAGRAPH) -> str:
         """The kind of each line, as a letter."""
-        kinds = [outside_blocks] * (self.text.count("\n") + 1)
+        kinds = bytearray(outside_blocks.encode()) * (self.text.count("\n") + 1)
         for block in self.blocks:
             start, end = block.first_line - 1, min(block.last_line, len(kinds))
-            kinds[start - block.caption_rows : start] = [LineKind.CAPTION] * block.caption_rows
-            kinds[start:end] = [LineKind.TABLE if block.header else LineKind.CODE] * (end - start)
-        return "".join(kinds)
+            kind = LineKind.TABLE if block.header else LineKind.CODE
+            letters = LineKind.CAPTION * block.caption_rows + kind * (end - start)
+            kinds[start - block.caption_rows : end] = letters.encode()
+        return kinds.decode()
 
     def rows(self, table: Block) -> Iterator[list[str]]:
         """The cells of each row of a table, from its header on."""

@@ -123,7 +123,9 @@ class ExactSearch:
         candidates = [each for each in chosen if each.id in possible or each.source in changed]
         # The cached text of these is not what may be shown, so they are read.
         to_read = changed | {
-            each.source for each in candidates if self.documents.has_hidden_attachment(each)
+            each.source
+            for each in candidates
+            if each.attached and self.documents.has_hidden_attachment(each)
         }
         keys = [
             each.text_key for each in candidates if each.text_key and each.source not in to_read

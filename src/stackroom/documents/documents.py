@@ -111,7 +111,7 @@ class Documents:
     def has_hidden_attachment(self, document: DocumentRecord) -> bool:
         names = document.attached.splitlines()
         attachments = (attachment_source(document.source, name) for name in names)
-        return bool(names) and not all(map(self.gate.view().shows, attachments))
+        return not all(map(self.gate.view().shows, attachments))
 
     def is_streamed(self, document: DocumentRecord, size: int) -> bool:
         """`size` is that of its file now."""

@@ -188,22 +188,23 @@ class HiddenFinder:
             if self._made_for != (view, catalog):
                 self._made_for, self._last_segment, self._hidden = (view, catalog), 0, Hidden()
             new_segments = catalog.segments_after(self._last_segment)
-            of_documents, of_attachments = set(), set()
-            has_discarded_mail = self._hidden.has_discarded_mail
-            for segment, source, tags, attachments in new_segments:
-                attached = (attachment_source(source, name) for name in attachments.splitlines())
-                if not view.shows(source):
-                    of_documents.add(segment)
-                elif attachments and not all(map(view.shows, attached)):
-                    of_attachments.add(segment)
-                elif tags and is_discarded(source, tags):
-                    has_discarded_mail = True
-                self._last_segment = segment
-            hidden = self._hidden._replace(has_discarded_mail=has_discarded_mail)
-            if of_documents or of_attachments:
-                hidden = hidden._replace(
-                    segments=hidden.segments | of_documents | of_attachments,
-                    attachments=hidden.attachments | of_attachments,
-                )
-            self._hidden = hidden
-            return hidden
+            if new_segments:
+                self._hidden = _with_segments(self._hidden, new_segments, view)
+                self._last_segment = new_segments[-1][0]
+            return self._hidden
+
+
+def _with_segments(hidden: Hidden, new: Sequence[tuple[int, str, str, str]], view: View) -> Hidden:
+    of_documents, of_attachments = set(), set()
+    for segment, source, tags, attachments in new:
+        attached = (attachment_source(source, name) for name in attachments.splitlines())
+        if not view.shows(source):
+            of_documents.add(segment)
+        elif attachments and not all(map(view.shows, attached)):
+            of_attachments.add(segment)
+        elif tags and is_discarded(source, tags):
+            hidden = hidden._replace(has_discarded_mail=True)
+    if not of_documents and not of_attachments:
+        return hidden
+    segments = hidden.segments | of_documents | of_attachments
+    return hidden._replace(segments=segments, attachments=hidden.attachments | of_attachments)

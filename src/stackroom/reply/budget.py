@@ -52,14 +52,15 @@ class Excerpt:
         if self.shown:  # as a whole, so there is nothing to choose
             weights = [1.0] * len(self.pieces)
         elif self.questions:
-            weights = list(map(self._weight, self.pieces))
+            matcher = self.questions[0].for_parts_of(self.candidate.passage.text)
+            weights = [self._weight(piece, matcher) for piece in self.pieces]
         else:  # with nothing to go by, the start says most
             weights = [len(piece.text) / (at + 1) for at, piece in enumerate(self.pieces)]
         total = sum(weights)
         self.chances = [self.chance * weight / total for weight in weights]
 
-    def _weight(self, piece: Piece) -> float:
-        terms = set(self.questions[0].terms_in(piece.text))
+    def _weight(self, piece: Piece, matcher: Question) -> float:
+        terms = set(matcher.terms_in(piece.text))
         shares = [question.share_of(terms) for question in self.questions]
         by_words = math.exp(_WEIGHT_OF_WORDS * sum(shares) / len(shares))
         return math.pow(len(piece.text), _LENGTH_POWER) * by_words

@@ -235,7 +235,7 @@ class Database:
             return False
         if not self.folder or self._is_draft:
             return True
-        return (self.folder / CURRENT).exists() and (self.folder / FILE).exists()
+        return all(os.access(f"{self.folder}/{name}", os.F_OK) for name in (CURRENT, FILE))
 
     def can_thaw(self) -> bool:
         """Whether it is frozen, though the disk would by now let it be opened as usual."""

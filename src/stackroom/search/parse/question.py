@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,6 +14,7 @@ from stackroom.search.parse.words import Word, language_of, tokens_of, words_of
 from stackroom.storage.catalog.records import PassageRecord
 from stackroom.storage.keywords.keyword_queries import Ranking, Sought
 from stackroom.storage.keywords.keywords import Snapshot
+from stackroom.text.language import detect
 from stackroom.text.terms import Role, analyse
 
 _letter_beside_digit = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
@@ -84,6 +85,11 @@ class Question:
         """Those of the question's words that a text holds."""
         terms = set(self.terms_in(text))
         return frozenset(word for word in self.words if not terms.isdisjoint(word.terms))
+
+    def for_parts_of(self, text: str) -> "Question":
+        """The same, but quicker to match if the text is in the main language of the index."""
+        is_in_the_main_one = len(self.languages) > 1 and detect(text) == self.languages[0]
+        return replace(self, languages=self.languages[:1]) if is_in_the_main_one else self
 
     def terms_in(self, text: str) -> list[str]:
         languages = self.languages[:_LANGUAGES_TRIED]

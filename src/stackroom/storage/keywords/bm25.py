@@ -155,6 +155,8 @@ class Bm25:
         return _Statistics(lengths["it"]["count"], lengths["it"]["avg"] or 1)
 
     def _count_holders(self, text: str, field: str) -> int:
+        if field == "text" and not self._other_statistics([[Sought(text, 1)]]):
+            return self._searcher.doc_freq(field, text)  # nothing is hidden or deleted
         holders = Query.term_query(queries.SCHEMA, field, text, "basic")
         result: Any = self._searcher.search(queries.filtered(holders, self._seen), 1, count=True)
         return int(result.count)
