@@ -110,10 +110,10 @@ class Document:
         """The kind of each line, as a letter."""
         kinds = bytearray(outside_blocks.encode()) * (self.text.count("\n") + 1)
         for block in self.blocks:
-            start, end = block.first_line - 1, min(block.last_line, len(kinds))
+            start, end = max(block.first_line - 1, 0), min(block.last_line, len(kinds))
+            top = max(start - block.caption_rows, 0)
             kind = LineKind.TABLE if block.header else LineKind.CODE
-            letters = LineKind.CAPTION * block.caption_rows + kind * (end - start)
-            kinds[start - block.caption_rows : end] = letters.encode()
+            kinds[top:end] = (LineKind.CAPTION * (start - top) + kind * (end - start)).encode()
         return kinds.decode()
 
     def rows(self, table: Block) -> Iterator[list[str]]:

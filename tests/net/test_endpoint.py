@@ -48,7 +48,7 @@ def test_a_dropped_connection_is_tried_once_more(listener):
 
     call = start_call(listener)
     answer(listener.accept()[0], b"")
-    answer(listener.accept()[0], b"")
+    answer(listener.accept()[0], REPLY[:-1])
     with pytest.raises(EndpointError, match="disconnected"):
         call.result(30)
 

@@ -308,6 +308,10 @@ def test_calendars_contacts_subtitles_and_canvases():
     card = "BEGIN:VCARD\nFN;CHARSET=UTF-8;ENCODING=QUOTED-PRINTABLE:J=C3=\n=BCrg\n"
     card += "item1.TEL;CELL:555 01\nPHOTO;ENCODING=b:AAAA\n BBBB\nADR:;;1 High St;Leeds\nEND:VCARD"
     assert read(".vcf", card) == "## Jürg\n\nPhone: 555 01 (CELL)\nAddress: 1 High St, Leeds\n"
+    odd = (
+        "BEGIN:VCARD\nFN:Al\nTEL;X-At home:555\nNOTE;QUOTED-PRINTABLE:un caf=E9 cr=E8me\nEND:VCARD"
+    )
+    assert read(".vcf", odd) == "## Al\n\nPhone: 555\nNote: un café crème\n"
     cues = "WEBVTT\n\n1\n00:01:02.500 --> 00:01:04.000\n<v Ann>Good <i>morning</i>,\nall\n"
     assert read(".vtt", cues) == "[00:01:02] Ann: Good morning, all"
     nodes = [{"id": "b", "file": "Van.md", "y": 9}, {"id": "a", "text": "Move", "y": 1}]

@@ -50,3 +50,10 @@ def test_the_pages_of_one_file_go_on_for_as_long_as_it_has_passages(folder, open
     assert "no more hits after the first 150" in str(
         library.search("walrus ice", path="book.md", offset=150)
     )
+
+
+def test_a_file_that_has_been_edited_gives_no_place_twice(folder, open_library):
+    library = open_library(write(folder, {"book.md": sentences(random.Random(0), 30)}))
+    write(folder, {"book.md": sentences(random.Random(1), 30)})
+    places = [place for _, _, place in paged(library, 20, path="book.md")]
+    assert len(set(places)) == len(places) > 0

@@ -1,4 +1,4 @@
-"""What a folder holds, as data. `reply/overviews.py` puts it into words."""
+"""What a folder holds, as data. `reply/text.py` puts it into words."""
 
 import posixpath
 from collections import Counter

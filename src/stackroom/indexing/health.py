@@ -1,4 +1,4 @@
-"""The state of an index, as data. `reply/health.py` puts it into words."""
+"""The state of an index, as data. `reply/wording.py` puts it into words."""
 
 import os
 from collections.abc import Callable, Mapping

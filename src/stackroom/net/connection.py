@@ -52,6 +52,8 @@ class Connection(HTTPConnection):
                 received += piece
                 if len(received) > _LARGEST_REPLY or time.monotonic() > deadline:
                     raise TimeoutError
+            if response.length:  # so much was promised, and is still missing
+                raise ConnectionResetError
         self.used_at = time.monotonic()
         return response, received
 

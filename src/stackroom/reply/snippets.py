@@ -47,8 +47,8 @@ def pieces_of(passage: PassageRecord) -> list[Piece]:
             pieces.append(part._replace(header=header) if kind is LineKind.TABLE else part)
         if kind is LineKind.CAPTION:
             caption = min(len(whole), _MOST_CAPTION_ROWS)
-        else:  # a short line above a table is likely its name
-            caption = int(bool(pieces) and len(pieces[-1].text) < _LONGEST_CAPTION)
+        elif whole:  # a short line of prose above a table is likely its name
+            caption = int(kind is LineKind.PARAGRAPH and len(pieces[-1].text) < _LONGEST_CAPTION)
     return pieces
 
 

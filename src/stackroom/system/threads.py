@@ -6,17 +6,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from stackroom.errors import ClosedError, PartError
+from stackroom.errors import PartError
 from stackroom.system import windows
 
 _Result = TypeVar("_Result")
 _LOWEST_PRIORITY = 19
-_MOST_IN_THE_POOL = 64
+_SECONDS_BETWEEN_LOOKS = 0.02
 _SECONDS_FOR_A_SLOW_PART = 0.02
 _SECONDS_BETWEEN_TRIES = 1.0
 _SECONDS_TO_LOAD_A_MODEL = 15.0
@@ -26,24 +28,14 @@ _MOST_UNANSWERED_CALLS = 16
 class Threads:
     """Starts threads and remembers them, so that closing a library can wait for them all.
 
-    Those of `start` are daemon threads: every store survives a sudden end.
+    They are daemon threads: every store survives a sudden end.
     """
 
     def __init__(self) -> None:
         self._started: list[threading.Thread] = []
         self._lock = threading.Lock()
-        self._pool = ThreadPoolExecutor(_MOST_IN_THE_POOL, "stackroom-query", self._remember_own)
-
-    def soon(self, work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
-        """For a part of a search. A thread that is kept for this saves it a millisecond."""
-        try:
-            return self._pool.submit(work, *arguments)
-        except RuntimeError:  # the pool has been shut down
-            raise ClosedError from None
-
-    def _remember_own(self) -> None:
-        with self._lock:
-            self._started.append(threading.current_thread())
+        self._idle = threading.Semaphore(0)  # counts the threads that wait for `_handed_over`
+        self._handed_over: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
     def start(
         self, name: str, work: Callable[[], _Result], low_priority: bool = False
@@ -53,10 +45,7 @@ class Threads:
         def run() -> None:
             if low_priority:
                 _lower_priority()
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
+            _settle(future, work)
 
         thread = threading.Thread(target=run, name=f"stackroom-{name}", daemon=True)
         with self._lock:
@@ -65,17 +54,38 @@ class Threads:
             thread.start()
         return future
 
+    def soon(self, work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+        """For a part of a search. A thread that is kept for this saves it a millisecond."""
+        future: Future[_Result] = Future()
+        self._handed_over.put(partial(_settle, future, partial(work, *arguments)))
+        if not self._idle.acquire(blocking=False):
+            self.start("query", self._take_work)
+        return future
+
+    def _take_work(self) -> None:
+        for work in iter(self._handed_over.get, None):
+            work()
+            self._idle.release()
+
     def join(self, seconds: float) -> None:
         """Waits for every thread but the caller's, for at most this long in all."""
-        self._pool.shutdown(wait=False)
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
+            while self._idle.acquire(blocking=False):
+                self._handed_over.put(None)
             with self._lock:
                 running = [thread for thread in self._started if thread.is_alive()]
             others = [thread for thread in running if thread is not threading.current_thread()]
             if not others:
                 return
-            others[0].join(deadline - time.monotonic())
+            others[0].join(_SECONDS_BETWEEN_LOOKS)
+
+
+def _settle(future: Future[_Result], work: Callable[[], _Result]) -> None:
+    try:
+        future.set_result(work())
+    except BaseException as error:
+        future.set_exception(error)
 
 
 def _lower_priority() -> None:

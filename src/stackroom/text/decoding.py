@@ -11,11 +11,12 @@ _NOT_TEXT = "binary data, not text; if it is UTF-16 with no byte order mark, sav
 
 # Files that go by the name on the left often use the further characters of the one on the right.
 _SUPERSETS = {
-    "iso-8859-1": "cp1252",
+    "iso88591": "cp1252",
     "latin1": "cp1252",
-    "shift_jis": "cp932",
+    "shiftjis": "cp932",
     "gb2312": "gb18030",
-    "euc-kr": "cp949",
+    "gbk": "gb18030",
+    "euckr": "cp949",
 }
 # The detector takes English with a curly apostrophe for this code page of Nordic DOS.
 _NEVER_GUESSED = ["ibm865"]
@@ -57,7 +58,7 @@ def _decoder() -> Any:
 
     class Decoder(UnicodeDammit):
         def find_codec(self, charset: str) -> str | None:
-            return super().find_codec(_SUPERSETS.get(charset.lower(), charset))
+            return super().find_codec(_SUPERSETS.get(re.sub("[-_]", "", charset.lower()), charset))
 
     return Decoder
 

@@ -1,7 +1,7 @@
 """Gets the pages, outline, form values and comments out of a PDF.
 
 PDFium does this, or pypdf where PDFium fails or the user prefers it. Each is imported only when
-it is used. `pdf_text` makes a document of what they give.
+it is used. `text.py` makes a document of what they give.
 """
 
 import ctypes

@@ -5,9 +5,9 @@ cut short, and drops what follows a bare comma.
 """
 
 import io
+import quopri
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from vobject.base import ContentLine, VObjectError, getLogicalLines, textLineToContentLine
 
@@ -58,10 +58,15 @@ def add_cards(builder: DocumentBuilder, text: str) -> None:
 
 
 def _fields(text: str) -> Iterator[ContentLine]:
-    """One odd line must not cost a calendar its other events."""
+    """A field whose parameters are against the standard, as phones write them, keeps its value."""
     for line, number in getLogicalLines(io.StringIO(text)):
-        with suppress(VObjectError, LookupError, UnicodeError):
+        try:
             yield textLineToContentLine(line, number)
+        except (VObjectError, LookupError, UnicodeError):
+            parameters, _, value = line.partition(":")
+            if "QUOTED-PRINTABLE" in parameters.upper():
+                value = decode(quopri.decodestring(value.encode()))
+            yield ContentLine(parameters.partition(";")[0], [], value)
 
 
 def _cards(text: str) -> Iterator[list[ContentLine]]:

@@ -1,7 +1,7 @@
 """Parses in a sealed process, under caps on memory and time, so that a crash costs one file.
 
 The worker is given bytes, and can read none of the user's files. This module is the parent's
-side, and `worker_main` is the worker's.
+side, and `main.py` is the worker's.
 """
 
 import io

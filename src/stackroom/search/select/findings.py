@@ -80,11 +80,12 @@ class HitChooser:
         passages, document = list(finding.passages), finding.ranked.document
         if finding.wordings and len(passages) < min(wanted, document.passages):
             ranked = self.passages.rank_within(document, finding.wordings, LONGEST_LIST)
-            known = {each.id for each in passages}
-            further = [
-                each for each in self.passages.scorer.similar(ranked) if each.id not in known
-            ]
-            passages += self._fresh(further, Checked()) if further else []
+            ids = {each.id for each in passages}
+            further = [each for each in self.passages.scorer.similar(ranked) if each.id not in ids]
+            fresh = self._fresh(further, Checked()) if further else []
+            # In a file that has been edited, two passages may have the same successor.
+            places = {each.passage.place for each in passages}
+            passages += [each for each in fresh if each.passage.place not in places]
         pin = finding.ranked.pin
         return [
             Finding(each._replace(pin=pin), [each], finding.wordings) for each in passages[:wanted]
