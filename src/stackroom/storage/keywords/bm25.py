@@ -155,8 +155,9 @@ class Bm25:
         return _Statistics(lengths["it"]["count"], lengths["it"]["avg"] or 1)
 
     def _count_holders(self, text: str, field: str) -> int:
-        if field == "text" and not self._other_statistics([[Sought(text, 1)]]):
-            return self._searcher.doc_freq(field, text)  # nothing is hidden or deleted
+        is_different = field != "text" or self._other_statistics([[Sought(text, 1)]])
+        if self._tantivys and not is_different:  # they are known, and nothing is hidden or deleted
+            return self._searcher.doc_freq(field, text)
         holders = Query.term_query(queries.SCHEMA, field, text, "basic")
         result: Any = self._searcher.search(queries.filtered(holders, self._seen), 1, count=True)
         return int(result.count)
