@@ -44,7 +44,7 @@ LEASE = (
     '<w:p><w:pPr><w:pStyle w:val="berschrift1"/></w:pPr><w:r><w:t>Lease</w:t></w:r></w:p>'
     "<w:p>"
     "<w:r><w:t>Pay</w:t></w:r>"
-    "<w:del><w:r><w:delText>struck</w:delText></w:r></w:del>"
+    "<w:r><w:rPr><w:vanish/></w:rPr><w:t>struck</w:t></w:r>"
     '<w:r><w:t>ment</w:t><w:footnoteReference w:id="2"/><w:commentReference w:id="2"/></w:r>'
     "</w:p>"
     "<w:tbl>"

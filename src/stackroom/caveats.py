@@ -51,7 +51,7 @@ class Omission(Enum):
     UNREADABLE = auto()
     DISCARDED = auto()  # mail in spam or trash
     WAITING_FOR_OCR = auto()
-    SCANNED_ATTACHMENT = auto()
+    PARTLY_READ = auto()
     OUTSIDE_LINK = auto()
     SKIPPED_FOLDER = auto()
     SKIPPED_CONTAINER = auto()

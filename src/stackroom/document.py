@@ -9,11 +9,11 @@ import json
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _LENGTHS = struct.Struct("<QQQ")
 _BAR = re.compile(r"(?<!\\)\|")
@@ -53,6 +53,22 @@ class Gap(NamedTuple):
     what: str
 
 
+class Scan(NamedTuple):
+    """A scanned page or a picture that waits for OCR. A mark stands for it on this line."""
+
+    line: int
+    page: int = 1  # of its own file
+    region: Sequence[float] = ()  # of a PDF's page: left, bottom, right and top
+    within: str = ""  # if its file lies within the document's, a digest of that file
+
+
+class Recognised(NamedTuple):
+    """Lines whose text comes from OCR."""
+
+    first_line: int
+    last_line: int
+
+
 class LineKind(StrEnum):
     """What a line is part of. A *layout* has one of these letters for each line of a text."""
 
@@ -63,7 +79,7 @@ class LineKind(StrEnum):
 
 
 class Attachment(NamedTuple):
-    """The lines of a mail that come from an attached file, from its heading on.
+    """The lines that come from an attached or embedded file, from its heading on.
 
     One that is attached to an attached mail has both names, with a slash between them.
     """
@@ -92,9 +108,8 @@ class Document:
     aliases: Sequence[str] = ()
     properties: Sequence[tuple[str, str]] = ()  # names and values; a `date` dates the document
     links: Sequence[str] = ()  # the names or paths of other files, as in a wiki link
-    # The numbers of the pages that still wait for OCR, and of those whose text it has given.
-    scanned_pages: Sequence[int] = ()
-    recognised_pages: Sequence[int] = ()
+    scans: Sequence[Scan] = ()
+    recognised: Sequence[Recognised] = ()
     attachments: Sequence[Attachment] = ()
     gaps: Sequence[Gap] = ()
 
@@ -105,6 +120,26 @@ class Document:
     def page_at(self, line: int) -> int:
         """The number of the page that holds a line; 0 in a document without pages."""
         return bisect_right(self.pages, line, key=lambda page: page.line)
+
+    def lines_of_page(self, number: int) -> list[str]:
+        """A document without pages is its own page 1."""
+        start = self.pages[number - 1].line - 1 if self.pages else 0
+        end = self.pages[number].line - 1 if number < len(self.pages) else None
+        return self.text.removesuffix("\n").split("\n")[start:end]
+
+    def is_recognised(self, first_line: int, last_line: int) -> bool:
+        """Whether any of these lines comes from OCR."""
+        return any(first <= last_line and first_line <= last for first, last in self.recognised)
+
+    def with_lines_moved(self, move: Callable[[int], int]) -> "Document":
+        """The same text, with each line number in its structure changed by `move`."""
+
+        def moved(row: Any) -> Any:
+            lines = (name for name in row._fields if name.endswith("line"))
+            return row._replace(**{name: move(getattr(row, name)) for name in lines})
+
+        rows: dict[str, Any] = {name: list(map(moved, getattr(self, name))) for name in _ROW_TYPES}
+        return replace(self, **rows)
 
     def layout(self, outside_blocks: LineKind = LineKind.PARAGRAPH) -> str:
         """The kind of each line, as a letter."""
@@ -136,6 +171,8 @@ _ROW_TYPES = {
     "pages": Page,
     "attachments": Attachment,
     "gaps": Gap,
+    "scans": Scan,
+    "recognised": Recognised,
 }
 
 
@@ -164,7 +201,8 @@ def from_bytes(data: bytes) -> Document:
     for name, kind in _ROW_TYPES.items():
         structure[name] = [kind(*row) for row in structure.get(name, ())]
     structure["properties"] = list(map(tuple, structure["properties"]))
-    return Document(text, **structure)
+    known = {field.name for field in fields(Document)}  # the last release had others too
+    return Document(text, **{name: structure[name] for name in structure.keys() & known})
 
 
 def text_of_bytes(data: bytes) -> bytes:

@@ -10,14 +10,14 @@ import math
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, overload
 
 from stackroom import plugins
 from stackroom.errors import ClosedError, RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
 from stackroom.request import Filters, SearchRequest, Wanted
-from stackroom.results import Check, Correction, Overview, Report, Results, Status
+from stackroom.results import Check, Correction, Overview, PageImage, Report, Results, Status
 from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
 from stackroom.system import audit_log
@@ -111,6 +111,7 @@ class Library:
         pattern = self._folders.as_source(path.removeprefix("!")).rstrip("/")
         return negation + ("**" if pattern in ("", ".") else pattern)
 
+    @overload
     def read(
         self,
         source: str,
@@ -119,10 +120,29 @@ class Library:
         *,
         page: int | None = None,
         column: int = 1,
-    ) -> str:
-        """A stretch of an indexed file as it is now, or the overview of a folder such as `/`."""
+    ) -> str: ...
+
+    @overload
+    def read(self, source: str, *, page: int | None = None, image: Literal[True]) -> PageImage: ...
+
+    def read(
+        self,
+        source: str,
+        offset: int = 1,
+        limit: int | None = None,
+        *,
+        page: int | None = None,
+        column: int = 1,
+        image: bool = False,
+    ) -> str | PageImage:
+        """A stretch of an indexed file as it is now, or the overview of a folder such as `/`.
+
+        With `image`, it gives a PDF's page or a picture to look at.
+        """
         from stackroom.app import handlers
 
+        if image:
+            return handlers.image(self._pipeline, source, 1 if page is None else page)
         return handlers.read(self._pipeline, source, Wanted(offset, limit, page, column))
 
     def overview(self, folder: str = "/") -> Overview:

@@ -67,6 +67,18 @@ class Results(list[Hit]):
         return text_of_results(self)
 
 
+@dataclass(frozen=True)
+class PageImage:
+    """A PDF's page, or a picture. As text, it is the line that names it."""
+
+    caption: str
+    data: bytes = field(repr=False)
+    mime_type: str = "image/jpeg"
+
+    def __str__(self) -> str:
+        return self.caption
+
+
 @dataclass(frozen=True, kw_only=True)
 class OverviewEntry:
     """A file, or a subfolder, whose source ends in a slash."""

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from samples import LIMITS, docx, links, run, unzipped, zipped
 from support import PROJECT, SHARED, pdf, sources, write
 
 from stackroom.readers import formats
-from stackroom.readers.pdf.mending import mend_pages
+from stackroom.readers.pdf.mending import Mender
 from stackroom.readers.workbooks.number_formats import formatted
 
 
@@ -60,7 +61,10 @@ def field(kind):
             f"<w:ruby><w:rt>{styled('', 'とう')}</w:rt>{styled('', '東京')}</w:ruby>",
             "東京",
         ),
-        ("<w:r><w:object><w:OLEObject/></w:object></w:r>", "[Not read: an embedded object]"),
+        (
+            '<w:r><w:object><w:OLEObject r:id="x"/></w:object></w:r>',
+            "[Not read: a linked file, which lies elsewhere]",
+        ),
     ],
 )
 def test_word(runs, shown):
@@ -81,7 +85,9 @@ def test_words_tables_and_inserted_documents():
     table = "".join(f"<w:tr>{row}</w:tr>" for row in rows)
     insertions = '<w:altChunk r:id="chunk1"/><w:altChunk r:id="chunk2"/>'
     parts = unzipped(docx(f"<w:tbl>{table}</w:tbl>{insertions}"))
-    parts["word/_rels/document.xml.rels"] = links(chunk1="a.rtf", chunk2="b.xyz")
+    parts["word/_rels/document.xml.rels"] = re.sub(
+        r'(Type="[^"]*)chunk', r"\1aFChunk", links(chunk1="a.rtf", chunk2="b.xyz")
+    )
     text = read(".docx", zipped(parts | {"word/a.rtf": r"{\rtf1 Inserted}", "word/b.xyz": "x"}))
     assert text.startswith("| North | 1 |\n| North | 2 |\n|  | 3 |\n\nInserted\n")
     assert "[Not read: an inserted document" in text
@@ -237,7 +243,9 @@ def by_columns(*columns):
 
 def test_a_pdfs_table_is_read_by_rows_and_its_prose_by_columns():
     table = by_columns(["Oak", "Ash", "Elm", "Yew"], ["10.50", "7.25", "3.00", "9.99"])
-    assert read(".pdf", table) == "Oak 10.50\nAsh 7.25\nElm 3.00\nYew 9.99"
+    assert (
+        read(".pdf", table) == "| Oak | 10.50 |\n| Ash | 7.25 |\n| Elm | 3.00 |\n| Yew | 9.99 |\n"
+    )
     left, right = ([f"The {side} side has a line of prose {n}" for n in range(5)] for side in "AB")
     assert read(".pdf", by_columns(left, right)).split("\n") == left + right
     left, right = ([f"{side} entry, {n}" for n in range(20)] for side in ("First", "Later"))
@@ -252,7 +260,10 @@ def test_a_pdfs_spaced_letters_and_loose_accents_are_joined():
     accent = r"[(caf) -110 (\302) 443 (e)]"
     page = placed((50, 700, heading), (50, 650, f"[{spaced('ABCD', 4000)}]"), (50, 600, accent))
     assert read(".pdf", page) == "TERMS APPLY\nA B C D\ncafé"
-    assert mend_pages(["e\ufb03 cient \x1cnal acƟon"]) == ["efficient final action"]
+    assert (
+        Mender(["e\ufb03 cient \x1cnal acƟon"]).text("e\ufb03 cient \x1cnal acƟon")
+        == "efficient final action"
+    )
 
 
 def mail(*parts, kind="mixed"):
@@ -286,7 +297,7 @@ SHOWN_EVENT = "## Dentist, again\n\nStart: 2026-03-12 14:00 (Europe/Oslo)\nLocat
         (mail("\nReal", "Content-Type: text/html\n\n<img alt=logo>", kind="alternative"), "Real"),
         (mail("Content-Type: text/plain; name=café.txt\n\nx"), "## Attachment: café.txt\n\nx"),
         (mail(f"Content-Type: message/rfc822\n{IN_BASE64}"), "Inner"),
-        ("Subject: =?utf-7?Q?+2D0-?=\n\nHi", "Subject: =?utf-7?Q?+2D0-?=\n\nHi"),
+        ("Subject: =?utf-7?Q?+2D0-?=\n\nHi", "Subject: +2D0-\n\nHi"),
         (mail("Content-Type: application/json\n\n[1]"), "## Attachment: unnamed.json\n\n[1]"),
         (
             mail("Content-Type: x/y\n\n1"),

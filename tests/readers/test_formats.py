@@ -19,7 +19,7 @@ from stackroom.chunking.structure import StructureChunker
 from stackroom.readers import formats
 from stackroom.readers.markdown.front_matter import find_front_matter
 from stackroom.readers.markdown.markdown import parse_markdown
-from stackroom.readers.pdf.text import RawPage, assemble
+from stackroom.readers.pdf.mending import Mender
 from stackroom.sources import walk
 from stackroom.storage.catalog.records import passage_records
 from stackroom.text.decoding import decode
@@ -154,7 +154,7 @@ def test_broken_words_are_mended_and_compounds_kept():
         "as OPS-\n0417 says"
     )
     mended = "The efficient multi-agent system of Müller is multi-agent, as OPS-0417 says"
-    assert assemble([RawPage(typeset, "", [])], []).text == mended
+    assert list(Mender([typeset]).lines(typeset.split("\n"))) == [(0, mended)]
 
 
 UNICODE_TEXTS = ["Größe 3\nok", "会议 notes"]

@@ -3,35 +3,20 @@
 import io
 import os
 import re
-from email.message import EmailMessage
 from importlib.util import find_spec
 
 import pypdf
 import pytest
-from samples import zipped
-from support import HASHING, SHARED, eventually, found, pdf, run, served, sources, write
+from drawing import drawn, drawn_pdf, placed_picture, saved, text
+from samples import docx, links, unzipped, zipped
+from samples import run as paragraph
+from support import HASHING, SHARED, eventually, found, message, pdf, run, served, sources, write
 
 from stackroom.containers.unpacking import Unpacking
 from stackroom.readers.ocr import scans
 
 needs_ocr = pytest.mark.skipif(not find_spec("rapidocr"), reason="needs the extra ocr")
 BOILER = "The boiler warranty ends in October"
-
-
-def drawn(*columns, size=(1200, 700)):
-    from PIL import Image, ImageDraw, ImageFont
-
-    picture = Image.new("RGB", size, "white")
-    for number, text in enumerate(columns):
-        corner = 50 + number * 580, 80
-        font = ImageFont.load_default(26)
-        ImageDraw.Draw(picture).multiline_text(corner, text, "black", font, spacing=16)
-    return picture
-
-
-def saved(picture, kind, **options):
-    picture.save(data := io.BytesIO(), kind, **options)
-    return data.getvalue()
 
 
 def mixed_pdf():
@@ -131,7 +116,7 @@ def test_columns_are_read_in_order_and_rows_are_kept(folder, open_library):
     }
     library = open_library(write(folder, files))
     assert re.findall("left|right", library.read("a.png")) == ["left"] * 6 + ["right"] * 6
-    assert "Cheese 5.40\nApples 3.25" in library.read("b.png")
+    assert "| Cheese | 5.40 |\n| Apples | 3.25 |" in library.read("b.png")
 
 
 @needs_ocr
@@ -145,13 +130,38 @@ def test_past_a_limit_a_picture_is_refused_by_name(folder, open_library, limit):
 
 
 @needs_ocr
-def test_a_scan_that_is_attached_to_a_mail_is_said_to_be_unread(folder, open_library):
-    message = EmailMessage()
-    message.add_attachment(mixed_pdf(), "application", "pdf", filename="a.pdf")
-    library = open_library(write(folder, {"a.eml": bytes(message)}))
-    assert (
-        "Scanned attachments are not searched: a.eml." in library.search("boiler", exact=True).notes
+def test_attachments_and_pictures_among_text_are_recognised_in_their_place(folder, open_library):
+    picture = drawn(BOILER, size=(600, 200))
+    page = [
+        text(50, 700, "Typed cover"),
+        placed_picture(50, 400, 300, 100),
+        text(50, 90, "Typed ending"),
+    ]
+    typed = docx(
+        f'{paragraph("Typed cover")}<w:p><a:blip r:embed="image"/></w:p>{paragraph("Typed ending")}'
     )
+    parts = {
+        "word/_rels/document.xml.rels": links(image="a.png"),
+        "word/a.png": saved(picture, "PNG"),
+    }
+    inner = {"a.pdf": drawn_pdf(page, picture=picture), "b.docx": zipped(unzipped(typed) | parts)}
+    files = inner | {"c.eml": message(attachments={"scan.pdf": mixed_pdf(), **inner})}
+    library = open_library(write(folder, files))
+    for name, times in {"a.pdf": 1, "b.docx": 1, "c.eml": 3}.items():
+        assert (
+            re.findall("cover|boiler|ending", library.read(name))
+            == ["cover", "boiler", "ending"] * times
+        )
+    assert library.search("boiler", exact=True, path="c.eml")[0].recognised
+    assert not library.search("Typed", exact=True, path="c.eml")[0].recognised
+
+
+@needs_ocr
+def test_a_table_that_lies_askew_keeps_its_empty_cells(folder, open_library):
+    columns = "Details\nBaker\nWages\nFerry", "Paid out\n4.20\n \n31.00", "Paid in\n \n900.00\n "
+    scan = drawn(*columns, step=350).rotate(2.5, fillcolor="white", resample=2)
+    shown = open_library(write(folder, {"a.png": saved(scan, "PNG")})).read("a.png")
+    assert "| Baker | 4.20 |  |\n| Wages |  | 900.00 |\n| Ferry | 31.00 |  |" in shown
 
 
 @needs_ocr
@@ -188,7 +198,7 @@ def test_with_ocr_switched_off_a_scanned_page_is_said_to_be_unread(folder):
     write(folder, {"a.pdf": mixed_pdf()})
     off = {"STACKROOM_OCR": "false"}
     reply = run("search", "boiler", folder, *HASHING, "--exact", env=off).stdout
-    assert "Scanned pages are not searched until OCR has read them: a.pdf" in reply
+    assert "Scans and pictures are not searched until OCR has read them: a.pdf" in reply
     assert "setting ocr" in reply
     assert "[Not read: a scan" in run("read", "a.pdf", folder, *HASHING, env=off).stdout
 
@@ -199,7 +209,7 @@ def test_public_scans(folder, open_library, name):
     scan = SHARED / "samples/scans" / name
     if not scan.exists():
         pytest.skip("needs the public sample files")
-    text = open_library(write(folder, {name: scan.read_bytes()})).read(name)
+    shown = open_library(write(folder, {name: scan.read_bytes()})).read(name)
     expected = re.findall(r"\w+", scan.with_suffix(".txt").read_text("utf-8").lower())
-    words = set(re.findall(r"\w+", text.lower()))
+    words = set(re.findall(r"\w+", shown.lower()))
     assert sum(word in words for word in expected) > 0.9 * len(expected)

@@ -81,12 +81,14 @@ def test_an_upgrade_recognises_no_page_twice(folder, home, run_release, open_lib
     text = "The boiler was serviced.\nmysql://ann:hunter77@db"
     ImageDraw.Draw(picture).text((40, 40), text, "black", ImageFont.load_default(48), spacing=40)
     picture.save(folder / "note.png")
+    picture.save(folder / "scan.pdf")
     run_release(LAST_RELEASE, "index", folder, *FLAGS)
     assert b"hunter77" in stored_bytes(home)
 
     monkeypatch.delattr(Parser, "recognise")
     library = open_library(folder, dimensions=256)
     assert "boiler was serviced" in library.read("note.png")
+    assert "boiler was serviced" in library.read("scan.pdf")
     assert b"hunter77" not in stored_bytes(home)
 
 

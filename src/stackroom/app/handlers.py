@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 from stackroom.app.pipeline import Pipeline
-from stackroom.browse import reading
+from stackroom.browse import reading, viewing
 from stackroom.browse.listing import list_files
 from stackroom.browse.overview import caveats_on, folder_named, overview_of
 from stackroom.caveats import Caveat, Degraded, NeedsOcr, Verdict, Without
@@ -17,10 +17,10 @@ from stackroom.indexing.health import Health
 from stackroom.indexing.waiting import Progress
 from stackroom.reply.hits import listed_results, ranked_results
 from stackroom.reply.occurrences import exact_results
-from stackroom.reply.reads import overview_text, text_of_read
+from stackroom.reply.reads import image_of, overview_text, text_of_read
 from stackroom.reply.wording import health_notes, notes_on
 from stackroom.request import SearchRequest, Wanted
-from stackroom.results import Overview, Results, Status
+from stackroom.results import Overview, PageImage, Results, Status
 from stackroom.search.parse.question import Question
 from stackroom.sources.gate.gate import OUT_OF_SCOPE, View
 from stackroom.sources.skips import SkipKind
@@ -104,6 +104,14 @@ def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
             return overview_text(folder, wanted)
         document = pipeline.documents.find(index, source)
         return text_of_read(reading.read(index, pipeline.documents, document, wanted))
+
+
+@_through_the_gate
+def image(pipeline: Pipeline, source: str, page: int) -> PageImage:
+    pipeline.waiting.before_search()
+    with pipeline.priority.searching():
+        document = pipeline.documents.find(pipeline.indexes.get(), source, needs_text=False)
+        return image_of(viewing.view(pipeline.documents, document, page))
 
 
 @_through_the_gate

@@ -63,6 +63,7 @@ class MatchingLine(NamedTuple):
     place: Place
     text: str  # as it is shown
     header: str = ""  # of the table that it is a row of
+    is_recognised: bool = False
 
 
 def matching_lines(
@@ -83,7 +84,7 @@ def count_matching_lines(documents: Documents, document: DocumentRecord, literal
             texts = (text for _, text in _whole_lines(stream, document.source, status.st_size))
         else:
             parsed = documents.current(document, stream, status)
-            if document.recognised_pages and not parsed.recognised_pages:
+            if document.is_recognised and not parsed.recognised:
                 raise UnreadableError("its recognised text is no longer cached")
             texts = (text for text in [parsed.text])
         return sum(literal.count_lines(text.encode(errors="replace")) for text in texts)
@@ -98,7 +99,8 @@ def _in_document(document: Document, literal: Literal) -> Iterator[MatchingLine]
             table = next(tables, None)
         header = table.header if table and table.first_line < number else ""
         place = Place.of(Passage("", number, number), document)
-        yield MatchingLine(place, literal.shown(lines[number - 1]), header)
+        text = literal.shown(lines[number - 1])
+        yield MatchingLine(place, text, header, document.is_recognised(number, number))
 
 
 def _in_large_file(

@@ -31,12 +31,16 @@ def read(index: Index, documents: Documents, document: DocumentRecord, wanted: W
     try:
         stretch = _read(index, documents, document, wanted)
     except (OSError, UnreadableError) as error:
-        cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
-        raise RequestError(
-            f"{document.source} can no longer be read ({cause}). Search again for what is there now"
-        ) from error
+        raise no_longer_readable(document.source, error) from error
     linking = documents.selector.links(index).backlinks(document.source)
     return stretch._replace(linked_from=[each.source for each in linking])
+
+
+def no_longer_readable(source: str, error: OSError | UnreadableError) -> RequestError:
+    cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
+    return RequestError(
+        f"{source} can no longer be read ({cause}). Search again for what is there now"
+    )
 
 
 def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> Stretch:
@@ -51,19 +55,17 @@ def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: 
 
 
 def stretch_of(source: str, document: Document, wanted: Wanted) -> Stretch:
-    lines, pages = document.text.removesuffix("\n").split("\n"), document.pages
-    whole = source
+    lines, whole = document.text.removesuffix("\n").split("\n"), source
     if wanted.page is not None:
-        _check_page(source, wanted.page, document)
-        start = pages[wanted.page - 1].line - 1
-        end = pages[wanted.page].line - 1 if wanted.page < len(pages) else None
-        lines, whole = lines[start:end] or [""], f"{document.page_kind} {wanted.page} of {source}"
+        check_page(source, wanted.page, document)
+        lines = document.lines_of_page(wanted.page) or [""]
+        whole = f"{document.page_kind} {wanted.page} of {source}"
     first, *others = lines[wanted.offset - 1 :] or [""]
     _check_place(whole, wanted, len(lines), len(first))
     return Stretch(source, wanted, [first[wanted.column - 1 :], *others], len(lines), document)
 
 
-def _check_page(source: str, page: int, document: Document) -> None:
+def check_page(source: str, page: int, document: Document) -> None:
     pages = len(document.pages)
     if not 1 <= page <= pages:
         instead = f"use page=1 to page={pages}" if pages else "use offset and limit"
@@ -85,7 +87,7 @@ def _stretch_of_large_file(
 ) -> Stretch:
     """Reads only the segments that hold the wanted text, and the last, to count the lines."""
     if wanted.page is not None:
-        _check_page(source, wanted.page, Document(""))
+        check_page(source, wanted.page, Document(""))
     place = wanted.offset, wanted.column
     before = [extent for extent in extents if (extent.start.line, extent.start.column) <= place]
     start = _start_of_last(before, stream)

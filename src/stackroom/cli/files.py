@@ -1,5 +1,6 @@
 """The commands that search, read and index."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -17,7 +18,7 @@ from stackroom.cli.options import (
     sealed_library,
     with_folders,
 )
-from stackroom.errors import PartError
+from stackroom.errors import PartError, RequestError
 from stackroom.printable import counted, visible
 from stackroom.request import FILTER_OPTIONS, Filters, SearchRequest
 
@@ -86,12 +87,28 @@ def search(
 @click.option("--limit", type=int, metavar="LINES", help="How many lines.")
 @click.option("--page", type=int, metavar="N", help="A page, slide, sheet or chapter.")
 @click.option("--column", default=1, metavar="N", help="Start within a very long line.")
+@click.option("--image", is_flag=True, help="Write a PDF's page or a picture out as a JPEG.")
 @with_folders
 def read(
-    source: str, offset: int, limit: int | None, page: int | None, column: int, **options: Any
+    source: str,
+    offset: int,
+    limit: int | None,
+    page: int | None,
+    column: int,
+    image: bool,
+    **options: Any,
 ) -> None:
     """Print a file's text, as an assistant would get it."""
+    if image and sys.stdout.isatty():
+        raise RequestError("an image cannot be printed; send it to a file, as with > page.jpg")
     with sealed_library(options) as library:
+        if image:
+            seen = catching_up_if_needed(
+                library, lambda: library.read(source, page=page, image=True)
+            )
+            click.echo(seen.caption, err=True)
+            click.echo(seen.data, nl=False)
+            return
         if not Path(source).suffix:  # it may be a folder, whose overview must be whole
             library.catch_up(wait=0)
         request = partial(library.read, source, offset, limit, page=page, column=column)

@@ -11,6 +11,7 @@ import click
 
 from stackroom.errors import NotIndexedError
 
+_Reply = TypeVar("_Reply")
 if TYPE_CHECKING:
     from stackroom.library import Library
     from stackroom.seal.errands import Errand
@@ -115,7 +116,7 @@ def sealed_library(
         policy.remove_temporary_folder()
 
 
-def catching_up_if_needed(library: Library, request: Callable[[], str]) -> str:
+def catching_up_if_needed(library: Library, request: Callable[[], _Reply]) -> _Reply:
     """For a request about one source. If that is not in the index, it may be new."""
     try:
         return request()

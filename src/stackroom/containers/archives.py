@@ -8,7 +8,7 @@ import re
 import stat
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import IO, Any, cast
@@ -17,10 +17,14 @@ from stackroom.containers.members import Member
 from stackroom.errors import UnreadableError
 from stackroom.readers.limits import Limits
 from stackroom.readers.office.package import NEEDS_PASSWORD
-from stackroom.text.decoding import decode
 
 _ENCRYPTED_FLAG = 0x1
 _UTF8_FLAG = 0x800
+# macOS writes names in UTF-8, and Windows in the code page of DOS for its language.
+_LATIN_CODE_PAGES = ["cp850", "cp852", "cp857"]
+_OTHER_CODE_PAGES = ["cp866", "cp932", "gbk", "cp949", "cp950", "cp874", "cp862"]
+_WORD_WITH_OTHER_LETTERS = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][A-Za-z\x80-\xff]*")
+_LEAST_SAMPLE_BYTES = 200  # a shorter one is repeated, since the detector does not judge it
 # zipfile unpacks its other methods with no bound on the memory that one read takes.
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -39,10 +43,12 @@ def zip_members(stream: IO[bytes], limits: Limits) -> Iterator[Member]:
     largest = max(_BYTES_FOR_EACH_MEMBER * limits.max_members, _LARGEST_TAR_HEADER)
     guarded = _Guarded(stream, largest, limits.refusal("max_members"))
     with zipfile.ZipFile(cast(IO[bytes], guarded)) as archive:
+        true_names = _zip_names(archive.infolist())
         for entry in archive.infolist():
-            if not entry.filename.endswith(("/", "\\")):
+            name = true_names.get(entry.filename, entry.filename)
+            if not name.endswith(("/", "\\")):
                 opener = partial(_open_in_zip, archive, entry)
-                yield Member(_names(_zip_name(entry)), entry.file_size, _zip_time(entry), opener)
+                yield Member(_names(name), entry.file_size, _zip_time(entry), opener)
 
 
 def _open_in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
@@ -55,12 +61,33 @@ def _open_in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     return archive.open(entry)
 
 
-def _zip_name(entry: zipfile.ZipInfo) -> str:
-    """Many programs do not say which encoding a name is in."""
-    if not entry.flag_bits & _UTF8_FLAG:
-        with suppress(UnreadableError, UnicodeError):
-            return decode(entry.filename.encode("cp437"), declared="cp437")
-    return entry.filename
+def _zip_names(entries: Sequence[zipfile.ZipInfo]) -> dict[str, str]:
+    """The true names of those that do not say which encoding they are in, by zipfile's guess.
+
+    One name is too short to tell the encoding by, so they are all looked at together.
+    """
+    unflagged = (each.filename for each in entries if not each.flag_bits & _UTF8_FLAG)
+    names = [name for name in unflagged if not name.isascii()]
+    if not names:
+        return {}
+    written = "\0".join(names).encode("cp437", "replace")
+    text = written.decode(_encoding_of(written), "replace")
+    return dict(zip(names, text.split("\0"), strict=False))
+
+
+def _encoding_of(names: bytes) -> str:
+    """In a Latin script, the words that have other letters still have more that are ASCII."""
+    import charset_normalizer
+
+    with suppress(UnicodeError):
+        names.decode()
+        return "utf-8"
+    words = b"".join(_WORD_WITH_OTHER_LETTERS.findall(names))
+    is_latin = 2 * sum(byte < 0x80 for byte in words) > len(words)
+    sample = (names.replace(b"\0", b"\n") + b"\n") * (_LEAST_SAMPLE_BYTES // len(names) + 1)
+    code_pages = _LATIN_CODE_PAGES if is_latin else _OTHER_CODE_PAGES
+    best = charset_normalizer.from_bytes(sample, cp_isolation=code_pages).best()
+    return best.encoding if best else _LATIN_CODE_PAGES[0]
 
 
 def _zip_time(entry: zipfile.ZipInfo) -> float | None:

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from stackroom.containers.lookup import MemberFinder
-from stackroom.document import Document
+from stackroom.document import Document, Scan
 from stackroom.documents.selection import Selector
 from stackroom.documents.suggestions import nearest_sources
 from stackroom.errors import NotIndexedError, RequestError, UnreadableError
 from stackroom.printable import counted, one_line, some_of
-from stackroom.readers.parser import Parser, Refusal
+from stackroom.readers.ocr import scans
+from stackroom.readers.parser import Parsed, Parser, Refusal
 from stackroom.readers.screening import (
     attachment_source,
+    fit_to_store,
     refuse_key_file,
     without_hidden_attachments,
 )
@@ -23,6 +25,7 @@ from stackroom.readers.segments import read_texts
 from stackroom.sources.contents import Content, digest_of, open_source, read_content, stamp
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
+from stackroom.sources.skips import WITHOUT_TEXT
 from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
 from stackroom.storage.parsed import ParsedTexts
@@ -48,19 +51,22 @@ class Documents:
         visible = [document for document in found if self.gate.view().knows_of(document.source)]
         return next(iter(visible or found), None)
 
-    def find(self, index: Index, given: str) -> DocumentRecord:
+    def find(self, index: Index, given: str, needs_text: bool = True) -> DocumentRecord:
         """The searchable document of this source, or the only one of this name.
 
-        A hidden one is treated as a missing one.
+        A hidden one is treated as a missing one. Unless it `needs_text`, a scan or a picture will
+        do that has given none.
         """
         view = self.gate.view()
         document = self.look_up(index, given)
         if not document or not view.knows_of(document.source):
             document = self._by_name(index, given, hidden=document)
         skip = view.skip_for(document.source)
-        if document.skip or skip:
+        is_a_picture = document.scanned_pages or document.reason == WITHOUT_TEXT.reason
+        if skip or (document.skip and (needs_text or not is_a_picture)):
             advice = self.selector.ocr_advice if document.scanned_pages else None
             reasons = [skip.reason] if skip else [document.reason, advice]
+            reasons += ["To look at it, pass image"] if is_a_picture and not skip else []
             reason = ". ".join(filter(None, reasons)).rstrip(".")
             raise NotIndexedError(f"{document.source} is not in the index: {reason}")
         return document
@@ -147,6 +153,14 @@ class Documents:
         if isinstance(parsed, Refusal):
             raise UnreadableError(parsed.reason)
         return self._as_shown(source, parsed)
+
+    def with_recognised(self, source: str, data: bytes, document: Document, scan: Scan) -> Parsed:
+        """Runs OCR on one of its scans. A file that is left with nothing else is refused."""
+        found = self.parser.recognise(source, data, scan)
+        if not isinstance(found, Refusal):
+            return fit_to_store(scans.with_recognised(document, scan, found))
+        document = scans.with_failure(document, scan, found.reason)
+        return document if document.scans or document.searchable.strip() else found
 
     def _as_shown(self, source: str, parsed: Document) -> Document:
         parsed = without_hidden_attachments(source, parsed, self.gate.view().skip_for)

@@ -80,9 +80,9 @@ class Unsearched:
         if any(entry.source not in self._named for entry in unread):
             caveats.append(_with_reasons(Omission.UNREADABLE, unread))
         caveats += _any(Omission.DISCARDED, self.selector.discarded(self.index, self.filters))
-        waiting, with_scanned_attachments = self._with_unread_scans()
+        waiting, with_gaps = self._partly_read()
         caveats += _any(Omission.WAITING_FOR_OCR, waiting)
-        caveats += _any(Omission.SCANNED_ATTACHMENT, with_scanned_attachments)
+        caveats += _any(Omission.PARTLY_READ, with_gaps)
         caveats += self._advice([*unread, *waiting])
         outside = [entry for entry in self._skipped.entries if entry.reason == OUTSIDE_LINK]
         links = self._not_yet_named(outside)
@@ -113,14 +113,14 @@ class Unsearched:
         in_range = self.selector.skipped_passing(self.index, self.filters, skipped)
         return [entry for entry in in_range if entry.source not in self._named]
 
-    def _with_unread_scans(self) -> tuple[list[DocumentRecord], list[DocumentRecord]]:
-        """The searchable documents with pages that wait for OCR, and those with scans attached."""
-        inner = self.index.catalog.with_inner_scans()
-        if not inner and not self.selector.scanned_pages(self.index):
+    def _partly_read(self) -> tuple[list[DocumentRecord], list[DocumentRecord]]:
+        """The searchable documents with scans that wait for OCR, and those with other gaps."""
+        with_gaps = self.index.catalog.with_gaps()
+        if not with_gaps and not self.selector.scanned_pages(self.index):
             return [], []
         chosen = self.selector.chosen(self.index, self.filters)
         waiting = [each for each in chosen if each.scanned_pages]
-        return waiting, [each for each in chosen if each.id in inner]
+        return waiting, [each for each in chosen if each.id in with_gaps]
 
     def _advice(self, named: Iterable[DocumentRecord]) -> list[Caveat]:
         """How to get OCR, once, if that would read any of these."""

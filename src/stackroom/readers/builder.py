@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from stackroom.document import Attachment, Block, Document, Heading, Page
+from stackroom.document import Attachment, Block, Document, Heading, Page, Scan
 from stackroom.printable import one_line
 from stackroom.readers.inline import collapse_spaces, gaps_in
 from stackroom.readers.limits import Limits
+from stackroom.readers.ocr.scans import UNRECOGNISED
 from stackroom.readers.tables import (
-    HEADER_SEARCH_ROWS,
     Row,
     find_header_row,
     find_tables,
     table_line,
+    width_of,
 )
 
 
@@ -31,6 +32,8 @@ class DocumentBuilder:
         self._blocks: list[Block] = []
         self._pages: list[Page] = []
         self._attachments: list[Attachment] = []
+        self._scans: list[Scan] = []
+        self._unsearched: set[int] = set()  # the numbers of lines that are only shown
 
     @property
     def is_empty(self) -> bool:
@@ -53,9 +56,23 @@ class DocumentBuilder:
         text = collapse_spaces(text)
         if not text:
             return
-        self._headings.append(Heading(self._next_line, level, text))
+        self.mark_heading(level, text)
         marks = "#" * level
         self._lines += [f"{marks} {text}", ""]
+
+    def mark_heading(self, level: int, text: str) -> None:
+        """Starts a section at the next line, and writes nothing."""
+        self._headings.append(Heading(self._next_line, level, text))
+
+    def add_line(self, text: str, is_searched: bool = True) -> None:
+        if not is_searched:
+            self._unsearched.add(self._next_line)
+        self._lines.append(text)
+
+    def add_scan(self, page: int, region: Sequence[float]) -> None:
+        """Marks the place of a picture on a page of this very file."""
+        self._scans.append(Scan(self._next_line, page, region))
+        self.add_line(UNRECOGNISED, is_searched=False)
 
     def add_paragraph(self, text: str) -> None:
         """Adds text with its line breaks kept, and a blank line after it."""
@@ -84,24 +101,26 @@ class DocumentBuilder:
         self._attachments[earlier:] = [*inner, Attachment(name, first_line, len(self._lines))]
 
     def add_document(self, document: Document) -> None:
-        """Adds another document's text with its blocks. Its attachments stay sections."""
-        shift = len(self._lines) - (len(document.text) - len(document.text.lstrip("\n")))
-        for name, first_line, last_line in document.attachments:
-            self._attachments.append(Attachment(name, first_line + shift, last_line + shift))
-            headings = (each for each in document.headings if each.line == first_line)
-            self._headings += (each._replace(line=first_line + shift) for each in headings)
-        self.add_paragraph(document.text)
-        for block in document.blocks:
-            first_line, last_line = block.first_line + shift, block.last_line + shift
-            last_line = min(last_line, len(self._lines) - 1)
-            self._blocks.append(block._replace(first_line=first_line, last_line=last_line))
+        """Adds another document's text with its blocks and scans. Its attachments stay sections."""
+        lines = document.text.rstrip().split("\n")
+        top, end = len(self._lines), len(self._lines) + len(lines)
+        moved = document.with_lines_moved(lambda line: top + line)
+        first_lines = {each.first_line for each in moved.attachments}
+        self._headings += (each for each in moved.headings if each.line in first_lines)
+        self._attachments += moved.attachments
+        self._blocks += (each._replace(last_line=min(each.last_line, end)) for each in moved.blocks)
+        self._scans += moved.scans
+        self._unsearched.update(scan.line for scan in moved.scans)
+        if any(lines):
+            self._lines += [*map(str.rstrip, lines), ""]
 
     def add_table(self, rows: Sequence[Row]) -> None:
         """Adds a table without its empty rows."""
-        lines = [line for line in map(table_line, rows) if line]
-        if not lines:
+        rows = [row for row in rows if width_of(row)]
+        if not rows:
             return
-        header = find_header_row([row for row in rows[:HEADER_SEARCH_ROWS] if table_line(row)])
+        header, width = find_header_row(rows), max(map(width_of, rows))
+        lines = [table_line(row, width * (at >= header)) for at, row in enumerate(rows)]
         last_line = len(self._lines) + len(lines)
         self._blocks.append(_table(self._next_line, header, last_line, lines[header]))
         self._lines += [*lines, ""]
@@ -112,15 +131,18 @@ class DocumentBuilder:
         Empty rows are kept and the name takes no line, so that line N of the page is row N.
         """
         self.start_page(name)
-        self._headings.append(Heading(self._next_line, 1, collapse_spaces(name)))
+        self.mark_heading(1, collapse_spaces(name))
         lines = [table_line(row) for row in rows]
         while lines and not lines[-1]:
             lines.pop()
         if not lines:
             return
         top = self._next_line
-        self._lines += lines
         for number, table in enumerate(find_tables(rows)):
+            width = width_of(rows[table.header])
+            for index in range(table.header + 1, table.end):
+                if lines[index] and width_of(rows[index]) < width:
+                    lines[index] = table_line(rows[index], width)
             if number:  # so that no passage runs from one table into the next
                 self._headings.append(Heading(top + table.start, 2, ""))
             self._blocks.append(
@@ -131,17 +153,21 @@ class DocumentBuilder:
                     lines[table.header],
                 )
             )
+        self._lines += lines
 
     def add_below_sheet(self, texts: Sequence[str]) -> None:
         """Adds lines that belong to a sheet but to none of its rows, as a section of their own."""
         if texts and self._pages[-1].line < self._next_line:
             self._lines.append("")
-            self._headings.append(Heading(self._next_line, 2, ""))
+            self.mark_heading(2, "")
         self._lines += texts
 
     def build(self, title: str = "", page_kind: str = "page") -> Document:
+        numbered = enumerate(self._lines, 1)
+        searched = ("" if number in self._unsearched else line for number, line in numbered)
         return Document(
             text="\n".join(self._lines),
+            plain="\n".join(searched) if self._unsearched else None,
             title=collapse_spaces(title or self._opening_heading()),
             headings=sorted(self._headings, key=lambda heading: heading.line),
             blocks=self._blocks,
@@ -149,6 +175,7 @@ class DocumentBuilder:
             page_kind=page_kind,
             attachments=self._attachments,
             gaps=gaps_in(self._lines),
+            scans=self._scans,
         )
 
     def _opening_heading(self) -> str:

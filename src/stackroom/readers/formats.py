@@ -1,28 +1,32 @@
 """Which function reads which kind of file. Each is imported only when such a file turns up."""
 
+import hashlib
 import os
 import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 
-from stackroom.document import Document
+from stackroom.document import Document, Scan
 from stackroom.errors import UnreadableError
 from stackroom.printable import one_line
+from stackroom.readers import disguises
 from stackroom.readers.limits import Limits
 from stackroom.readers.plain.grammars import CODE_SUFFIXES
 from stackroom.withholding.key_files import is_key_file_name
 
-_PLAIN = """txt text log json jsonl ndjson yaml yml toml ini cfg conf properties xml rst org tex bib
+_PLAIN = """txt text log yaml yml toml ini cfg conf properties xml rst org tex bib
     adoc asciidoc py pyi js mjs cjs jsx ts tsx vue svelte java kt kts scala groovy
     gradle c h cc cpp cxx hh hpp cu cs fs go rs rb php swift m mm r jl lua pl pm sh bash zsh fish
     ps1 bat sql css scss less dart ex exs erl hs ml clj el lisp zig nim f90 asm vb proto graphql tf
     nix cmake mk diff patch"""
 _DATA_ENDINGS = """txt text json jsonl ndjson yaml yml toml ini cfg conf properties xml csv tsv xlsx
     xlsm xls xlsb ods"""
-_PICTURE_READER = "ocr.pictures.read_picture"
+_PICTURE_READER = "pictures.read_picture"
 # Native code, or formats that unpack to more than their size: these are read in the worker.
 _ISOLATED = {
     "pdf.pdf.read_pdf": "pdf",
@@ -37,6 +41,7 @@ _ISOLATED = {
     "web.web.read_html": "html htm xhtml",
     "web.web.read_epub": "epub",
     "mail.mail.read_mail": "eml mht mhtml",
+    "mail.mail.read_apple_mail": "emlx",
     "mail.outlook.read_msg": "msg",
     "markdown.in_json.read_notebook": "ipynb",
     "plain.cards.read_cards": "ics vcf",
@@ -45,6 +50,7 @@ _ISOLATED = {
 }
 _IN_PROCESS = {
     "plain.text.read_text": _PLAIN,
+    "plain.text.read_json": "json jsonl ndjson",
     "plain.text.read_csv": "csv tsv",
     "markdown.markdown.read_markdown": "md markdown mdx mdown qmd rmd",
     "markdown.in_json.read_canvas": "canvas",
@@ -56,17 +62,22 @@ READERS = {
 }
 READERS[""] = "plain.text.read_text"
 _PROSE = ("", ".txt", ".text", ".rst", ".org", ".tex", ".adoc", ".asciidoc")
+_SUBTITLES = (".srt", ".vtt")
 _DATA = ("", *(f".{ending}" for ending in _DATA_ENDINGS.split()))
 # Documents that people would expect to find, unlike films and programs.
 _CONVERTIBLE = "pages numbers mobi one gdoc gsheet gslides pst ost rar 7z"
 CONVERTIBLE = {f".{ending}" for ending in _CONVERTIBLE.split()}
+# Not worth opening even in a repository: media, programs, drawings and earlier copies.
+_WITHOUT_WORDS = """mp3 mp4 m4a mov mkv avi wav flac heic gif psd ico ttf woff2 exe dll so o jar
+    class pyc bin iso gz svg eps ps bak old orig"""
+WITHOUT_WORDS = {f".{ending}" for ending in _WITHOUT_WORDS.split()}
 # A Maildir names a message by the time, a number, the host and, once it has been seen, its flags.
 _in_a_maildir = re.compile(r"(^|/)(cur|new)/(\d{9,}[._][^/.]+\.[^/]+|[^/]+[:;!]2,[A-Za-z]*)$")
-_opens_as_html = re.compile(
-    rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|meta|table)", re.IGNORECASE
-)
 # What follows the last dot in `Mr. Smith`, `notes.2024` or `README.v2`.
 _no_file_type = re.compile(r"\.(v?\d*|.* .*)")
+
+# While it is set, it collects the suffix and content of each inner file that has scans, by digest.
+_inner_files = ContextVar[dict[str, tuple[str, bytes]]]("inner_files")
 
 
 @lru_cache(maxsize=256)  # each file is asked about many times in a row
@@ -86,9 +97,14 @@ def suffix_of(name: str) -> str:
     )
 
 
+def reader_of(suffix: str) -> str:
+    """A file of an unknown type is opened only within a repository, and is tried as text."""
+    return READERS.get(suffix, READERS[""])
+
+
 def reader_name(suffix: str) -> str:
     """Text is cached under it, so it leaves out the folder. A new name would lose the OCR."""
-    return READERS[suffix].partition(".")[2]
+    return ".".join(reader_of(suffix).split(".")[-2:])
 
 
 def is_markdown(name: str) -> bool:
@@ -100,11 +116,15 @@ def is_table(name: str) -> bool:
 
 
 def is_mail(name: str) -> bool:
-    return suffix_of(name) in (".eml", ".msg")
+    return suffix_of(name) in (".eml", ".emlx", ".msg")
 
 
 def is_picture(name: str) -> bool:
     return READERS.get(suffix_of(name)) == _PICTURE_READER
+
+
+def can_be_rendered(name: str) -> bool:
+    return suffix_of(name) == ".pdf" or is_picture(name)
 
 
 def is_code(name: str) -> bool:
@@ -114,9 +134,7 @@ def is_code(name: str) -> bool:
 def is_line_based(name: str) -> bool:
     """Whether each line stands for itself, as in code, settings, logs and tables."""
     suffix = suffix_of(name)
-    return is_table(name) or (
-        READERS.get(suffix) == "plain.text.read_text" and suffix not in _PROSE
-    )
+    return reader_of(suffix).startswith("plain.text.") and suffix not in _PROSE + _SUBTITLES
 
 
 def may_be_data(name: str) -> bool:
@@ -131,25 +149,40 @@ def is_isolated(suffix: str) -> bool:
 
 def read(suffix: str, data: bytes, limits: Limits, pdf_engine: str = "pdfium") -> Document:
     """Parses in this process. Every fault of the file becomes an `UnreadableError`."""
-    if suffix in (".doc", ".xls") and _opens_as_html.match(data):  # as many programs export
-        suffix = ".html"
-    module, function = READERS[suffix].rsplit(".", 1)
-    if suffix == ".pdf" and pdf_engine == "pypdf":
-        function = "read_with_pypdf"
-    reader = getattr(import_module(f"stackroom.readers.{module}"), function)
+    name = reader_of(suffix)
     with _refusing(limits):
+        if name.startswith(("office.", "workbooks.")):
+            name = disguises.true_reader(data, name) or name
+        if suffix == ".pdf" and pdf_engine == "pypdf":
+            name = "pdf.pdf.read_with_pypdf"
+        module, function = name.rsplit(".", 1)
+        reader = getattr(import_module(f"stackroom.readers.{module}"), function)
         document: Document = reader(data, limits)
     return document
+
+
+class SmallPictureError(UnreadableError):
+    """It is as small as an icon or a logo, so OCR is not spent on it."""
 
 
 def read_inner(name: str, data: bytes, limits: Limits) -> Document:
     """Reads a file within another, such as an attachment. Raises `UnreadableError`."""
     suffix = suffix_of(name)
-    if is_picture(name):
-        raise UnreadableError("a picture")
     if suffix not in READERS:
         raise UnreadableError("unsupported file type")
-    return read(suffix, data, limits)
+    if is_picture(name):
+        from stackroom.readers import pictures
+
+        with _refusing(limits):
+            if pictures.is_small(data):
+                raise SmallPictureError("a small picture")
+    document = read(suffix, data, limits)
+    if not document.scans:
+        return document
+    digest = hashlib.blake2b(data, digest_size=16).hexdigest()
+    _inner_files.get({})[digest] = suffix, data
+    scans = [scan._replace(within=scan.within or digest) for scan in document.scans]
+    return replace(document, scans=scans)
 
 
 def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> Document:
@@ -162,15 +195,39 @@ def read_isolated(suffix: str, data: bytes, limits: Limits, pdf_engine: str) -> 
         return read_code(data, suffix)
 
 
-def recognise(suffix: str, data: bytes, page: int, limits: Limits) -> Document:
-    """The text that OCR finds on one page. Raises `ImportError` without the extra."""
+def recognise(suffix: str, data: bytes, scan: Scan, limits: Limits) -> Document:
+    """The text that OCR finds in one scan. Raises `ImportError` without the extra."""
     from stackroom.system import onnx_runtime
 
     onnx_runtime.load()
-    from stackroom.readers.ocr import ocr, pictures
+    from stackroom.readers import pictures
+    from stackroom.readers.builder import DocumentBuilder
+    from stackroom.readers.ocr import ocr
 
     with _refusing(limits):
-        return Document("\n".join(ocr.recognise(pictures.pixels_of(suffix, data, page, limits))))
+        if scan.within:
+            suffix, data = _files_within(suffix, data, limits)[scan.within]
+        builder = DocumentBuilder(limits)
+        ocr.add_recognised(builder, pictures.for_ocr(suffix, data, scan.page, scan.region, limits))
+        return builder.build()
+
+
+def _files_within(suffix: str, data: bytes, limits: Limits) -> dict[str, tuple[str, bytes]]:
+    """Reads the file again, since only its reader knows how to get at them."""
+    token = _inner_files.set({})
+    try:
+        read(suffix, data, limits)
+        return _inner_files.get()
+    finally:
+        _inner_files.reset(token)
+
+
+def render(suffix: str, data: bytes, page: int, limits: Limits) -> bytes:
+    """A PDF's page, or a picture, as a JPEG."""
+    from stackroom.readers import pictures
+
+    with _refusing(limits):
+        return pictures.as_jpeg(suffix, data, page, limits)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ NOT_READ = "[Not read: "
 _GAP = re.compile(re.escape(NOT_READ) + r"([^\]]*)")
 _MINUS_SIGNS = ("-", "−")
 _WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
+_TRACKED_TWICE = re.compile(r"((\[Tracked \w+: )[^\[\]]*)\]( *)\2")
 _BETWEEN_STRUCK = re.compile(r"(?<=[^\s~])~~( *)~~(?=[^\s~])")
 
 
@@ -39,6 +40,19 @@ def join_struck(text: str) -> str:
     return _BETWEEN_STRUCK.sub(r"\1", text) if "~~" in text else text
 
 
+def tracked(kind: str, text: str) -> str:
+    """Marks an insertion or deletion that is only proposed, so that it does not read as agreed."""
+    return f"[Tracked {kind}: {text}]" if text.strip() else text * (kind == "insertion")
+
+
+def join_tracked(text: str) -> str:
+    """Makes one of the marks on neighbouring pieces, since Word often records a word in parts."""
+    count = text.count("[Tracked ")
+    while count:
+        text, count = _TRACKED_TWICE.subn(r"\1\3", text)
+    return text
+
+
 def tick(is_ticked: bool) -> str:
     return "☒" if is_ticked else "☐"
 
@@ -48,7 +62,7 @@ def not_read(what: object) -> str:
     return f"{NOT_READ}{what}]"
 
 
-def gaps_in(lines: Iterable[str], first_line: int = 1) -> list[Gap]:
+def gaps_in(lines: Iterable[str]) -> list[Gap]:
     """The marks that `not_read` has put in the lines that a reader has just written."""
-    marked = ((number, line) for number, line in enumerate(lines, first_line) if NOT_READ in line)
+    marked = ((number, line) for number, line in enumerate(lines, 1) if NOT_READ in line)
     return [Gap(number, what) for number, line in marked for what in _GAP.findall(line)]

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from stackroom.document import Document
+from stackroom.document import Document, Scan
 from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.parts import Reader
 from stackroom.printable import one_line
@@ -14,13 +14,16 @@ from stackroom.readers.limits import LimitError, Limits
 from stackroom.readers.plain.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.screening import fit_to_store
 from stackroom.readers.worker.worker import Workers, broken_library
-from stackroom.sources.skips import Skip, SkipKind
+from stackroom.sources.skips import UNKNOWN_TYPE, Skip, SkipKind
 from stackroom.withholding.shapes import withhold
 
 # Parsed text is cached under this. Raise it with any change to what a built-in reader gives.
-READERS_VERSION = 6
+READERS_VERSION = 7
+VERSION_OF_LAST_RELEASE = 6
+_OPENING_BYTES = 4096
 _CODE_SECONDS = 3
 _MAIL_SECONDS = 3
+_RENDER_SECONDS = 20
 
 
 class Refusal(NamedTuple):
@@ -75,7 +78,18 @@ class Parser:
         if suffix in formats.CONVERTIBLE:
             advice = "save it as DOCX, XLSX, PPTX, PDF, mbox or zip"
             return Skip(SkipKind.UNREADABLE, f"unsupported file type; {advice}")
-        return Skip(SkipKind.UNSUPPORTED, "unsupported file type")
+        if suffix in formats.WITHOUT_WORDS or size > self.limits.max_file_mb * 1e6:
+            return Skip(SkipKind.UNSUPPORTED, UNKNOWN_TYPE.reason)
+        return UNKNOWN_TYPE
+
+    def reason_to_skip_opened(self, name: str, size: int, stream: IO[bytes]) -> Skip | None:
+        """A file of an unknown type that the scan has let through is read, unless it is binary."""
+        skip = self.reason_to_skip(name, size)
+        if skip is UNKNOWN_TYPE:
+            opening = stream.read(_OPENING_BYTES)
+            stream.seek(0)
+            return skip if b"\0" in opening else None
+        return skip
 
     def has_custom_reader(self, source: str) -> bool:
         return formats.suffix_of(source) in self._custom
@@ -94,7 +108,7 @@ class Parser:
         suffix = formats.suffix_of(source)
         return suffix not in self._custom and segments.is_streamed(suffix, size)
 
-    def reader_version(self, source: str) -> str:
+    def reader_version(self, source: str, version: int = READERS_VERSION) -> str:
         """Two files of the same content and the same reader version give the same document."""
         suffix = formats.suffix_of(source)
         if suffix in self._custom:
@@ -102,7 +116,7 @@ class Parser:
         variant = self._pdf_engine if suffix == ".pdf" else ""
         if suffix in CODE_SUFFIXES:
             variant = grammar_of(suffix).language
-        return f"{formats.reader_name(suffix)} {variant} {READERS_VERSION}"
+        return f"{formats.reader_name(suffix)} {variant} {version}"
 
     def parse(self, source: str, data: bytes, seconds: float | None = None) -> Parsed:
         """`seconds` shortens the time limit. Raises `PartError` if no worker can be started."""
@@ -142,23 +156,28 @@ class Parser:
                 return list(map(fit_to_store, documents))
         return []
 
-    def parse_for_ocr(self, source: str, data: bytes) -> Parsed:
+    def parse_with_pictures(self, source: str, data: bytes) -> Parsed:
         """As `parse`, but a picture is opened too, to count its pages."""
         if not self.is_picture(source):
             return self.parse(source, data)
         try:
-            return self.ocr_workers.read(formats.suffix_of(source), data, self.limits, "")
+            return self.workers.read(formats.suffix_of(source), data, self.limits, "")
         except UnreadableError as error:
             return refusal_for(error)
 
-    def recognise(self, source: str, data: bytes, page: int) -> list[str] | Refusal:
-        """The lines on one page. Raises `PartError` if OCR does not work at all."""
+    def recognise(self, source: str, data: bytes, scan: Scan) -> Document | Refusal:
+        """What one scan says. Raises `PartError` if OCR does not work at all."""
         suffix = formats.suffix_of(source)
         try:
-            recognised = self.ocr_workers.read(suffix, data, self.limits, "", page)
-            return withhold(recognised.text).splitlines()
+            return self.ocr_workers.read(suffix, data, self.limits, self._pdf_engine, scan)
         except UnreadableError as error:
             return refusal_for(error)
+
+    def render(self, source: str, data: bytes, page: int) -> bytes:
+        """A PDF's page, or a picture, as a JPEG. Raises `UnreadableError`."""
+        seconds = min(self.limits.max_file_seconds, _RENDER_SECONDS)
+        limits = self.limits._replace(max_file_seconds=seconds)
+        return self.workers.render(formats.suffix_of(source), data, limits, page)
 
 
 def refusal_for(error: UnreadableError) -> Refusal:

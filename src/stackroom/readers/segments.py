@@ -16,7 +16,7 @@ from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.markdown.inline import without_encoded_data, without_rest_of_data
 from stackroom.readers.markdown.markdown import parse_markdown
-from stackroom.readers.plain.text import parse_csv
+from stackroom.readers.plain.text import parse_csv, without_escapes
 from stackroom.sources.contents import digest_of
 from stackroom.text.decoding import decode, with_line_feeds
 from stackroom.withholding.shapes import LONGEST_SECRET, withhold
@@ -25,7 +25,7 @@ LARGEST_WHOLE_FILE = 512 * 1024
 _SEGMENT_BYTES = 256 * 1024
 _MOST_TAGS = 100
 _LONGEST_LEAD_LINE = 1000
-_MARKDOWN, _CSV, _PLAIN = (formats.READERS[suffix] for suffix in (".md", ".csv", ".txt"))
+_STREAMED = _MARKDOWN, _CSV, _JSON, _ = tuple(map(formats.reader_of, (".md", ".csv", ".json", "")))
 # UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -95,7 +95,7 @@ class Segment(NamedTuple):
 
 
 def is_streamed(suffix: str, size: int) -> bool:
-    return size > LARGEST_WHOLE_FILE and formats.READERS.get(suffix) in (_MARKDOWN, _CSV, _PLAIN)
+    return size > LARGEST_WHOLE_FILE and formats.reader_of(suffix) in _STREAMED
 
 
 def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> Iterator[Segment]:
@@ -103,8 +103,8 @@ def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> It
 
     Raises `UnreadableError` if the file does not begin as text.
     """
-    reader = formats.READERS[formats.suffix_of(source)]
-    for data, text in _pieces(stream, start.offset, size, is_markdown=reader == _MARKDOWN):
+    reader = formats.reader_of(formats.suffix_of(source))
+    for data, text in _pieces(stream, start.offset, size, reader):
         try:
             document = _parse(reader, start, text)
         except Exception as error:
@@ -116,12 +116,13 @@ def read_segments(stream: BinaryIO, source: str, start: Cursor, size: int) -> It
 
 def read_texts(stream: BinaryIO, source: str, size: int) -> Iterator[str]:
     """The whole text, a piece at a time and unparsed."""
-    return (text for _, text in _pieces(stream, 0, size, formats.is_markdown(source)))
+    return (
+        text for _, text in _pieces(stream, 0, size, formats.reader_of(formats.suffix_of(source)))
+    )
 
 
-def _pieces(
-    stream: BinaryIO, offset: int, size: int, is_markdown: bool
-) -> Iterator[tuple[bytes, str]]:
+def _pieces(stream: BinaryIO, offset: int, size: int, reader: str) -> Iterator[tuple[bytes, str]]:
+    is_markdown = reader == _MARKDOWN
     stream.seek(0)
     opening = stream.read(4)
     mark = next((mark for mark in _BYTE_ORDER_MARKS if opening.startswith(mark)), b"")
@@ -136,6 +137,8 @@ def _pieces(
         text = withhold(text, *_surroundings(stream, offset, offset + len(data), encoding))
         if is_markdown:
             text = without_encoded_data(without_rest_of_data(text) if offset else text)
+        elif reader == _JSON:
+            text = withhold(without_escapes(text))
         yield data, text
         offset += len(data)
 

@@ -86,12 +86,20 @@ def _count_filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def table_line(row: Row) -> str:
-    """A row as `| a | b |`, without the empty cells at its end. An empty row gives no text."""
+def width_of(row: Row) -> int:
+    """The number of its cells, without the empty ones at its end."""
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
+
+
+def table_line(row: Row, least_width: int = 0) -> str:
+    """A row as `| a | b |`, with empty cells up to `least_width`. An empty row gives no text."""
     # A bar within a cell becomes a broken bar, so that it does not start another column.
-    cells = [collapse_spaces(cell).replace("|", "¦") for cell in row]
-    joined = " | ".join(cells).rstrip("| ")
-    return f"| {joined} |" if joined else ""
+    cells = [collapse_spaces(cell).replace("|", "¦") for cell in row[: width_of(row)]]
+    missing = min(least_width - len(cells), MAX_COLUMN_SPAN)
+    return f"| {' | '.join(cells + [''] * missing)} |" if cells else ""
 
 
 class Cell(NamedTuple):

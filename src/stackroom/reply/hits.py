@@ -111,7 +111,7 @@ def _hit(finding: Finding, score: float, excerpts: Sequence[Excerpt]) -> Hit:
     for candidate in (best, *(each.candidate for each in further)):
         unshown.pop(str(candidate.passage.place), None)
     own = _passage(best)
-    pages = [own.page, *(each.candidate.passage.place.page for each in further)]
+    shown = [best, *(each.candidate for each in further)]
     return Hit(
         source=best.document.source,
         score=round(score, 3),
@@ -120,7 +120,7 @@ def _hit(finding: Finding, score: float, excerpts: Sequence[Excerpt]) -> Hit:
         date=datetime.date.fromisoformat(day_of(best.document.modified)),
         dated=best.document.dated,
         same_in=finding.same_in,
-        recognised=any(map(best.document.is_recognised, pages)),
+        recognised=any(each.passage.is_recognised for each in shown),
         snippet=excerpts[0].text,
         text=own.text,
         line=own.line,

@@ -104,7 +104,7 @@ class _Page:
         hit = replace(
             bare, place=str(place), snippet=text, text=text, line=first.first_line, page=first.page
         )
-        is_recognised = any(document.is_recognised(line.place.page) for line in lines)
+        is_recognised = any(line.is_recognised for line in lines)
         return replace(hit, recognised=is_recognised), len(lines), is_whole
 
 

@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stackroom.browse.reading import Stretch
+from stackroom.browse.viewing import View
 from stackroom.document import Document, Heading, page_name
 from stackroom.errors import RequestError
 from stackroom.printable import counted, one_line, some_of, visible
+from stackroom.readers.formats import can_be_rendered
+from stackroom.readers.inline import NOT_READ
 from stackroom.reply.text import line_of, summary_of
 from stackroom.request import LONGEST_READ, Wanted
-from stackroom.results import Overview
+from stackroom.results import Overview, PageImage
 
 _BACKLINKS_NAMED = 10
 _OUTLINE_BUDGET = 2400
@@ -48,10 +51,20 @@ def text_of_read(stretch: Stretch) -> str:
     if len(stretch.linked_from) > _BACKLINKS_NAMED:
         header += "; links_to lists them all"
     parts = [header, visible("\n".join(shown.lines))]
+    if can_be_rendered(source) and any(NOT_READ in line for line in shown.lines):
+        parts.append("Note: To see what is marked as not read, pass image=true with its page.")
     if shown.rest:
         parts.append(f"Note: Cut for length. Continue with {_call(source, shown.rest)}.")
         parts += _outline(document)
     return "\n".join(parts)
+
+
+def image_of(view: View) -> PageImage:
+    pages = view.document.pages
+    if not pages:
+        return PageImage(f"{view.source}, as an image", view.jpeg)
+    name = page_name("page", view.page, one_line(pages[view.page - 1].label, 60))
+    return PageImage(f"{view.source} {name} of {len(pages)}, as an image", view.jpeg)
 
 
 def _cost(text: str) -> int:

@@ -34,8 +34,9 @@ _OMISSIONS = {
     Omission.UNREADABLE: "{files} could not be read, and so not searched: {with_reasons}{etc}",
     Omission.DISCARDED: "Left out: {messages} in spam or trash. "
     f"To search those, give {' or '.join(DISCARDING_TAGS)} as tag.",
-    Omission.WAITING_FOR_OCR: "Scanned pages are not searched until OCR has read them: {sources}.",
-    Omission.SCANNED_ATTACHMENT: "Scanned attachments are not searched: {sources}.",
+    Omission.WAITING_FOR_OCR: "Scans and pictures are not searched until OCR has read them: "
+    "{sources}.",
+    Omission.PARTLY_READ: "Some parts are not searched, and a read marks each: {sources}.",
     Omission.OUTSIDE_LINK: "Links are not followed, so not searched: {sources}.",
     Omission.SKIPPED_FOLDER: "{first} is not searched: {reason}.",
     Omission.SKIPPED_CONTAINER: "{first} is {reason}.",

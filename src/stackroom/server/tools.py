@@ -1,5 +1,6 @@
 """The tools. They only translate between MCP and a library."""
 
+import base64
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from inspect import Parameter, signature
@@ -9,7 +10,15 @@ import anyio.from_thread
 import anyio.to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
-from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
+from mcp.types import (
+    CallToolResult,
+    ContentBlock,
+    ImageContent,
+    InputRequiredResult,
+    TextContent,
+    Tool,
+    ToolAnnotations,
+)
 from pydantic import Field
 
 from stackroom import __version__
@@ -17,6 +26,7 @@ from stackroom.errors import RequestError, StackroomError
 from stackroom.library import Library
 from stackroom.printable import one_line
 from stackroom.request import FILTER_OPTIONS, LONGEST_LIST, MOST_HITS
+from stackroom.results import PageImage
 from stackroom.server.arguments import tidied
 from stackroom.server.persona import LIBRARIAN
 
@@ -84,8 +94,9 @@ class _Server(MCPServer):
             return _failure(error)
         result = await super().call_tool(name, arguments, context)
         if notes and isinstance(result, CallToolResult):
-            texts = [part.text for part in result.content if isinstance(part, TextContent)]
-            result.content = [TextContent(type="text", text="\n".join([*texts, *notes]))]
+            text = result.content[0]
+            if isinstance(text, TextContent):
+                text.text = "\n".join([text.text, *notes])
         return result
 
 
@@ -152,7 +163,12 @@ def create_server(
         limit: Annotated[int, Field(description="Number of lines")] = 0,
         page: Annotated[int, Field(description="Page, slide, sheet or chapter number")] = 0,
         column: Annotated[int, Field(description="Start within a very long line")] = 1,
+        image: Annotated[
+            bool, Field(description="See a PDF's page or a picture: charts, ticks, layout")
+        ] = False,
     ) -> CallToolResult:
+        if image:
+            return await _reply(lambda: library.read(source, page=page or None, image=True))
         return await _reply(
             lambda: library.read(source, offset, limit or None, page=page or None, column=column)
         )
@@ -193,10 +209,14 @@ def create_server(
 async def _reply(work: Callable[[], object]) -> CallToolResult:
     """The work runs on a thread. A call that is cancelled does not wait for that thread."""
     try:
-        text = str(await anyio.to_thread.run_sync(work, abandon_on_cancel=True))
+        reply = await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
     except StackroomError as error:
         return _failure(error)
-    return CallToolResult(content=[TextContent(type="text", text=text)], is_error=False)
+    content: list[ContentBlock] = [TextContent(type="text", text=str(reply))]
+    if isinstance(reply, PageImage):
+        data = base64.b64encode(reply.data).decode()
+        content.append(ImageContent(type="image", data=data, mime_type=reply.mime_type))
+    return CallToolResult(content=content, is_error=False)
 
 
 def _failure(error: StackroomError) -> CallToolResult:

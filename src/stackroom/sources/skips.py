@@ -25,6 +25,8 @@ class Skip(NamedTuple):
 
 
 KEY_FILE = Skip(SkipKind.SECRET, "key file")
+UNKNOWN_TYPE = Skip(SkipKind.UNSUPPORTED, "unsupported file type")  # it may yet be text
+WITHOUT_TEXT = Skip(SkipKind.UNSUPPORTED, "a scan or picture in which OCR found no text")
 DELETED_MAIL = Skip(SkipKind.SECRET, "deleted mail")
 
 

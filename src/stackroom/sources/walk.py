@@ -5,6 +5,7 @@ import stat
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate import built_in
 from stackroom.sources.gate.ignore_files import FolderRules
 from stackroom.sources.gate.rules import PathNames, Rules
-from stackroom.sources.skips import OUTSIDE_LINK, Skip, SkipKind
+from stackroom.sources.repositories import is_in_a_repository
+from stackroom.sources.skips import OUTSIDE_LINK, UNKNOWN_TYPE, Skip, SkipKind
 from stackroom.system import locations
 
 _IN_THE_CLOUD = Skip(SkipKind.UNREADABLE, "a cloud placeholder; have it kept on this device")
@@ -77,12 +79,14 @@ class Walker:
     def __post_init__(self) -> None:
         self._roots = {str(root.path) for root in self.folders.roots}
         own = locations.cache(), locations.data(), locations.config(), locations.models()
+        self._is_in_a_repository = lru_cache(maxsize=1)(is_in_a_repository)
         self._own_folders = set(map(os.path.realpath, own))
 
     def walk(
         self, root: Root, places: Sequence[PathNames], listing: Listing, pause: Callable[[], None]
     ) -> None:
         """Adds everything at or under these places to the listing. No folder above is listed."""
+        self._is_in_a_repository.cache_clear()
         rules = self.rules_for(root)
         skip = rules.skip_for_folder(())
         if skip and os.path.isdir(root.path):
@@ -157,8 +161,11 @@ class Walker:
         if is_folder:
             return _IN_THE_CLOUD if getattr(status, "st_flags", 0) & _DATALESS else None
         reason_to_skip = self.reason_to_skip("/".join(names), status.st_size)
+        path = root.path.joinpath(*names) if reason_to_skip else root.path
         # Thunderbird keeps such a file beside each mailbox, whose name may look like a file type.
-        if reason_to_skip and os.path.lexists(f"{os.path.join(root.path, *names)}.msf"):
+        if reason_to_skip and os.path.lexists(f"{path}.msf"):
+            reason_to_skip = None
+        if reason_to_skip is UNKNOWN_TYPE and self._is_in_a_repository(path.parent):
             reason_to_skip = None
         return _IN_THE_CLOUD if not reason_to_skip and is_placeholder(status) else reason_to_skip
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from stackroom.document import Document, from_bytes, text_of_bytes, to_bytes
 from stackroom.errors import StorageError
 from stackroom.readers.limits import Limits
-from stackroom.readers.parser import Parsed, Parser, Refusal
+from stackroom.readers.parser import READERS_VERSION, Parsed, Parser, Refusal
 from stackroom.storage.database import Database, retried_if_replaced
 from stackroom.storage.generations import SelfHealing, open_if_present
 from stackroom.system import locations
@@ -89,8 +89,8 @@ class ParsedTexts:
 
         self._texts = SelfHealing(parent if on_disk else None, SCHEMA, wrap, closed)
 
-    def key(self, source: str, digest: bytes) -> bytes:
-        version = self._parser.reader_version(source)
+    def key(self, source: str, digest: bytes, readers_version: int = READERS_VERSION) -> bytes:
+        version = self._parser.reader_version(source, readers_version)
         return hashlib.blake2b(digest + version.encode(), digest_size=16).digest()
 
     def get(self, key: bytes) -> Parsed | None:

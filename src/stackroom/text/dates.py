@@ -65,6 +65,8 @@ _year_first = re.compile(
 _year_last = re.compile(rf"(?<!\d)(?P<first>\d\d)([ _]?)(?P<second>\d\d)\2{_ITS_YEAR}(?!\d)")
 # As in 2023/03/06.md and 2023/03-06.md.
 _in_folders = re.compile(rf"(?:^|/){_ITS_YEAR}/(?P<month>\d\d)[-/](?P<day>\d\d)(?!\d)[^/]*$")
+# By Stackroom in a mailbox, by a Maildir or by Apple Mail. Its digits are there by chance.
+_made_for_a_message = re.compile(r"[\da-f]{14}\.eml|\d{9,}[._][^/.]+\..+|\d+(\.partial)?\.emlx")
 _holds_a_year = re.compile(r"(?:19|20)\d\d")
 
 
@@ -156,13 +158,14 @@ def own_date(source: str, properties: Iterable[tuple[str, str]] = ()) -> str:
 
     A date whose day and month could be swapped does not count.
     """
-    dates = list(_sure_dates(source.removesuffix("/").rpartition("/")[2]))
+    name = source.removesuffix("/").rpartition("/")[2]
+    dates = [] if _made_for_a_message.fullmatch(name) else list(_sure_dates(name))
     in_folders = _in_folders.search(source)
     if in_folders:
         dates += filter(Date.exists, [_date_of(in_folders)])
     stated = {re.sub("[-_]", " ", name.lower()): value for name, value in properties}
-    for name in _DATE_PROPERTIES:
-        dates += _sure_dates(stated.get(name, ""))
+    for field in _DATE_PROPERTIES:
+        dates += _sure_dates(stated.get(field, ""))
     days = [date for date in dates if date.day]
     return str((days or dates)[0]) if dates else ""
 

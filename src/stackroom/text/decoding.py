@@ -17,6 +17,11 @@ _SUPERSETS = {
     "gb2312": "gb18030",
     "gbk": "gb18030",
     "euckr": "cp949",
+    "windows874": "cp874",
+    "tis620": "cp874",
+    "iso88599": "cp1254",
+    "iso88598i": "iso8859-8",
+    "ksc56011987": "cp949",
 }
 # The detector takes English with a curly apostrophe for this code page of Nordic DOS.
 _NEVER_GUESSED = ["ibm865"]

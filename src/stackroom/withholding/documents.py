@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from stackroom.document import Attachment, Document
-from stackroom.withholding.shapes import withhold
+from stackroom.withholding.shapes import WITHHELD, withhold
 
 
 def without_secrets(document: Document) -> Document:
@@ -11,7 +11,7 @@ def without_secrets(document: Document) -> Document:
     everything = "\n".join([document.text, *_names_in(document)])
     if withhold(everything) is everything:
         return document
-    text = withhold(document.text)
+    text = _marked_on_each_page(document, withhold(document.text))
     plain = document.plain and _with_changed_lines(document.plain, document.text, text)
     return _with_names_withheld(replace(document, text=text, plain=plain))
 
@@ -24,7 +24,7 @@ def without_attachment(document: Document, attachment: Attachment, mark: str | N
     def blanked(text: str) -> str:
         lines = text.split("\n")
         lines[first - 1 : attachment.last_line] = [mark or "", *[""] * (len(emptied) - 1)]
-        return "\n".join(lines).rstrip("\n") + "\n"
+        return "\n".join(lines) if document.pages else "\n".join(lines).rstrip("\n") + "\n"
 
     return replace(
         document,
@@ -33,7 +33,17 @@ def without_attachment(document: Document, attachment: Attachment, mark: str | N
         headings=[each for each in document.headings if each.line not in emptied],
         blocks=[each for each in document.blocks if each.first_line not in emptied],
         gaps=[each for each in document.gaps if each.line not in emptied],
+        scans=[each for each in document.scans if each.line not in emptied],
     )
+
+
+def _marked_on_each_page(document: Document, withheld: str) -> str:
+    """A secret that runs on over a page is marked there too, so that neither page is shown."""
+    before, after = document.text.split("\n"), withheld.split("\n")
+    for at in (page.line - 1 for page in document.pages if page.line <= len(before)):
+        if before[at] != after[at] and WITHHELD not in after[at]:
+            after[at] = WITHHELD + after[at]
+    return "\n".join(after)
 
 
 def _with_changed_lines(plain: str, text: str, withheld: str) -> str:

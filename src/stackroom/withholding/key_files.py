@@ -22,7 +22,8 @@ _MARK_OF_A_COPY = re.compile(
 )
 _NAME_OF_A_KEY_FILE = re.compile(
     r"""id_(rsa|dsa|ecdsa|ed25519)(_sk)?
-    | .*\.(key|p8|p12|pfx|ppk|jks|keystore|gpg|env|ovpn|tfstate|kubeconfig)
+    | .*\.(key|p8|p12|pfx|ppk|jks|keystore|gpg|env|ovpn|tfstate|tfvars|kubeconfig)
+    | .*\.(secrets?|token|password|credentials|har)
     | .*\.(kdbx?|1pux|1pif|psafe3|keychain|keychain-db)
     | (?!(cacert|ca|ca-bundle|cert|chain|fullchain|roots|.*[._-]pub(lic)?)\.pem$) .*\.pem
     | \.env(\..*)? | \.envrc | [._]netrc | \.(pgpass|pypirc|npmrc|htpasswd|git-credentials)
@@ -47,7 +48,7 @@ _RECOVERY_WORDS = ("recovery", "backup", "back-up", "2fa", "emergency", "wiederh
 _RECOVERY = re.compile(rf"({'|'.join(_RECOVERY_WORDS)})[\W_]?(codes?|key|kit|phrase)")
 # A line with nothing but codes, each perhaps behind a number or a bullet.
 _LINE_OF_CODES = re.compile(
-    r"^(?=.*\d)\W*+(?:(?:\d\d?[.)] *)?[A-Za-z\d]{4,}+(?:-[A-Za-z\d]{3,}+)*+[ \t|,]*+){1,8}$",
+    r"^(?=.*\d)\W*+(?:(?:\d\d?[.)][ |]*)?[A-Za-z\d]{4,}+(?:-[A-Za-z\d]{3,}+)*+[ \t|,☐☒]*+){1,8}$",
     re.MULTILINE,
 )
 _CODE = re.compile(r"\b(?=[A-Za-z]*\d)(?!(?:19|20)\d\d\b)[A-Za-z\d]{4,}")

@@ -109,11 +109,11 @@ class FileReader:
         source = queued.source
         with open_source(self.folders, source) as (stream, status):
             size = status.st_size
-            reason_to_skip = self.parser.reason_to_skip(source, size)
+            reason_to_skip = self.parser.reason_to_skip_opened(source, size, stream)
             is_streamed = not reason_to_skip and self.parser.is_streamed(source, size)
             if is_streamed or self.containers.kind_of(source, stream):
                 raise TooSlowError  # the scanner could not tell
-            if reason_to_skip:  # the scanner lets through what may be a mailbox
+            if reason_to_skip:  # the scanner lets through what may be a mailbox or text
                 return FileRecord(source, stamp(status), status.st_mtime), reason_to_skip
             content = read_content(stream, status, self.parser.limits.max_file_mb)
         key = self.preparer.texts.key(source, content.digest)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
+from stackroom.readers.formats import can_be_rendered
 from stackroom.readers.ocr import scans
-from stackroom.readers.parser import Parsed, Parser, Refusal
+from stackroom.readers.parser import VERSION_OF_LAST_RELEASE, Parsed, Parser, Refusal
 from stackroom.readers.screening import refuse_key_file, without_hidden_attachments
+from stackroom.sources.contents import digest_of
 from stackroom.sources.gate.gate import Gate
-from stackroom.sources.skips import KEY_FILE, Skip, SkipKind, skip_for_refusal
+from stackroom.sources.skips import KEY_FILE, WITHOUT_TEXT, Skip, SkipKind, skip_for_refusal
 from stackroom.storage.catalog.changes import Text
 from stackroom.storage.catalog.details import Details
 from stackroom.storage.catalog.passage_maker import PassageMaker
@@ -20,7 +22,6 @@ EMPTY = Skip(SkipKind.EMPTY, "empty")
 # Nobody misses the text of a photo, so a picture is named only if a query fits it well.
 WAITING_PICTURE = Skip(SkipKind.UNSUPPORTED, "a picture, not yet read by OCR", scanned_pages=1)
 _WAITING_SCAN = Skip(SkipKind.UNREADABLE, "a scan or pictures, not yet read by OCR")
-_WITHOUT_TEXT = Skip(SkipKind.UNSUPPORTED, "a scan or picture in which OCR found no text")
 _QUICK_PARSE_SECONDS = 5.0  # what takes longer is begun again in the slow lane
 
 
@@ -49,6 +50,7 @@ class Preparer:
         if not data:
             return EMPTY
         parsed = parsing.newly_parsed.get(key) or self._cached(key, parsing.is_forced)
+        parsed = parsed or self.with_text_of_last_release(source, data, key)
         if parsed is None and self.parser.is_picture(source):
             return WAITING_PICTURE
         result = self.cut(source, parsed or self._parse(source, data, key, parsing))
@@ -72,19 +74,20 @@ class Preparer:
             passages = self.passages.of_document(source, parsed)
         except UnreadableError as error:
             return skip_for_refusal(str(error))
-        if parsed.scanned_pages and not passages:
-            return _WAITING_SCAN._replace(scanned_pages=len(parsed.scanned_pages))
+        if parsed.scans and not passages:
+            return _WAITING_SCAN._replace(scanned_pages=len(parsed.scans))
         if not passages:
-            return _WITHOUT_TEXT if scans.has_been_looked_at(parsed) else EMPTY
+            return WITHOUT_TEXT if scans.has_been_looked_at(parsed) else EMPTY
         return Text(
             Names.of(source, parsed),
             passages,
             Details.of(parsed),
             signature_of(parsed.text),
-            len(parsed.scanned_pages),
-            " ".join(map(str, parsed.recognised_pages)),
-            has_inner_scan=scans.has_inner_scan(parsed),
+            len(parsed.scans),
+            is_recognised=bool(parsed.recognised),
+            has_gaps=len(parsed.gaps) > len(parsed.scans),
             attachments=parsed.attachments,
+            pages=parsed.pages,
         )
 
     def _cached(self, key: bytes, is_forced: bool) -> Parsed | None:
@@ -92,6 +95,19 @@ class Preparer:
         known = self.texts.get(key)
         is_of_ocr = isinstance(known, Document) and scans.has_been_looked_at(known)
         return known if is_of_ocr or not is_forced else None
+
+    def with_text_of_last_release(self, source: str, data: bytes, key: bytes) -> Document | None:
+        """A scan is parsed anew, and given the text that the last release recognised in it."""
+        if not can_be_rendered(source):
+            return None
+        earlier_key = self.texts.key(source, digest_of(data), VERSION_OF_LAST_RELEASE)
+        earlier = self.texts.get(earlier_key)
+        parsed = earlier and self.parser.parse_with_pictures(source, data)
+        if not isinstance(earlier, Document) or not isinstance(parsed, Document):
+            return None
+        parsed = scans.with_text_of_last_release(parsed, earlier)
+        self.texts.update({key: parsed}, removed=[earlier_key])
+        return parsed
 
     def _parse(self, source: str, data: bytes, key: bytes, parsing: Parsing) -> Parsed:
         is_hurried = (

@@ -1,7 +1,7 @@
-"""Runs OCR on the documents that have scanned pages, a few pages at a time.
+"""Runs OCR on the documents that have scans or pictures, a few at a time.
 
 The progress is in the document's cached text, so a copy, another index or a restart goes on from
-there, and no page is recognised twice.
+there, and nothing is recognised twice.
 """
 
 import time
@@ -14,8 +14,6 @@ from stackroom.documents.documents import Documents
 from stackroom.errors import UnreadableError
 from stackroom.indexing.commit import Commit, Committer
 from stackroom.indexing.reading.preparing import Preparer
-from stackroom.readers.ocr import scans
-from stackroom.readers.parser import Parsed, Refusal
 from stackroom.sources.contents import Content, open_source, stamp
 from stackroom.sources.skips import KEY_FILE, Skip
 from stackroom.storage.catalog import changes
@@ -45,12 +43,17 @@ class Recogniser:
                 changes.mark_for_rereading(commit.connection, document)
             return
         key = self.preparer.texts.key(document.source, content.digest)
-        parser = self.preparer.parser
-        parsed = self.preparer.texts.get(key) or parser.parse_for_ocr(document.source, content.data)
+        parsed = (
+            self.preparer.texts.get(key)
+            or self.preparer.with_text_of_last_release(document.source, content.data, key)
+            or self.preparer.parser.parse_with_pictures(document.source, content.data)
+        )
         deadline = time.monotonic() + _STEP_SECONDS
-        while isinstance(parsed, Document) and parsed.scanned_pages and time.monotonic() < deadline:
+        while isinstance(parsed, Document) and parsed.scans and time.monotonic() < deadline:
             self.pause()
-            parsed = self._with_next_page(document.source, content.data, parsed)
+            parsed = self.documents.with_recognised(
+                document.source, content.data, parsed, parsed.scans[0]
+            )
         result = self.preparer.cut(document.source, parsed)
         with self.committer.committing(index) as commit:
             if changes.is_still_stored(commit.connection, document):
@@ -70,14 +73,6 @@ class Recogniser:
             return None
         is_unchanged = content.digest == document.digest or stamp(status) == document.stamp
         return content if is_unchanged else None
-
-    def _with_next_page(self, source: str, data: bytes, document: Document) -> Parsed:
-        page = document.scanned_pages[0]
-        lines = self.preparer.parser.recognise(source, data, page)
-        if not isinstance(lines, Refusal):
-            return scans.with_recognised(document, page, lines)
-        document = scans.with_failure(document, page, lines.reason)
-        return document if document.scanned_pages or document.searchable.strip() else lines
 
 
 def _store(

@@ -73,7 +73,7 @@ class SlowReader:
         kind = reader.containers.kind_of(source, stream)
         if not kind and (
             not reader.parser.is_streamed(source, size)
-            or reader.parser.reason_to_skip(source, size)
+            or reader.parser.reason_to_skip_opened(source, size, stream)
         ):
             return None
         file = FileRecord(source, settled_stamp(status), status.st_mtime, size)

@@ -4,10 +4,11 @@ Mail is parsed under the `compat32` policy, and only the headers that are used a
 default policy takes five times as long, which a large mailbox cannot afford.
 """
 
-import email.policy
+import email.header
 import email.utils
 import re
 from contextlib import suppress
+from email.errors import HeaderParseError
 from email.message import Message
 
 from stackroom.errors import UnreadableError
@@ -18,6 +19,8 @@ _PEOPLE = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc")
 _SHOWN = ("Subject", *_PEOPLE, *(f"Resent-{name}" for name in _PEOPLE), "Date")
 _OTHER_PROPERTIES = ("list-id", "message-id", "in-reply-to", "keywords", "importance")
 _USED = {*map(str.lower, _SHOWN), *_OTHER_PROPERTIES}
+_WORD = r"=\?[^?\s]+\?[bqBQ]\?[^?]*\?="
+_ENCODED_WORDS = re.compile(rf"{_WORD}(\s*{_WORD})*")
 _raw_byte = re.compile("[\udc80-\udcff]")
 
 Headers = dict[str, str]  # by name in lower case; all the values of one are on one line
@@ -36,12 +39,20 @@ def headers_of(message: Message) -> Headers:
 def header_text(raw: str) -> str:
     """Decodes `=?utf-8?…?=`, and the bare bytes that some programs send instead."""
     text = collapse_spaces(raw)
-    with suppress(UnreadableError, UnicodeError):  # one bad header must not cost the mail
+    with suppress(
+        UnreadableError, UnicodeError, HeaderParseError
+    ):  # one bad header must not cost the mail
         if _raw_byte.search(text):
             text = decode(text.encode(errors="surrogateescape"))
         if "=?" in text:
-            text = collapse_spaces(email.policy.default.header_factory("comments", text))
+            text = collapse_spaces(_ENCODED_WORDS.sub(_decoded, text))
     return _raw_byte.sub("\ufffd", text)
+
+
+def _decoded(words: re.Match[str]) -> str:
+    """Neighbouring words are decoded together, since a character may be cut between them."""
+    parts = email.header.decode_header(words[0])
+    return "".join(decode(data, charset and charset.partition("*")[0]) for data, charset in parts)
 
 
 def shown_headers(headers: Headers) -> str:

@@ -15,6 +15,7 @@ from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import not_read
+from stackroom.readers.inner import add_attachment
 from stackroom.readers.limits import Limits
 from stackroom.readers.mail.folders import gmail_labels, is_flagged_as_deleted
 from stackroom.readers.mail.headers import (
@@ -34,7 +35,9 @@ _SEALED_TYPES = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 _ARMOURED_MESSAGE = re.compile(
     r"-----BEGIN PGP MESSAGE-----.*?(-----END PGP MESSAGE-----|\Z)", re.S
 )
-_PICTURE = re.compile(r"\[Picture: [^\]\n]*\]")
+_PICTURE = re.compile(r"\[(Picture|Not read): [^\]\n]*\]")
+_APPLE_FLAGS = re.compile(rb"<key>flags</key>\s*<integer>(\d+)")
+_APPLE_DELETED = 0b10
 _CARD_TYPES = ("text/calendar", "text/vcard", "text/x-vcard")
 
 
@@ -52,25 +55,22 @@ def read_mail(data: bytes, limits: Limits) -> Document:
     return replace(finish_mail(builder, headers), tags=labels)
 
 
+def read_apple_mail(data: bytes, limits: Limits) -> Document:
+    """Such a file has the mail's length on its first line, then the mail, and then its flags."""
+    length, _, rest = data.partition(b"\n")
+    mail, facts = rest[: int(length)], rest[int(length) :]
+    flags = _APPLE_FLAGS.search(facts)
+    if flags and int(flags[1]) & _APPLE_DELETED:
+        raise UnreadableError(DELETED_MAIL.reason)
+    return read_mail(mail, limits)
+
+
 def finish_mail(builder: DocumentBuilder, headers: Headers) -> Document:
     subject = headers.get("subject", "")
     document = replace(builder.build(title=subject), properties=properties_of(headers))
     return (
         with_history_marked(document) if is_reply(subject) or "in-reply-to" in headers else document
     )
-
-
-def add_attachment(builder: DocumentBuilder, name: str, content: bytes, suffix: str = "") -> None:
-    """One that cannot be read is marked, and does not cost the rest of the mail.
-
-    `suffix` is the file type, for a name that lacks one.
-    """
-    with builder.attachment(name):
-        builder.add_heading(2, f"Attachment: {name}{suffix}")
-        try:
-            builder.add_document(formats.read_inner(name + suffix, content, builder.limits))
-        except UnreadableError as error:
-            builder.add_paragraph(not_read(error))
 
 
 def _add_part(builder: DocumentBuilder, part: Message, depth: int) -> None:
@@ -154,6 +154,11 @@ def _add_content(builder: DocumentBuilder, part: Message, kind: str) -> None:
         _add_text(builder, part, kind, decode(content, charset))
         return
     name = header_text(name or "unnamed")
+    if not content.strip() and "X-Apple-Content-Length" in part:
+        with builder.attachment(name):
+            builder.add_heading(2, f"Attachment: {name}")
+            builder.add_paragraph(not_read("Apple Mail keeps it as a file under Attachments"))
+        return
     suffix = ""
     if not formats.suffix_of(name) and kind != "text/plain":
         suffix = mimetypes.guess_extension(kind) or ".bin"

@@ -1,11 +1,13 @@
-"""Reads the block of YAML fields at the top of a Markdown file.
+"""Reads the block of YAML or TOML fields at the top of a Markdown file.
 
 People type these fields by hand and often break the rules of YAML, so each is parsed alone, and a
 fault in one costs no other. Every value stays text: `no` is not false, and `007` is not seven.
 """
 
 import re
+import tomllib
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
@@ -25,6 +27,7 @@ _NAMING_FIELDS = {
 
 # Three dashes, then a field, or a comment and a field. Dashes before prose are a horizontal rule.
 _OPENING = re.compile(r"---[ \t]*\n(?=\s*[#\"'\w][^\n]*:|\s*#[^\n]*\n\w+:)")
+_TOML = re.compile(r"\+\+\+[ \t]*\n(?P<source>.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
 _CLOSING = re.compile(r"^(---|\.\.\.)[ \t]*$", re.MULTILINE)
 # `name: value` at the start of a line, with the indented lines and list items that follow.
 _FIELD = re.compile(r"^(?P<name>[^\s#:-][^:\n]*):(?P<value>.*(?:\n++[ \t-].*)*)", re.MULTILINE)
@@ -44,12 +47,15 @@ class FrontMatter:
 
     source: str  # the lines between the opening and the closing line
     end: int  # the offset in the file's text of the end of the closing line
+    is_toml: bool = False
 
     def fields(self) -> dict[str, list[str]]:
         """Every field's values, by its name in lower case. Of two with one name the last counts.
 
         `tag` and `alias` are given as `tags` and `aliases`.
         """
+        if self.is_toml:
+            return _toml_fields(self.source)
         fields = {}
         for field in _FIELD.finditer(self.source):
             name = _name_of(field)
@@ -66,11 +72,42 @@ class FrontMatter:
 
 def find_front_matter(text: str) -> FrontMatter | None:
     """The front matter that the text starts with, if it has any."""
+    in_toml = _TOML.match(text, 0, _MAX_BLOCK_LENGTH)
+    if in_toml:
+        return FrontMatter(in_toml["source"], in_toml.end(), is_toml=True)
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end(), opening.end() + _MAX_BLOCK_LENGTH)
     if not opening or not closing:
         return None
     return FrontMatter(text[opening.end() : closing.start()], closing.end())
+
+
+def _toml_fields(source: str) -> dict[str, list[str]]:
+    """If the whole is faulty, each line is parsed alone. Zola keeps tags among its `taxonomies`."""
+    parsed = _toml(source)
+    if not parsed:
+        parsed = {name: value for line in source.split("\n") for name, value in _toml(line).items()}
+    tables = [(name, value) for name, value in parsed.items() if isinstance(value, dict)]
+    for table_name, table in tables:
+        prefix = "" if table_name == "taxonomies" else f"{table_name}."
+        parsed |= {prefix + name: value for name, value in table.items()}
+    fields = {}
+    for name, value in parsed.items():
+        values = value if isinstance(value, list) else [value]
+        texts = [_toml_text(each) for each in values if not isinstance(each, dict | list)]
+        fields[_NAMING_FIELDS.get(name.lower(), name.lower())] = texts
+    return fields
+
+
+def _toml(source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(source, parse_float=str)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _toml_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _name_of(field: re.Match[str]) -> str:

@@ -36,9 +36,13 @@ _MARKUP = re.compile(
 # Three spaces or more after a word, as between a table's columns. Indentation is not matched.
 _PADDING = re.compile(r" (?<=\S ) {2,}")
 # A quick test for text that might hold a tag.
-_POSSIBLE_TAG = re.compile(r"#(?<!\S#)\w")
-# A #tag, which must not be all digits. Inline code is matched too, so that it is passed over.
-_TAG_OR_CODE = re.compile(r"`[^`\n]+`|(?<!\S)#((?=[\w/-]{0,100}?[^\W\d])[\w/-]+)")
+_POSSIBLE_TAG = re.compile(r"#(?<!\S#)[^\s#]")
+# A #tag ends at white space or at punctuation, Chinese included; marks and emoji are part of it.
+# Inline code is matched too, so that it is passed over.
+_TAG_OR_CODE = re.compile(
+    r"`[^`\n]+`|(?<!\S)#((?:[\w/\u200c\u200d-]"
+    r"|[^\0-\xbf\s\u060c\u061f\u0964\u2000-\u206f\u3001-\u3003\u3008-\u301f\uff01-\uff20])+)"
+)
 _MARK = "[encoded data]"
 _PICTURE = re.compile(
     r"data:[\w/+.-]*(?:;[\w=-]+)*;base64,[\w+/=%-]{100,}(?:\n[A-Za-z\d+/=]{60,})*"
@@ -76,10 +80,10 @@ _item = re.compile(r"\[\[([^\[\]]+)\]\]|#([^\s,\[]+)|([^,\[\]#]+)")
 
 
 def find_tags(text: str) -> list[str]:
-    """The `#tags` in the text, without their sign."""
+    """The `#tags` in the text, without their sign. A bare number is none."""
     if not _POSSIBLE_TAG.search(text):
         return []
-    return [tag for tag in _TAG_OR_CODE.findall(text) if tag]
+    return [tag for tag in _TAG_OR_CODE.findall(text) if tag.strip("-/") and not tag.isdecimal()]
 
 
 def without_markup(text: str) -> str:

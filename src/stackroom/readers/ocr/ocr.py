@@ -17,8 +17,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from rapidocr.utils.process_img import get_rotate_crop_image
 
+from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.layout.pieces import Box, Level, Piece, Rules, is_prose, levels_of, text_of
+from stackroom.readers.layout.regions import Table, in_order, tables_among
 from stackroom.readers.ocr.line import LineReader, Pixels
-from stackroom.readers.pdf.rows import Fragment, level_rows, row_text
 
 _Boxes = NDArray[np.float32]  # for each line, its four corners from the top left, clockwise
 
@@ -29,6 +31,8 @@ _LEAST_CONFIDENCE = 0.6
 _SURE = 0.9
 _FLAT_SHARE = 0.93
 _TRIAL_LINES = 3
+_SLANTS = [tenths / 10 for tenths in range(-40, 41)]  # degrees
+_MARGIN = 0.2  # that the box of a line has at each end, as a share of its height
 # A page whose lines add up to more than this many of their heights is dense, and is narrowed.
 _USUAL_PAGE = 1100
 _NARROWEST = 0.72
@@ -59,7 +63,17 @@ def _line_reader() -> LineReader:
     return LineReader(_MODELS / "PP-OCRv6_rec_small.onnx")
 
 
-def recognise(picture: Image.Image) -> list[str]:
+def add_recognised(builder: DocumentBuilder, picture: Image.Image) -> None:
+    lines = _in_reading_order(_pieces_in(picture))
+    pieces = [piece._replace(line=number) for number, line in enumerate(lines) for piece in line]
+    for part in in_order(pieces, tables_among(pieces, Rules())):
+        if isinstance(part, Table):
+            builder.add_table(part.cells)
+        else:
+            builder.add_line(text_of(part))
+
+
+def _pieces_in(picture: Image.Image) -> list[Piece]:
     pixels: Pixels = np.asarray(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR), np.uint8)
     boxes = _find_lines(pixels, _SEARCH_PIXELS if _is_flat(pixels) else _GLANCE_PIXELS)
     if len(boxes):
@@ -73,17 +87,19 @@ def recognise(picture: Image.Image) -> list[str]:
         size = np.array(pixels.shape[1::-1], np.float32)
         boxes = np.roll(size - boxes, 2, axis=1)
 
-    fragments = []
+    pieces = []
     heights = np.maximum(_heights(boxes), 1)
     share = float(np.clip(_USUAL_PAGE / (_widths(boxes) / heights).sum(), _NARROWEST, 1))
     for box, level_box, height in zip(boxes, _levelled(boxes), heights, strict=True):
         text, confidence = _read(get_rotate_crop_image(pixels, box), share)
         if confidence >= _LEAST_CONFIDENCE and text.strip():
             (left, _), (right, _) = level_box.min(axis=0), level_box.max(axis=0)
-            fragments.append(Fragment(text, left, right, -level_box[:, 1].mean(), height))
+            middle, margin = level_box[:, 1].mean(), _MARGIN * height
+            box = left + margin, middle - height / 2, right - margin, middle + height / 2
+            pieces.append(Piece(*Box(*map(float, box)), text.strip()))
     # The pattern of a photo can pass for a letter or two.
-    has_a_word = any(sum(map(str.isalnum, each.text)) > 2 for each in fragments)
-    return in_reading_order(fragments) if has_a_word else []
+    has_a_word = any(sum(map(str.isalnum, each.text)) > 2 for each in pieces)
+    return pieces if has_a_word else []
 
 
 def _is_flat(pixels: Pixels) -> bool:
@@ -144,49 +160,62 @@ def _is_upside_down(pixels: Pixels, boxes: _Boxes) -> bool:
 
 
 def _levelled(boxes: _Boxes) -> _Boxes:
-    """The boxes as they would lie if the page had been photographed straight."""
+    """The boxes as they would lie if the page had been photographed straight.
+
+    The box of a short word does not show a small slant. So of the angles near that of the boxes,
+    the one is taken at which the most of them stand in rows and columns.
+    """
     across, down = (boxes[:, 1] - boxes[:, 0]).sum(axis=0)
-    turn = np.array([[across, -down], [down, across]]) / (np.hypot(across, down) or 1)
-    return np.asarray(boxes @ turn, np.float32)
+    starts, apart = (boxes[:, 0] + boxes[:, 3]) / 2, np.median(_heights(boxes)) / 2
+
+    def turn(angle: float) -> NDArray[np.float64]:
+        return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+    def disorder(angle: float) -> float:
+        steps = np.diff(np.sort(starts @ turn(angle), axis=0), axis=0)
+        return float(np.sqrt(np.minimum(steps, apart)).sum())
+
+    angles = np.arctan2(down, across) + np.radians(sorted(_SLANTS, key=abs))
+    return np.asarray(boxes @ turn(min(angles, key=disorder)), np.float32)
 
 
-def in_reading_order(fragments: Sequence[Fragment]) -> list[str]:
-    gutter = _gutter(fragments)
+def _in_reading_order(pieces: Sequence[Piece]) -> list[Level]:
+    gutter = _gutter(pieces)
     if gutter is None:
-        return [row_text(row) for row in level_rows(fragments)]
+        return levels_of(pieces)
 
     # A line that crosses the gutter, such as a title, ends the columns above it.
-    lines: list[str] = []
-    left: list[Fragment] = []
-    right: list[Fragment] = []
-    for fragment in sorted(fragments, key=lambda each: -each.middle):
-        if _crosses(fragment, gutter):
-            lines += [*in_reading_order(left), *in_reading_order(right), fragment.text]
+    lines: list[Level] = []
+    left: list[Piece] = []
+    right: list[Piece] = []
+    for piece in sorted(pieces, key=lambda each: each.middle):
+        if _crosses(piece, gutter):
+            lines += [*_in_reading_order(left), *_in_reading_order(right), [piece]]
             left, right = [], []
         else:
-            (left if fragment.left + fragment.right < 2 * gutter else right).append(fragment)
-    return [*lines, *in_reading_order(left), *in_reading_order(right)]
+            (left if piece.left + piece.right < 2 * gutter else right).append(piece)
+    return [*lines, *_in_reading_order(left), *_in_reading_order(right)]
 
 
-def _gutter(fragments: Sequence[Fragment]) -> float | None:
+def _gutter(pieces: Sequence[Piece]) -> float | None:
     """Where a column of prose starts that has another on its left, if there is one."""
-    prose = [each for each in fragments if each.is_prose()]
-    best, fewest_crossing = None, len(fragments) / 3
+    prose = [each for each in pieces if is_prose(each.text)]
+    best, fewest_crossing = None, len(pieces) / 3
     for start in sorted({each.left for each in prose}):
-        clear = [each for each in fragments if not _crosses(each, start)]
+        clear = [each for each in pieces if not _crosses(each, start)]
         left = [each for each in clear if each.left + each.right < 2 * start]
         right = [each for each in clear if each.left + each.right >= 2 * start]
-        crossing = len(fragments) - len(clear)
+        crossing = len(pieces) - len(clear)
         if crossing < fewest_crossing and _is_column(left) and _is_column(right):
             best, fewest_crossing = start, crossing
     return best
 
 
-def _crosses(fragment: Fragment, gutter: float) -> bool:
+def _crosses(piece: Piece, gutter: float) -> bool:
     """The boxes are drawn with a margin, so those of two columns may overlap a little."""
-    return fragment.left + fragment.height < gutter < fragment.right - fragment.height
+    return piece.left + piece.height < gutter < piece.right - piece.height
 
 
-def _is_column(fragments: Sequence[Fragment]) -> bool:
-    prose = sum(each.is_prose() for each in fragments)
-    return prose >= max(_FEWEST_LINES_IN_A_COLUMN, len(fragments) / 2)
+def _is_column(pieces: Sequence[Piece]) -> bool:
+    prose = sum(is_prose(each.text) for each in pieces)
+    return prose >= max(_FEWEST_LINES_IN_A_COLUMN, len(pieces) / 2)

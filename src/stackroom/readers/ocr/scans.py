@@ -1,20 +1,23 @@
-"""Pages that are only pictures, and how the text that OCR recognises takes their place.
+"""Scans and pictures that wait for OCR, and how the text that it recognises takes their place.
 
-A reader lists such a page in `Document.scanned_pages`, and ends it with a line that says so.
+A reader lists each in `Document.scans`, and writes a line for it that says that it is not read.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib.util import find_spec
 
-from stackroom.document import Document, Page
+from stackroom.document import Document, Page, Recognised, Scan
 from stackroom.readers.inline import NOT_READ, gaps_in, not_read
 from stackroom.system import programs
 
-_A_SCAN = "a scan or picture, whose text has not been recognised"
-UNRECOGNISED = not_read(_A_SCAN)
+UNRECOGNISED = not_read("a scan or picture, whose text has not been recognised")
 _RECOGNISED = "[Recognised by OCR, so it may have mistakes:]"
 _FAILED = "a scan that OCR failed on; "
 _NO_TEXT = "[A picture, in which no text was recognised.]"
+_ENDS_IN_FIGURES = re.compile(r"\d[.,]\d+\W* \W*\d[\d.,]*\W*$|\d[.,]\d\d\W*$")
+_FEWEST_ROWS = 3
 
 
 def ocr_advice(is_switched_on: bool) -> str | None:
@@ -26,20 +29,16 @@ def ocr_advice(is_switched_on: bool) -> str | None:
 
 def took_ocr(parsed: object) -> bool:
     """Whether it is a document that would be slow to make again."""
-    if not isinstance(parsed, Document):
-        return False
-    return bool(parsed.recognised_pages) or has_been_looked_at(parsed)
+    return isinstance(parsed, Document) and (_RECOGNISED in parsed.text or _NO_TEXT in parsed.text)
 
 
 def has_been_looked_at(document: Document) -> bool:
-    """Whether OCR has been run on some page of it, and has failed on none."""
-    is_done = bool(document.recognised_pages) or _NO_TEXT in document.text
-    return is_done and f"{NOT_READ}{_FAILED}" not in document.text
+    """Whether OCR has been run on some part of it, and has failed on none."""
+    return took_ocr(document) and not has_failed_on([document.text])
 
 
-def has_inner_scan(document: Document) -> bool:
-    """Whether it holds a scan that OCR does not reach, such as an attachment."""
-    return not document.scanned_pages and any(gap.what == _A_SCAN for gap in document.gaps)
+def has_failed_on(lines: Iterable[str]) -> bool:
+    return any(f"{NOT_READ}{_FAILED}" in line for line in lines)
 
 
 def picture_document(frames: int = 1) -> Document:
@@ -49,48 +48,50 @@ def picture_document(frames: int = 1) -> Document:
         "\n".join([UNRECOGNISED] * frames),
         "\n" * (frames - 1),
         pages=[Page(number) for number in numbers if frames > 1],
-        scanned_pages=list(numbers),
+        scans=[Scan(number, number) for number in numbers],
         gaps=gaps_in([UNRECOGNISED] * frames),
     )
 
 
-def with_recognised(document: Document, page: int, lines: list[str]) -> Document:
+def with_recognised(document: Document, scan: Scan, found: Document) -> Document:
     """What the page already had as text, such as a stamp, is not added again."""
-    start = document.pages[page - 1].line if document.pages else 1
-    known = document.text.split("\n")[start - 1 : _last_line(document, page)]
-    new = [line for line in lines if line not in known]
-    if not new:
-        return _with_ending(document, page, _NO_TEXT, [])
-    document = _with_ending(document, page, _RECOGNISED, new)
-    return replace(document, recognised_pages=[*document.recognised_pages, page])
-
-
-def with_failure(document: Document, page: int, reason: str) -> Document:
-    return _with_ending(document, page, not_read(_FAILED + reason), [])
-
-
-def _last_line(document: Document, page: int) -> int:
-    if page < len(document.pages):
-        return document.pages[page].line - 1
-    return document.text.count("\n") + 1
-
-
-def _with_ending(document: Document, page: int, mark: str, lines: list[str]) -> Document:
-    """Replaces the page's last line by a mark, which is not searched, and these lines."""
-    last = _last_line(document, page)
-    shown, searched = document.text.split("\n"), document.searchable.split("\n")
-    shown[last - 1 : last] = [mark, *lines]
-    searched[last - 1 : last] = ["", *lines]
-
-    def moved(line: int) -> int:
-        return line + len(lines) if line > last else line
-
+    lines = found.text.removesuffix("\n").split("\n")
+    known = document.lines_of_page(scan.page) if document.pages and not scan.within else []
+    if not found.blocks:
+        lines = [line for line in lines if line and line not in known]
+    if not lines:
+        return _in_place_of(document, scan, _NO_TEXT, [])
+    document = _in_place_of(document, scan, _RECOGNISED, lines)
+    blocks = found.with_lines_moved(lambda line: line + scan.line).blocks
     return replace(
         document,
-        text="\n".join(shown),
-        plain="\n".join(searched),
-        pages=[each._replace(line=moved(each.line)) for each in document.pages],
-        headings=[each._replace(line=moved(each.line)) for each in document.headings],
-        gaps=gaps_in(shown),
-        scanned_pages=[each for each in document.scanned_pages if each != page],
+        blocks=sorted([*document.blocks, *blocks]),
+        recognised=[*document.recognised, Recognised(scan.line + 1, scan.line + len(lines))],
     )
+
+
+def with_failure(document: Document, scan: Scan, reason: str) -> Document:
+    return _in_place_of(document, scan, not_read(_FAILED + reason), [])
+
+
+def with_text_of_last_release(document: Document, earlier: Document) -> Document:
+    """Takes over the text of whole pages. Tables are recognised again, since they had no cells."""
+    for scan in reversed(document.scans):  # so that the lines of those still to come stay
+        is_a_page = not scan.region and not scan.within and scan.page <= max(len(earlier.pages), 1)
+        lines = earlier.lines_of_page(scan.page) if is_a_page else []
+        found = lines[lines.index(_RECOGNISED) + 1 :] if _RECOGNISED in lines else []
+        has_a_table = sum(bool(_ENDS_IN_FIGURES.search(line)) for line in found) >= _FEWEST_ROWS
+        if (found or _NO_TEXT in lines) and not has_a_table:
+            document = with_recognised(document, scan, Document("\n".join(found)))
+    return document
+
+
+def _in_place_of(document: Document, scan: Scan, mark: str, lines: list[str]) -> Document:
+    """Replaces the scan's line by a mark, which is not searched, and these lines."""
+    shown, searched = document.text.split("\n"), document.searchable.split("\n")
+    shown[scan.line - 1 : scan.line] = [mark, *lines]
+    searched[scan.line - 1 : scan.line] = ["", *lines]
+    others = [each for each in document.scans if each.line != scan.line]
+    document = replace(document, text="\n".join(shown), plain="\n".join(searched), scans=others)
+    moved = document.with_lines_moved(lambda line: line + len(lines) * (line > scan.line))
+    return replace(moved, gaps=gaps_in(shown))

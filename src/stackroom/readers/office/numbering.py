@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element
 
-from stackroom.readers.office.office import property_value
+from stackroom.readers.office.office import is_on, property_value
 
 OpenDocumentStyles = Mapping[str | None, Element]  # by name
 
@@ -46,6 +46,8 @@ _LEVEL_PLACEHOLDER = re.compile(r"%([1-9])")
 
 def _format_number(number: int, number_format: str) -> str:
     """Writes a number in one of Word's formats, or in digits if the format is not known."""
+    if number_format in ("none", "decimalZero"):
+        return "" if number_format == "none" else f"{number:02}"
     if number_format.endswith("Letter") and 1 <= number <= _MAX_IN_LETTERS:
         text = _in_letters(number)
     elif number_format.endswith("Roman") and 1 <= number <= _MAX_IN_ROMAN:
@@ -103,12 +105,16 @@ class WordNumbering:
         if word_list is None:
             return "" if list_id == _NO_LIST else _BULLET
 
-        depth = int(_list_property(style_chain, "ilvl") or 0)
-        definition_id = property_value(word_list, "abstractNumId")
-        definition = self._definitions.get(definition_id, word_list)
-        levels = {int(level.get("ilvl", "0")): level for level in definition.iter("lvl")}
+        definition = self._definition_of(word_list)
+        definition_id = definition.get("abstractNumId", list_id)
+        # A list may give a level a format of its own.
+        levels = {
+            int(each.get("ilvl", "0")): each
+            for each in (*definition.iter("lvl"), *word_list.iter("lvl"))
+        }
+        depth = _depth(style_chain, levels)
 
-        counts = self._counts_down_to(definition_id, depth)
+        counts = self._counts_down_to(definition_id, depth, levels)
         restart = _take_restart(word_list, depth)
         if restart is not None:
             counts[depth] = restart - 1
@@ -116,16 +122,39 @@ class WordNumbering:
         level = levels.get(depth)
         if level is None or property_value(level, "numFmt") == "bullet":
             return _BULLET
+        for outer in levels.keys() & range(depth):  # a list that opens at 1.1 has used up its 1
+            counts.setdefault(outer, _first_number(levels[outer]))
         counts[depth] = counts.get(depth, _first_number(level) - 1) + 1
         return _fill_template(level, levels, counts)
 
-    def _counts_down_to(self, definition_id: str, depth: int) -> dict[int, int]:
-        """A definition's counts, less the deeper ones, which start again after an item here."""
+    def _definition_of(self, word_list: Element) -> Element:
+        """One definition may only name a list style, which another then defines."""
+        own = self._definitions.get(property_value(word_list, "abstractNumId"), word_list)
+        style = property_value(own, "numStyleLink")
+        others = (
+            each
+            for each in self._definitions.values()
+            if property_value(each, "styleLink") == style
+        )
+        return next(others, own) if style else own
+
+    def _counts_down_to(
+        self, definition_id: str, depth: int, levels: Mapping[int, Element]
+    ) -> dict[int, int]:
+        """A definition's counts, less the deeper ones that start again after an item here."""
         counts = self._counts.setdefault(definition_id, {})
-        for counted_depth in list(counts):
-            if counted_depth > depth:
-                del counts[counted_depth]
+        for counted in list(counts):
+            after_level = property_value(levels[counted], "lvlRestart") if counted in levels else ""
+            if depth < min(counted, int(after_level or counted)):
+                del counts[counted]
         return counts
+
+
+def _depth(style_chain: Sequence[Element], levels: Mapping[int, Element]) -> int:
+    """As the paragraph or its style states it, or else that of the level which names its style."""
+    styles = [each.get("styleId") for each in style_chain]
+    naming = (at for at, level in levels.items() if property_value(level, "pStyle") in styles)
+    return int(_list_property(style_chain, "ilvl") or next(naming, 0))
 
 
 def _list_property(style_chain: Sequence[Element], name: str) -> str | None:
@@ -140,10 +169,9 @@ def _take_restart(word_list: Element, depth: int) -> int | None:
     """The number at which a list restarts at this depth. It is removed, as it applies only once."""
     restart = None
     for override in word_list.findall(f"lvlOverride[@ilvl='{depth}']"):
-        word_list.remove(override)
-        start = property_value(override, "startOverride")
-        if start:
-            restart = int(start)
+        for start in override.findall("startOverride"):
+            override.remove(start)
+            restart = int(start.get("val", "1"))
     return restart
 
 
@@ -158,7 +186,11 @@ def _fill_template(level: Element, levels: Mapping[int, Element], counts: Mappin
         depth = int(placeholder[1]) - 1
         cited_level = levels.get(depth, level)
         number = counts.get(depth, _first_number(cited_level))
-        return _format_number(number, property_value(cited_level, "numFmt"))
+        is_in_digits = is_on(level, "isLgl")  # as in "Section 2.1" below "Article II"
+        own_format = property_value(cited_level, "numFmt")
+        return _format_number(
+            number, "decimal" if is_in_digits and own_format != "decimalZero" else own_format
+        )
 
     label = _LEVEL_PLACEHOLDER.sub(number_for, property_value(level, "lvlText"))
     return f"{label} ".lstrip()

@@ -9,15 +9,14 @@ import re
 from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element
 
-from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import (
     as_superscript,
     collapse_spaces,
     join_struck,
-    not_read,
+    join_tracked,
     struck_out,
+    tracked,
 )
-from stackroom.readers.office.package import Package
 from stackroom.readers.symbol_fonts import as_shown, is_private, symbol
 from stackroom.readers.tables import MAX_COLUMN_SPAN
 
@@ -35,11 +34,10 @@ CHARACTER_TAGS = {
     "line-break": "\n",
 }
 SKIPPED_TAGS = {
-    "del",  # deleted text
-    "moveFrom",  # the old place of moved text
     "Fallback",  # a second copy, for older programs
     "pPr",  # a paragraph's formatting
-    "tracked-changes",  # OpenDocument's deleted text
+    "tracked-changes",  # OpenDocument's deleted text, which is shown where it stood
+    "rPr",  # a run's formatting
     "note-citation",  # the number of an OpenDocument footnote
     # A hint at pronunciation, which would split the word that it stands over, in each format.
     "rt",
@@ -48,7 +46,8 @@ SKIPPED_TAGS = {
 }
 # Elements whose `descr` attribute describes a picture.
 _PICTURE_TAGS = ("docPr", "cNvPr")
-_EMBEDDED_TAGS = ("OLEObject", "oleObj")
+# What Word shows as a change that nobody has accepted yet.
+_TRACKED = {"ins": "insertion", "moveTo": "insertion", "del": "deletion", "moveFrom": "deletion"}
 # The element and the attribute that name a run's font, in Word, PowerPoint and Excel.
 _FONT_ATTRIBUTES = {"rFonts": "ascii", "latin": "typeface", "rFont": "val"}
 # A text box, a formula and the halves of a fraction: their words must not join those around them.
@@ -72,7 +71,7 @@ def is_on(properties: Element, name: str) -> bool:
 
 
 def find_outermost(element: Element, *tags: str) -> Iterator[Element]:
-    """The elements with these tags, in order, but none that is within another or is deleted."""
+    """The elements with these tags, in order, but none within another or in a second copy."""
     for child in element:
         if child.tag in tags:
             yield child
@@ -83,26 +82,24 @@ def find_outermost(element: Element, *tags: str) -> Iterator[Element]:
 def office_text(element: Element, notes: Notes = _NO_NOTES) -> str:
     """All the text within an element of a Microsoft format, with each note where it is cited."""
     tag = element.tag
-    if tag == "t":
+    if tag in ("t", "delText"):
         return element.text or ""
     if tag in SKIPPED_TAGS:
         return ""
     if tag == "sym" and "char" in element.attrib:
         return symbol(int(element.attrib["char"][-4:], 16), element.get("font", ""))
-    if tag == "altChunk":  # within a table; the Word reader sees to the others
-        return not_read("an inserted document")
-    if tag in _EMBEDDED_TAGS:
-        return f" {not_read('an embedded object')} "
     if tag in _PICTURE_TAGS and element.get("descr"):
         return f" [Picture: {collapse_spaces(element.attrib['descr'])}] "
 
     text = "".join([office_text(child, notes) for child in element])
     if tag == "r":
         return _as_styled(text, element)
+    if tag in _TRACKED:
+        return tracked(_TRACKED[tag], text)
     if tag == "sup":  # an exponent in a formula
         return as_superscript(text)
     if tag == "p":
-        return f"{join_struck(text)}\n"
+        return f"{join_tracked(join_struck(text))}\n"
     if tag in _SET_APART_TAGS:
         return f" {text} "
     return cited_note(element, notes) or CHARACTER_TAGS.get(tag, text)
@@ -119,7 +116,9 @@ def _as_styled(text: str, run: Element) -> str:
         return text
     if is_on(style, "vanish"):
         return ""
-    if all(child.tag in ("rPr", "t") for child in run):  # no picture or note takes the run's font
+    if all(
+        child.tag in ("rPr", "t", "delText") for child in run
+    ):  # no picture or note takes the run's font
         text = _in_its_font(text, style)
     if len(text) <= _MAX_SUPERSCRIPT_LENGTH and _is_raised(style):
         text = as_superscript(text)
@@ -166,23 +165,3 @@ def _continues_the_cell_above(cell: Element) -> bool:
     if merge is None:
         return cell.get("vMerge") in ("1", "true")  # as PowerPoint says it
     return merge.get("val") != "restart"
-
-
-def chart_title(chart: Element) -> str:
-    """With the titles of its axes. One that comes from a cell is stored as a value."""
-    titles = (
-        office_text(title) + " ".join(value.text or "" for value in title.iter("v"))
-        for title in chart.iter("title")
-    )
-    return collapse_spaces(" ".join(titles))
-
-
-def add_charts_and_diagrams(builder: DocumentBuilder, package: Package, part: str) -> None:
-    """Adds the words and numbers of those that a document or a slide refers to."""
-    for chart in package.linked_xml(part, "chart"):
-        values = [value.text or "" for value in chart.iter("v")]
-        text = collapse_spaces(" ".join([office_text(chart), *values]))
-        builder.add_paragraph(f"[Chart: {text}]")
-    for diagram in package.linked_xml(part, "diagramData"):
-        labels = [collapse_spaces(office_text(paragraph)) for paragraph in diagram.iter("p")]
-        builder.add_paragraph("\n".join(label for label in labels if label))

@@ -6,6 +6,7 @@ Only its `to_document` is called. Its functions for Markdown have an option that
 import re
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import anydoc
 
@@ -13,6 +14,7 @@ from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces, join_struck, not_read, struck_out, tick
+from stackroom.readers.inner import add_picture
 from stackroom.readers.limits import Limits
 from stackroom.readers.office import old_word, rtf
 from stackroom.readers.office.numbering import numeral
@@ -24,18 +26,19 @@ _NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_
 
 
 def read_old_office(data: bytes, limits: Limits) -> Document:
-    """The content decides the format, since a `.doc` is often RTF or a renamed `.docx`."""
-    builder = DocumentBuilder(limits)
+    seen = old_word.Seen(data)
     if data.startswith(b"{\\rtf"):
-        data = rtf.as_seen(data)
+        seen = old_word.Seen(rtf.as_seen(data))
     elif data.startswith(COMPOUND_FILE_SIGNATURE):
-        try:
-            data, unread = old_word.as_seen(data)
-        except (OSError, ValueError, IndexError, struct.error):  # anydoc may still manage it
-            unread = []
-        builder.add_paragraph("\n".join(map(not_read, unread)))
-    parsed = parse(data)
+        with suppress(OSError, ValueError, IndexError, struct.error):  # anydoc may still manage it
+            seen = old_word.as_seen(data)
+    parsed = parse(seen.data)
+    builder = DocumentBuilder(limits)
+    builder.add_paragraph("\n".join(map(not_read, seen.unread)))
     Blocks(parsed).add(builder, parsed.blocks)
+    builder.add_paragraph("\n".join(seen.further_lines))
+    for asset in parsed.assets:
+        add_picture(builder, asset.data)
     return builder.build()
 
 

@@ -9,6 +9,7 @@ from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces
+from stackroom.readers.inner import add_picture
 from stackroom.readers.limits import Limits
 from stackroom.readers.office.numbering import OpenDocumentNumbering
 from stackroom.readers.office.office import find_outermost
@@ -22,7 +23,8 @@ _DEEPEST_HEADING = 9
 
 class _Opened:
     def __init__(self, data: bytes, limits: Limits) -> None:
-        package = Package(data, limits)
+        self._package = package = Package(data, limits)
+        self._added_pictures: set[str] = set()
         if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
             raise UnreadableError(NEEDS_PASSWORD)
         self.content = package.xml("content.xml")
@@ -40,6 +42,14 @@ class _Opened:
             self.builder.add_heading(level, self.text.of(block))
         else:
             self.builder.add_paragraph(self.text.of(block).strip())
+
+    def add_pictures(self, element: Element) -> None:
+        """A frame's further pictures, and that of an object, are only copies of the first."""
+        for frame in element.iter("frame"):
+            name = frame[0].get("href", "") if len(frame) and frame[0].tag == "image" else ""
+            if name in self._package and name not in self._added_pictures:
+                self._added_pictures.add(name)
+                add_picture(self.builder, self._package.file(name))
 
     def rows(self, table: Element) -> list[list[str]]:
         """A row or a cell that is repeated is stored once, with a count."""
@@ -66,6 +76,7 @@ def read_odt(data: bytes, limits: Limits) -> Document:
     file = _Opened(data, limits)
     for block in find_outermost(file.content, "h", "p", "table"):
         file.add_block(block)
+        file.add_pictures(block)
     for master_page in file.style_part.iter("master-page"):
         text = collapse_spaces(file.text.of(master_page))
         if text:
@@ -80,6 +91,7 @@ def read_ods(data: bytes, limits: Limits) -> Document:
         file.builder.add_sheet(table.get("name", ""), file.rows(table))
         texts = (collapse_spaces(file.text.of(shape)) for shape in table.iterfind("shapes/*"))
         file.builder.add_below_sheet([f"[Text box: {text}]" for text in texts if text])
+        file.add_pictures(table)
     return file.builder.build(page_kind="sheet")
 
 
@@ -97,6 +109,7 @@ def read_odp(data: bytes, limits: Limits) -> Document:
                 file.builder.add_table(file.rows(shape))
             elif shape.get("class") != "page-number":
                 file.builder.add_paragraph(file.text.of(shape).strip())
+        file.add_pictures(slide)
     return file.builder.build(page_kind="slide")
 
 

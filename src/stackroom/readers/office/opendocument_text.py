@@ -15,6 +15,7 @@ from stackroom.readers.inline import (
     not_read,
     struck_out,
     tick,
+    tracked,
 )
 from stackroom.readers.office.numbering import OpenDocumentStyles
 from stackroom.readers.office.office import CHARACTER_TAGS, SKIPPED_TAGS
@@ -56,6 +57,9 @@ class OpenDocumentText:
             for part in parts
             for style in (*part.iter("style"), *part.iter("list-style"))
         }
+        self._changes = {
+            region.get("id"): region for part in parts for region in part.iter("changed-region")
+        }
         self._controls = {
             control.get("id"): control
             for part in parts
@@ -73,6 +77,8 @@ class OpenDocumentText:
             return f" {_control_value(self._controls.get(element.get('control'), element))} "
         if tag in ("fieldmark", "fieldmark-start"):
             return _field_value(element)
+        if tag in ("change", "change-start", "change-end"):
+            return self._tracked(element)
 
         children = list(element)
         if tag == "annotation":  # a comment, of which the author and the date are left out
@@ -91,6 +97,15 @@ class OpenDocumentText:
         if tag in _LINE_TAGS:
             return f" {join_struck(text)}\n"
         return CHARACTER_TAGS.get(tag, text)
+
+    def _tracked(self, point: Element) -> str:
+        """Inserted text lies between two points. Deleted text is kept elsewhere, and has one."""
+        region = self._changes.get(point.get("change-id"), point)
+        if region.find("insertion") is not None:
+            return "]" if point.tag == "change-end" else "[Tracked insertion: "
+        deleted = [each for each in region.iterfind("deletion/*") if each.tag != "change-info"]
+        region.clear()  # or one that holds its own point would never end
+        return tracked("deletion", collapse_spaces("".join(map(self.of, deleted))))
 
     def _look_of(self, element: Element, around_it: _Look) -> _Look:
         name = element.get("style-name")

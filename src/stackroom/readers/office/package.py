@@ -4,6 +4,7 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, iterparse
 
@@ -15,21 +16,24 @@ NEEDS_PASSWORD = "needs a password; save a copy without one"
 # The first bytes of an old Office file, and of a new one that has a password.
 COMPOUND_FILE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 # The name of the stream that only the one with a password has.
-_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 # The bit of a zip entry's flags that says it is encrypted.
 _ENCRYPTED_FLAG = 0x1
 _MARKUP_ENDINGS = ("xml", "html", "rels")
 _BYTES_PER_MB = 1e6
 
 
+class Link(NamedTuple):
+    kind: str  # such as "chart"
+    part: str
+
+
 class Package:
     """The parts of such a file, by name in any case. Unpacking is held within the limits."""
 
     def __init__(self, data: bytes, limits: Limits) -> None:
-        if data.startswith(COMPOUND_FILE_SIGNATURE):
-            if _ENCRYPTED_STREAM in data:
-                raise UnreadableError(NEEDS_PASSWORD)
-            raise UnreadableError("an old Office format under a new name; save it again")
+        if data.startswith(COMPOUND_FILE_SIGNATURE) and ENCRYPTED_STREAM in data:
+            raise UnreadableError(NEEDS_PASSWORD)
 
         self._zip = zipfile.ZipFile(io.BytesIO(data))
         self._limits = limits
@@ -44,7 +48,7 @@ class Package:
         limits.check("max_unpacked_mb", self._markup_bytes() / _BYTES_PER_MB)
 
     def _markup_bytes(self) -> int:
-        """The unpacked size of the markup. Pictures and films are never unpacked, so do not count.
+        """The unpacked size of the markup. Pictures and films do not count.
 
         The declared sizes can be trusted, since zipfile unpacks no more than a part declares.
         """
@@ -64,45 +68,40 @@ class Package:
         self._limits.check("max_unpacked_mb", self._unpacked_bytes / _BYTES_PER_MB)
         return self._zip.read(part)
 
+    def file(self, name: str) -> bytes:
+        """Unpacks a picture or an embedded file, which is limited as a member of an archive is."""
+        part = self._parts[name.lower()]
+        self._limits.check("max_member_mb", part.file_size / _BYTES_PER_MB)
+        return self._zip.read(part)
+
     def xml(self, name: str) -> Element:
         """Parses a part and drops its namespaces, which differ between versions of each format."""
-        (root,) = self._ended_elements(name, tags=())
-        return root
+        return parse_xml(self.read(name), self._limits)
 
     def elements(self, name: str, *tags: str) -> Iterator[Element]:
         """As `xml`, for a large part: its elements of these tags, each emptied after its turn."""
-        for element in self._ended_elements(name, tags):
+        for element in _ended_elements(self.read(name), tags, self._limits):
             yield element
             element.clear()
-
-    def _ended_elements(self, name: str, tags: tuple[str, ...]) -> Iterator[Element]:
-        """Those with these tags or, without any, just the root."""
-        depth = 0
-        for event, element in iterparse(io.BytesIO(self.read(name)), ("start", "end")):
-            if event == "start":
-                depth += 1
-                self._limits.check("max_nesting", depth)
-                continue
-            depth -= 1
-            element.tag = _without_namespace(element.tag)
-            element.attrib = {_attribute_name(key): value for key, value in element.items()}
-            if element.tag in tags or not (tags or depth):
-                yield element
 
     def links(self, name: str, kind: str | None = None) -> dict[str, str]:
         """The names of the parts that an Office part refers to, by the id of the link.
 
         With a `kind`, such as "comments", only the links of that type are given.
         """
+        links = self.typed_links(name).items()
+        return {link_id: link.part for link_id, link in links if kind in (None, link.kind)}
+
+    def typed_links(self, name: str) -> dict[str, Link]:
         folder, file_name = posixpath.split(name)
         links_part = posixpath.join(folder, "_rels", f"{file_name}.rels")
         if links_part not in self:
             return {}
         targets = {}
         for link in self.xml(links_part):
-            if kind is None or link.get("Type", "").endswith(f"/{kind}"):
-                targets[link.get("Id", "")] = resolve_link(name, link.get("Target", ""))
-        return {link_id: target for link_id, target in targets.items() if target in self}
+            kind, target = link.get("Type", "").rpartition("/")[2], link.get("Target", "")
+            targets[link.get("Id", "")] = Link(kind, resolve_link(name, target))
+        return {link_id: link for link_id, link in targets.items() if link.part in self}
 
     def linked_xml(self, name: str, kind: str) -> list[Element]:
         """Parses the parts of one kind that an Office part refers to."""
@@ -115,6 +114,27 @@ class Package:
             if root.tag == root_tag:
                 return name, root
         raise ValueError(f"it holds no {root_tag}")
+
+
+def parse_xml(data: bytes, limits: Limits) -> Element:
+    """Without namespaces."""
+    (root,) = _ended_elements(data, (), limits)
+    return root
+
+
+def _ended_elements(data: bytes, tags: tuple[str, ...], limits: Limits) -> Iterator[Element]:
+    """Those with these tags or, without any, just the root."""
+    depth = 0
+    for event, element in iterparse(io.BytesIO(data), ("start", "end")):
+        if event == "start":
+            depth += 1
+            limits.check("max_nesting", depth)
+            continue
+        depth -= 1
+        element.tag = _without_namespace(element.tag)
+        element.attrib = {_attribute_name(key): value for key, value in element.items()}
+        if element.tag in tags or not (tags or depth):
+            yield element
 
 
 def resolve_link(part: str, target: str) -> str:

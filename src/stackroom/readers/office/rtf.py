@@ -1,4 +1,4 @@
-"""Rewrites what anydoc would misread in RTF: symbols, exponents, forms and deleted text."""
+"""Rewrites what anydoc would misread in RTF: symbols, exponents, forms, changes and margins."""
 
 import re
 
@@ -29,6 +29,13 @@ _FIELD_RESULT = re.compile(rb"\\ff(?:def)?res(\d+)")
 _CHOICE = re.compile(rb"\\ffl ([^{}]*)")
 _RESULT_IS_THE_DEFAULT = b"25"
 _RAISED_NUMBER = re.compile(rb"(\\(?:super|up[1-9]\d*)\b(?:\s*\\[a-z]+-?\d*+)*+\s*)(?=-?\d)")
+_SET_APART = {
+    b"Header or footer": re.compile(rb"(?<=\{)\\(header|footer)[lrf]?(?![a-z]) ?"),
+    b"Comment": re.compile(rb"(?<=\{)\\\*\\annotation(?![a-z]) ?"),
+    b"Tracked insertion": re.compile(rb"(?<!\\)\\revised(?![a-z0]) ?"),
+}
+_BRACE = re.compile(rb"\\.|[{}]")  # an escaped one is matched so that it is passed over
+_END_OF_PARAGRAPH = re.compile(rb"\\par(?![a-z])")
 _DELETED_OR_HIDDEN = re.compile(rb"(?<!\\)\\(?:deleted|v)(?![a-z])")
 
 
@@ -47,7 +54,26 @@ def as_seen(data: bytes) -> bytes:
     body = _SYMBOL_FIELD.sub(_field_as_text, body)
     body = _FORM_FIELD.sub(_value_of_form_field, body)
     body = _RAISED_NUMBER.sub(rb"\1{^}", body)
+    for label, opening in _SET_APART.items():
+        body = _labelled(body, opening, label)
     return data[:end_of_fonts] + _DELETED_OR_HIDDEN.sub(rb"\\strike", body)
+
+
+def _labelled(body: bytes, opening: re.Pattern[bytes], label: bytes) -> bytes:
+    """Puts the rest of each group with this opening in square brackets, as ordinary text."""
+    pieces, position = [], 0
+    while found := opening.search(body, position):
+        depth, end = 0, len(body)
+        for brace in _BRACE.finditer(body, found.end()):
+            depth += {b"{": 1, b"}": -1}.get(brace[0], 0)
+            if depth < 0:
+                end = brace.start()
+                break
+        content = _END_OF_PARAGRAPH.sub(b" ", body[found.end() : end])
+        ending = rb"\par" if label.startswith(b"Header") else b""
+        pieces += [body[position : found.start()], b"{[%s: }%s{]}%s" % (label, content, ending)]
+        position = end
+    return b"".join([*pieces, body[position:]])
 
 
 def _field_as_text(field: re.Match[bytes]) -> bytes:

@@ -6,8 +6,8 @@ from stackroom.document import Document
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
+from stackroom.readers.office.linked import LinkedParts
 from stackroom.readers.office.office import (
-    add_charts_and_diagrams,
     find_outermost,
     office_text,
     table_rows,
@@ -27,11 +27,14 @@ def read_pptx(data: bytes, limits: Limits) -> Document:
     main_part, deck = package.main_part("presentation")
     parts_by_id = package.links(main_part)
     builder = DocumentBuilder(limits)
+    linked = LinkedParts(builder, package)
     for entry in deck.iterfind("sldIdLst/sldId"):
         slide_part = parts_by_id[entry.attrib["r:id"]]
         builder.start_page()
-        _add_shapes(builder, package.xml(slide_part))
-        add_charts_and_diagrams(builder, package, slide_part)
+        slide = package.xml(slide_part)
+        _add_shapes(builder, slide)
+        for shape in slide.iterfind("cSld/spTree/*"):
+            linked.add_within(shape, slide_part)
         _add_speaker_notes(builder, package, slide_part)
         _add_comments(builder, package, slide_part)
     return builder.build(page_kind="slide")

@@ -1,19 +1,18 @@
 """Reads a Word document. Notes and comments stand where they are cited, in square brackets."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
 from stackroom.document import Document
-from stackroom.errors import UnreadableError
-from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces, not_read, tick
 from stackroom.readers.limits import Limits
+from stackroom.readers.office.linked import LinkedParts
 from stackroom.readers.office.numbering import WordNumbering
 from stackroom.readers.office.office import (
     Notes,
-    add_charts_and_diagrams,
     cited_note,
     find_outermost,
     is_on,
@@ -21,7 +20,7 @@ from stackroom.readers.office.office import (
     property_value,
     table_rows,
 )
-from stackroom.readers.office.package import Package
+from stackroom.readers.office.package import Package, parse_xml
 
 # Text of this many characters is a paragraph, even in the style of a heading.
 _TOO_LONG_FOR_A_HEADING = 200
@@ -30,6 +29,7 @@ _BODY_OUTLINE_LEVEL = 9
 # The names of the built-in styles for headings, which are English in every language's Word.
 _HEADING_STYLE = re.compile(r"heading ?(?P<level>[1-9])|title", re.IGNORECASE)
 Styles = Mapping[str | None, Element]  # by id
+_Parts = Callable[[str], list[Element]]  # gives those of one kind, such as "styles"
 
 # A chain of styles is followed no further than this, since it may be a circle.
 _MAX_STYLE_CHAIN = 10
@@ -39,38 +39,54 @@ _PROPERTIES_THAT_CHANGE_TEXT = ("strike", "dstrike", "vanish", "rFonts")
 def read_docx(data: bytes, limits: Limits) -> Document:
     package = Package(data, limits)
     main_part, body = package.main_part("document")
-    notes = _read_notes(package, main_part)
-    styles = _read_styles(package, main_part)
-    numbering = WordNumbering(package.linked_xml(main_part, "numbering"))
-    prepare_runs(body, styles)
-    _insert_list_labels(body, styles, numbering)
-
     builder = DocumentBuilder(limits)
-    for block in find_outermost(body, "p", "tbl", "altChunk"):
-        if block.tag == "tbl":
-            builder.add_table(table_rows(block, notes))
-        elif block.tag == "altChunk":
-            builder.add_paragraph(_inserted_text(package, main_part, block, limits))
-        else:
-            _add_paragraph(builder, block, styles, notes)
-    _add_headers_and_footers(builder, package, main_part)
-    add_charts_and_diagrams(builder, package, main_part)
+    linked = LinkedParts(builder, package)
+    for block in _added_blocks(builder, body, partial(package.linked_xml, main_part)):
+        linked.add_within(block, main_part)
     return builder.build()
 
 
-def _read_notes(package: Package, main_part: str) -> Notes:
+def read_word_xml(data: bytes, limits: Limits) -> Document:
+    """Word's XML in a single file. It has the elements of a DOCX, with all parts side by side."""
+    root = parse_xml(data.lstrip(), limits)
+    builder = DocumentBuilder(limits)
+    for block in _added_blocks(builder, next(root.iter("body")), lambda tag: list(root.iter(tag))):
+        if any(element.tag in ("pict", "drawing", "object") for element in block.iter()):
+            builder.add_paragraph(not_read("a picture or an embedded object"))
+    return builder.build()
+
+
+def _added_blocks(builder: DocumentBuilder, body: Element, parts_of: _Parts) -> Iterator[Element]:
+    """Adds each paragraph or table, and then gives it, so that what it links to can follow it."""
+    notes, styles = _read_notes(parts_of), _read_styles(parts_of)
+    prepare_runs(body, styles)
+    _insert_list_labels(body, styles, WordNumbering(parts_of("numbering")))
+    for block in find_outermost(body, "p", "tbl", "altChunk"):
+        if block.tag == "tbl":
+            builder.add_table(table_rows(block, notes))
+        elif block.tag == "p":
+            _add_paragraph(builder, block, styles, notes)
+        yield block
+    margins = (
+        collapse_spaces(office_text(part)) for part in parts_of("header") + parts_of("footer")
+    )
+    lines = [f"[Header or footer: {text}]" for text in dict.fromkeys(margins) if text]
+    builder.add_paragraph("\n".join(lines))
+
+
+def _read_notes(parts_of: _Parts) -> Notes:
     notes = {}
     for kind in ("footnote", "endnote", "comment"):
-        for part in package.linked_xml(main_part, f"{kind}s"):
+        for part in parts_of(f"{kind}s"):
             for note in part:
                 text = collapse_spaces(office_text(note))
                 notes[f"{kind}Reference", note.get("id")] = f" [{kind.title()}: {text}]"
     return notes
 
 
-def _read_styles(package: Package, main_part: str) -> Styles:
+def _read_styles(parts_of: _Parts) -> Styles:
     styles = {}
-    for part in package.linked_xml(main_part, "styles"):
+    for part in parts_of("styles"):
         for style in part.iter("style"):
             styles[style.get("styleId")] = style
     return styles
@@ -79,6 +95,8 @@ def _read_styles(package: Package, main_part: str) -> Styles:
 def _insert_list_labels(body: Element, styles: Styles, numbering: WordNumbering) -> None:
     """Puts its number or bullet before the text of each list item, also within tables."""
     for paragraph in find_outermost(body, "p"):
+        if paragraph.find("pPr/rPr/del") is not None:  # the others are numbered as if it had gone
+            continue
         # An empty item uses up its number, though it is not shown.
         label = numbering.next_label(style_chain(paragraph, styles))
         if label and office_text(paragraph).strip():
@@ -102,17 +120,6 @@ def _add_paragraph(
     builder.add_paragraph(office_text(paragraph, notes).strip())
 
 
-def _inserted_text(package: Package, main_part: str, insertion: Element, limits: Limits) -> str:
-    """Of a whole document, in any format, that Word shows in this place."""
-    part = package.links(main_part).get(insertion.get("r:id", ""))
-    try:
-        if not part:
-            raise UnreadableError("it is missing")
-        return formats.read_inner(part, package.read(part), limits).text
-    except UnreadableError as error:
-        return not_read(f"an inserted document; {error}")
-
-
 def _heading_level(chain: Sequence[Element]) -> int | None:
     """A paragraph's level as a heading, from 1, or None if it is body text."""
     for element in chain:
@@ -126,16 +133,6 @@ def _heading_level(chain: Sequence[Element]) -> int | None:
         if heading_style:
             return int(heading_style["level"] or 1)
     return None
-
-
-def _add_headers_and_footers(builder: DocumentBuilder, package: Package, main_part: str) -> None:
-    """Adds each different one once."""
-    texts = []
-    for kind in ("header", "footer"):
-        for part in package.linked_xml(main_part, kind):
-            texts.append(collapse_spaces(office_text(part)))
-    lines = [f"[Header or footer: {text}]" for text in dict.fromkeys(texts) if text]
-    builder.add_paragraph("\n".join(lines))
 
 
 def style_chain(element: Element, styles: Styles) -> list[Element]:

@@ -6,7 +6,7 @@ Running lines are the headers and footers that recur at the top or foot of pages
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # Characters that stand for several letters, such as "ﬃ", and the joined forms of Arabic.
@@ -39,7 +39,9 @@ _UNNAMED_LIGATURE = re.compile("[{0}](?=[a-z])|(?<=[a-z])[{0}]".format("".join(_
 # Hardly a word ends in one of these, but some fonts leave a gap after them.
 _GAP_AFTER_LIGATURE = re.compile("(?<=[\ufb01-\ufb04]) (?=[a-z])")
 
+_OTHER_LINE_BREAK = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _SOFT_HYPHEN = "\xad"
+_HYPHENS = ("\x02", "\ufffe", _SOFT_HYPHEN, "-")
 # A hyphen at the end of a line: one of PDFium's two marks for it, a soft hyphen, or a plain one.
 _LINE_END_HYPHEN = re.compile(r"[\x02\ufffe\xad]\n?|-\n(?=\w)")
 # A word, and one that ends the text searched.
@@ -60,20 +62,74 @@ _TOO_FAR_FOR_A_PAGE_NUMBER = 50
 _MAX_PAGE_SPREAD = 4
 
 
-def mend_pages(texts: Sequence[str]) -> list[str]:
-    """The text of each page, mended. All pages are needed, to see how words are spelled there."""
-    texts = [_mend_letters(text) for text in texts]
-    whole_text = "\n".join(texts).lower()
-    spellings = {*_WORD.findall(whole_text), *_HYPHENATED_PAIR.findall(whole_text)}
-    return [_join_broken_words(text, spellings) for text in texts]
+class Mender:
+    """It is given all of a document's text, to see how words are spelled there."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        spellings = _mend_letters("\n".join({*"\n".join(texts).split()})).lower()
+        self._words = set(_WORD.findall(spellings))
+        hyphenated = " ".join(each for each in spellings.split() if "-" in each)
+        self._hyphenated = set(_HYPHENATED_PAIR.findall(hyphenated))
+
+    def text(self, text: str) -> str:
+        return _LINE_END_HYPHEN.sub(self._in_place_of_hyphen, _mend_letters(text))
+
+    def lines(self, lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+        """The mended lines, each with the index of the first of those that it is made of."""
+        first = 0
+        mended = _mend_letters("\n".join(lines)).split("\n")
+        for index, line in enumerate(mended, 1):
+            if index == first + 1 and line.isprintable() and line.strip()[-1:] not in "-":
+                yield first, line.strip()  # most lines have no hyphen of any kind
+                first = index
+            elif index == len(mended) or not line.endswith(_HYPHENS):
+                text = _LINE_END_HYPHEN.sub(
+                    self._in_place_of_hyphen, "\n".join(mended[first:index])
+                )
+                yield from enumerate(filter(None, map(str.strip, text.split("\n"))), first)
+                first = index
+
+    def _in_place_of_hyphen(self, hyphen: re.Match[str]) -> str:
+        text = hyphen.string
+        head = _LAST_WORD.search(text, max(hyphen.start() - _MAX_WORD_LENGTH, 0), hyphen.start())
+        tail = _WORD.match(text, hyphen.end())
+        if head is None or tail is None:  # no word was broken here
+            if hyphen[0].endswith("\n"):
+                return "-\n"
+            return "" if head is None else "-"
+        if hyphen[0].startswith(_SOFT_HYPHEN):
+            return ""
+        return "-" if self._keeps_hyphen(head[0], tail[0]) else ""
+
+    def _keeps_hyphen(self, head: str, tail: str) -> bool:
+        """Whether the hyphen between two halves is part of the word, as in "multi-agent".
+
+        The spelling elsewhere in the document decides. Failing that, a hyphen is kept in a word
+        with digits, as in "OPS-0417", and at a change of case, as in "anti-Nazi".
+        """
+        joined = f"{head}{tail}".lower()
+        if joined in self._words:
+            return False
+        if f"{head}-{tail}".lower() in self._hyphenated:
+            return True
+        changes_case = head[-1].islower() != tail[0].islower()
+        return changes_case or not joined.isalpha()
 
 
 def _mend_letters(text: str) -> str:
-    if any(character in text for character in _UNNAMED_LIGATURES):  # far quicker than the pattern
+    if text.isascii() and text.isprintable():  # as most cells are
+        return text
+
+    def has_any(characters: Iterable[str]) -> bool:  # far quicker than a pattern that looks behind
+        return any(character in text for character in characters)
+
+    if has_any(_UNNAMED_LIGATURES):
         text = _UNNAMED_LIGATURE.sub(lambda found: _UNNAMED_LIGATURES[found[0]], text)
-    text = _GAP_AFTER_LIGATURE.sub("", "\n".join(text.splitlines()))
-    text = _LIGATURES.sub(_separate_letters, text)
-    text = _LOOSE_ACCENT.sub(_attach_accent, text)
+    text = _OTHER_LINE_BREAK.sub(" ", text)
+    if _LIGATURES.search(text):
+        text = _LIGATURES.sub(_separate_letters, _GAP_AFTER_LIGATURE.sub("", text))
+    if has_any(COMBINING_ACCENTS):
+        text = _LOOSE_ACCENT.sub(_attach_accent, text)
     return unicodedata.normalize("NFC", text)
 
 
@@ -85,37 +141,6 @@ def _attach_accent(pair: re.Match[str]) -> str:
     accent = pair[0][0]
     vowel = pair[0][1]
     return vowel + COMBINING_ACCENTS[accent]
-
-
-def _join_broken_words(text: str, spellings: set[str]) -> str:
-    def replacement(hyphen: re.Match[str]) -> str:
-        before = text[max(hyphen.start() - _MAX_WORD_LENGTH, 0) : hyphen.start()]
-        head = _LAST_WORD.search(before)
-        tail = _WORD.match(text, hyphen.end())
-        if head is None or tail is None:  # no word was broken here
-            if hyphen[0].endswith("\n"):
-                return "-\n"
-            return "" if head is None else "-"
-        if hyphen[0].startswith(_SOFT_HYPHEN):
-            return ""
-        return "-" if _keeps_hyphen(head[0], tail[0], spellings) else ""
-
-    return _LINE_END_HYPHEN.sub(replacement, text)
-
-
-def _keeps_hyphen(head: str, tail: str, spellings: set[str]) -> bool:
-    """Whether the hyphen between two halves is part of the word, as in "multi-agent".
-
-    The spelling elsewhere in the document decides. Failing that, a hyphen is kept in a word with
-    digits, as in "OPS-0417", and at a change of case, as in "anti-Nazi".
-    """
-    joined = f"{head}{tail}".lower()
-    if joined in spellings:
-        return False
-    if f"{head}-{tail}".lower() in spellings:
-        return True
-    changes_case = head[-1].islower() != tail[0].islower()
-    return changes_case or not joined.isalpha()
 
 
 class LinePosition(NamedTuple):
@@ -156,7 +181,7 @@ def _margin_indexes(lines: Sequence[str]) -> set[int]:
     return {
         index
         for index in (0, 1, count - 2, count - 1)
-        if 0 <= index < count and len(lines[index]) < _TOO_LONG_FOR_A_MARGIN
+        if 0 <= index < count and 0 < len(lines[index]) < _TOO_LONG_FOR_A_MARGIN
     }
 
 

@@ -1,112 +1,80 @@
 """Makes a document of the pages and the outline that were taken from a PDF."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from stackroom.document import Document, Heading, Page
+from stackroom.document import Document
 from stackroom.errors import UnreadableError
-from stackroom.readers.inline import collapse_spaces, gaps_in
-from stackroom.readers.ocr.scans import UNRECOGNISED
-from stackroom.readers.pdf.mending import LinePosition, find_running_lines, mend_pages
+from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.inline import not_read
+from stackroom.readers.inner import add_attachment
+from stackroom.readers.layout.regions import Table
+from stackroom.readers.limits import Limits
+from stackroom.readers.pdf import headings
+from stackroom.readers.pdf.mending import LinePosition, Mender, find_running_lines
+from stackroom.readers.pdf.parts import Bookmark, Line, Part, Picture, RawPage
 
 _NO_TEXT = "[No text on this page: it is blank.]"
-# The values of a field that is not filled in, and of a box that is not ticked.
-_UNSET_VALUES = ("", "Off")
 
 
-class Annotation(NamedTuple):
-    """A form's field and its value, or "Comment" and its text."""
-
-    name: str
-    value: str
-
-
-class RawPage(NamedTuple):
-    text: str
-    label: str  # the number printed on it, such as "iv"
-    annotations: list[Annotation]
-    is_scan: bool = False
-
-
-class Bookmark(NamedTuple):
-    page: int | None  # from 0; None if it leads to no page
-    level: int
-    title: str
-
-
-def assemble(raw_pages: Sequence[RawPage], outline: Sequence[Bookmark]) -> Document:
+def assemble(pages: Sequence[RawPage], outline: Sequence[Bookmark], limits: Limits) -> Document:
     """Joins the pages. Running headers and footers are shown on each, but searched only once."""
-    texts = mend_pages([raw_page.text for raw_page in raw_pages])
-    page_lines = [_split_lines(text) for text in texts]
-    running_lines = find_running_lines(page_lines)
-    for lines, raw_page in zip(page_lines, raw_pages, strict=True):
-        lines.extend(_annotation_lines(raw_page.annotations))
-    scanned_pages = [number for number, page in enumerate(raw_pages, 1) if page.is_scan]
-    if not scanned_pages and not any(map(_has_words, page_lines)):
+    all_parts = [part for page in pages for part in page.parts]
+    if not any(page.files for page in pages) and not any(map(_says_something, all_parts)):
         raise UnreadableError("blank, or a scan in a form that cannot be drawn")
+    mender = Mender(text for part in all_parts for text in _texts_of(part))
+    mended = [list(_mended(page.parts, mender)) for page in pages]
+    lines = [[part if isinstance(part, Line) else Line("") for part in page] for page in mended]
+    running = find_running_lines([[line.text for line in page] for page in lines])
+    for page_index, line_index in running:
+        lines[page_index][line_index] = Line("")
+    found = headings.from_bookmarks(lines, outline) or headings.from_type(lines)
 
-    shown: list[str] = []
-    searched: list[str] = []
-    pages = []
-    for page_index, lines in enumerate(page_lines):
-        pages.append(Page(len(shown) + 1, raw_pages[page_index].label))
-        for line_index, line in enumerate(lines):
-            is_running = LinePosition(page_index, line_index) in running_lines
-            shown.append(line)
-            searched.append("" if is_running else line)
-        if raw_pages[page_index].is_scan or not lines:
-            shown.append(UNRECOGNISED if raw_pages[page_index].is_scan else _NO_TEXT)
-            searched.append("")
-
-    headings = []
-    for bookmark in outline:
-        title = collapse_spaces(bookmark.title)
-        page = bookmark.page
-        if title and page is not None and 0 <= page < len(pages):
-            line_index = _find_title(title, page, page_lines[page], running_lines)
-            headings.append(Heading(pages[page].line + line_index, bookmark.level, title))
-    headings.sort(key=lambda heading: heading.line)
-    return Document(
-        "\n".join(shown),
-        "\n".join(searched),
-        headings=headings,
-        pages=pages,
-        scanned_pages=scanned_pages,
-        gaps=gaps_in(shown),
-    )
+    builder = DocumentBuilder(limits)
+    for page_index, (page, parts) in enumerate(zip(pages, mended, strict=True)):
+        builder.start_page(page.label)
+        for index, part in enumerate(parts or [Line(_NO_TEXT)]):
+            position = LinePosition(page_index, index)
+            if position in found:
+                builder.mark_heading(*found[position])
+            _add_part(builder, part, page_index + 1, bool(parts) and position not in running)
+        for name, content in page.files:
+            add_attachment(builder, name, content)
+    return builder.build()
 
 
-def _split_lines(text: str) -> list[str]:
-    return [line.rstrip() for line in text.strip().splitlines()]
+def _add_part(builder: DocumentBuilder, part: Part, page: int, is_searched: bool) -> None:
+    if isinstance(part, Line):
+        builder.add_line(part.text, is_searched)
+    elif isinstance(part, Table):
+        builder.add_table(part.cells)
+    elif isinstance(part, Picture):
+        builder.add_scan(page, part.region)
+    else:
+        builder.add_line(not_read(part.what), is_searched=False)
 
 
-def _annotation_lines(annotations: Sequence[Annotation]) -> list[str]:
-    lines = []
-    for annotation in dict.fromkeys(annotations):  # each button of a group repeats the value
-        value = collapse_spaces(annotation.value)
-        if value not in _UNSET_VALUES:
-            lines.append(f"[{collapse_spaces(annotation.name)}: {value}]")
-    return lines
+def _says_something(part: Part) -> bool:
+    return not isinstance(part, Line) or any(map(str.isalnum, part.text))
 
 
-def _has_words(lines: Sequence[str]) -> bool:
-    return any(character.isalnum() for line in lines for character in line)
+def _texts_of(part: Part) -> Iterator[str]:
+    if isinstance(part, Line):
+        yield part.text
+    elif isinstance(part, Table):
+        yield from (cell for row in part.cells for cell in row)
 
 
-def _find_title(
-    title: str, page_index: int, lines: Sequence[str], running_lines: set[LinePosition]
-) -> int:
-    """The index of the line that ends with a bookmark's title, or else of the page's top line.
-
-    Only the end is compared, since the page may show a section's number before the title.
-    """
-    wanted = _letters_and_digits(title)
-    for line_index, line in enumerate(lines):
-        is_running = LinePosition(page_index, line_index) in running_lines
-        if not is_running and _letters_and_digits(line).endswith(wanted):
-            return line_index
-    return 0
-
-
-def _letters_and_digits(text: str) -> str:
-    return "".join(filter(str.isalnum, text.lower()))
+def _mended(parts: Sequence[Part], mender: Mender) -> Iterator[Part]:
+    """A word that is broken over two lines joins them."""
+    for is_a_line, group in groupby(parts, lambda part: isinstance(part, Line)):
+        run = list(group)
+        if is_a_line:
+            lines = [part for part in run if isinstance(part, Line)]
+            for first, text in mender.lines([line.text for line in lines]):
+                yield lines[first]._replace(text=text)
+            continue
+        for part in run:
+            if isinstance(part, Table):
+                part = part._replace(cells=[list(map(mender.text, row)) for row in part.cells])
+            yield part

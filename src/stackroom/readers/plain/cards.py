@@ -4,15 +4,20 @@ vobject parses the lines. Its reader of whole files is not used, since that refu
 cut short, and drops what follows a bare comma.
 """
 
+import datetime
 import io
 import quopri
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
+import pytz
 from vobject.base import ContentLine, VObjectError, getLogicalLines, textLineToContentLine
 
 from stackroom.document import Document
 from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.inline import not_read
 from stackroom.readers.limits import Limits
 from stackroom.text.decoding import decode
 
@@ -33,6 +38,12 @@ _LABELS = {
     "ADR": "Address",
     "ORG": "Organisation",
     "BDAY": "Birthday",
+    "X-ABRELATEDNAMES": "Related",
+    "X-ABDATE": "Date",
+    "X-ANNIVERSARY": "Anniversary",
+    "X-SPOUSE": "Partner",
+    "X-SOCIALPROFILE": "Profile",
+    "X-MAIDENNAME": "Name at birth",
 }
 _WITH_MOMENTS = "DTSTART DTEND DUE COMPLETED RRULE RDATE EXDATE RECURRENCE-ID BDAY ANNIVERSARY"
 # What only programs use, and what is encoded data.
@@ -48,13 +59,26 @@ def read_cards(data: bytes, limits: Limits) -> Document:
 
 def add_cards(builder: DocumentBuilder, text: str) -> None:
     """Each event, task or person becomes a section. Text without any is added as it stands."""
-    cards = list(_cards(text))
+    all_fields = list(_fields(text))
+    cards, zone = list(_cards(all_fields)), _time_zone(all_fields)
     for fields in cards:
         titles = [_value(field) for field in fields if field.name in _TITLES]
         builder.add_heading(2, " ".join(titles) or "Untitled")
-        builder.add_paragraph("\n".join(filter(None, map(_line, fields))))
+        # Apple and Google give a field its label in another one of the same group.
+        labels = {each.group: _value(each) for each in fields if each.name == "X-ABLABEL"}
+        lines = (_line(each, labels.get(each.group, "").strip("_$!<>"), zone) for each in fields)
+        builder.add_paragraph("\n".join(filter(None, lines)))
     if not cards:
         builder.add_paragraph(text)
+
+
+def _time_zone(fields: Sequence[ContentLine]) -> datetime.tzinfo:
+    """The one that the calendar names as its own, or else the only one that it defines."""
+    for name in ("X-WR-TIMEZONE", "TZID"):
+        names = {field.value.strip() for field in fields if field.name == name}
+        if len(names) == 1 and names <= pytz.all_timezones_set:
+            return pytz.timezone(names.pop())
+    return pytz.utc
 
 
 def _fields(text: str) -> Iterator[ContentLine]:
@@ -69,10 +93,10 @@ def _fields(text: str) -> Iterator[ContentLine]:
             yield ContentLine(parameters.partition(";")[0], [], value)
 
 
-def _cards(text: str) -> Iterator[list[ContentLine]]:
+def _cards(all_fields: Sequence[ContentLine]) -> Iterator[list[ContentLine]]:
     """The fields of each. Those of an alarm or a time zone within it are not its own."""
     open_parts: list[tuple[str, list[ContentLine]]] = [("", [])]
-    for field in _fields(text):
+    for field in all_fields:
         if field.name == "BEGIN":
             open_parts.append((field.value.strip().upper(), []))
         elif field.name == "END" and len(open_parts) > 1:
@@ -86,18 +110,21 @@ def _cards(text: str) -> Iterator[list[ContentLine]]:
     yield from (fields for kind, fields in open_parts if kind in _CARDS)  # of a file cut short
 
 
-def _line(field: ContentLine) -> str:
-    is_encoded = "ENCODING" in field.params and field.params["ENCODING"][0].upper() in (
-        "B",
-        "BASE64",
-    )
-    if field.name in (*_LEFT_OUT.split(), *_TITLES) or field.name.startswith("X-") or is_encoded:
+def _line(field: ContentLine, own_label: str, zone: datetime.tzinfo) -> str:
+    is_for_programs = field.name.startswith("X-") and field.name not in _LABELS
+    if field.name in (*_LEFT_OUT.split(), *_TITLES) or is_for_programs:
         return ""
+    if "".join(field.params.get("ENCODING", ())).upper() in ("B", "BASE64"):
+        return not_read("an attached file") if field.name == "ATTACH" else ""
     value = _value(field)
+    if field.name in _WITH_MOMENTS.split():
+        value = _MOMENT.sub(partial(_as_moment, zone), value)
+    for year in field.params.get("X-APPLE-OMIT-YEAR", ()):  # it only stands in for an unknown one
+        value = value.replace(f"{year}-", "--")
     named = (
         each for name in ("CN", "PARTSTAT", "TZID", "TYPE") for each in field.params.get(name, ())
     )
-    details = ", ".join([*named, *field.singletonparams])
+    details = ", ".join(filter(None, [own_label, *named, *field.singletonparams]))
     label = _LABELS.get(field.name, field.name.capitalize())
     if field.name == "DTEND" and "T" not in field.value:  # it names the day after the last
         label = "Ends before"
@@ -106,17 +133,18 @@ def _line(field: ContentLine) -> str:
 
 def _value(field: ContentLine) -> str:
     value = field.value.removeprefix("mailto:").removeprefix("MAILTO:")
-    if field.name in _WITH_MOMENTS.split():
-        value = _MOMENT.sub(_as_moment, value)
     if field.name == "URL":
         value = re.sub(r"(?<!\\);", r"\\;", value)  # in an address, a semicolon is no separator
     return _ESCAPE_OR_SEPARATOR.sub(_as_text, value).strip(", ")
 
 
-def _as_moment(found: re.Match[str]) -> str:
+def _as_moment(zone: datetime.tzinfo, found: re.Match[str]) -> str:
     year, month, day, hour, minute, is_universal = found.groups()
-    time = f" {hour}:{minute}{' UTC' if is_universal else ''}" if hour else ""
-    return f"{year}-{month}-{day}{time}"
+    if is_universal:
+        with suppress(ValueError, OverflowError):
+            local = datetime.datetime.fromisoformat(found[0]).astimezone(zone)
+            return f"{local:%Y-%m-%d %H:%M} {zone}"
+    return f"{year}-{month}-{day}{f' {hour}:{minute}' if hour else ''}"
 
 
 def _as_text(found: re.Match[str]) -> str:

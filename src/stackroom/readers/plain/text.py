@@ -1,7 +1,8 @@
-"""Reads plain text, CSV and TSV, which are kept line for line, and subtitles."""
+"""Reads plain text, JSON, CSV and TSV, which are kept line for line, and subtitles."""
 
 import csv
 import html
+import json
 import re
 
 from stackroom.document import Block, Document
@@ -9,6 +10,7 @@ from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.tables import HEADER_SEARCH_ROWS, find_header_row
 from stackroom.text.decoding import decode
+from stackroom.withholding.shapes import withhold
 
 _DELIMITERS = "\t;,|"
 # The header is looked for within this many characters, which is below the csv module's limit
@@ -18,12 +20,34 @@ _HEADER_SEARCH_LENGTH = 100_000
 _SNIFFED_LENGTH = 2000
 # The line above the times holds just the cue's number or name.
 _CUE = re.compile(r"(?:.*\n)?(?P<start>[\d:]+)[.,]\d+ *--> *[\d:].*\n?(?P<text>(?s:.*))")
+# An escaped backslash is matched so that what follows it is not taken for an escape.
+_ESCAPES = re.compile(r"\\\\|(?:\\u[\da-fA-F]{4}|\\[nrt/])+")
+_UNPRINTABLE = re.compile("[\0-\x1f\x85\u2028\u2029]+")
 _SPEAKER = re.compile(r"<v(?:\.[\w.]+)? ([^<>]+)>")
 _MARKUP = re.compile(r"</?(?:[ibucv]|font|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}")
 
 
 def read_text(data: bytes, limits: Limits) -> Document:
     return Document(decode(data))
+
+
+def read_json(data: bytes, limits: Limits) -> Document:
+    return Document(without_escapes(withhold(decode(data))))
+
+
+def without_escapes(json_text: str) -> str:
+    """The text with the characters that its escapes stand for, and with as many lines.
+
+    So a line break becomes a space. Withhold secrets first, since some are known by their escapes.
+    """
+
+    def character(escapes: re.Match[str]) -> str:
+        if escapes[0] == "\\\\":
+            return escapes[0]
+        text: str = json.loads(f'"{escapes[0]}"').encode(errors="replace").decode()
+        return _UNPRINTABLE.sub(" ", text)
+
+    return _ESCAPES.sub(character, json_text)
 
 
 def read_csv(data: bytes, limits: Limits) -> Document:

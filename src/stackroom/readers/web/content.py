@@ -34,6 +34,8 @@ _FONT_FAMILY = re.compile(r"(?<![\w-])font-family:([^;,]*)", re.IGNORECASE)
 # A number in an attribute is ignored if it has more digits than this.
 _MAX_ATTRIBUTE_DIGITS = 9
 _FIRST_OPENING = 50_000  # characters
+_SIDE_OF_A_LARGE_PICTURE = 200  # pixels
+_LONGEST_ICON = 20_000  # characters of encoded data
 FIELD_TAGS = ("input", "select")
 _WITHOUT_CONTENT = ("hidden", "password", "submit", "button", "reset", "image", "file", "search")
 
@@ -167,6 +169,8 @@ class _PageWalker:
         description = collapse_spaces(image.attributes.get("alt") or "")
         if description:
             self._pieces.append(f" [Picture: {description}] ")
+        elif _is_large(image):
+            self._pieces.append(f" {not_read('a picture')} ")
 
     def _add_frame(self, frame: LexborNode, depth: int, inline: bool) -> None:
         """A frame shows another page, which it either holds or only names."""
@@ -244,6 +248,15 @@ class _PageWalker:
             rows.append(cells)
         self._look = look_around_it
         return rows
+
+
+def _is_large(image: LexborNode) -> bool:
+    """By the size that the page gives it, or by its data if the page holds that."""
+    sides = (_number_attribute(image, side, default=0) for side in ("width", "height"))
+    return (
+        min(sides) >= _SIDE_OF_A_LARGE_PICTURE
+        or len(image.attributes.get("src") or "") > _LONGEST_ICON
+    )
 
 
 def _is_layout_table(table: LexborNode) -> bool:

@@ -14,13 +14,15 @@ from stackroom.document import Document
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces, join_struck, not_read, struck_out
 from stackroom.readers.limits import Limits
-from stackroom.readers.office.office import chart_title, find_outermost, is_on, office_text
+from stackroom.readers.office.charts import chart_title
+from stackroom.readers.office.linked import LinkedParts
+from stackroom.readers.office.office import find_outermost, is_on, office_text
 from stackroom.readers.office.package import Package
 from stackroom.readers.tables import Cell, Sheet
 from stackroom.readers.workbooks.number_formats import formatted
 
 # The formats that a file gives by number alone. Their currency is the reader's own, so unknown.
-_BUILT_IN_FORMATS = {
+BUILT_IN_FORMATS = {
     1: "0",
     2: "0.00",
     9: "0%",
@@ -71,6 +73,7 @@ def read_xlsx(data: bytes, limits: Limits) -> Document:
     )
     parts_by_id = package.links(main_part)
     builder = DocumentBuilder(limits)
+    linked = LinkedParts(builder, package)
     for entry in root.iterfind("sheets/sheet"):
         part = parts_by_id.get(entry.get("r:id", ""))
         sheet = Sheet(limits)
@@ -82,13 +85,17 @@ def read_xlsx(data: bytes, limits: Limits) -> Document:
         builder.add_below_sheet(
             list(_drawn_texts(package, part)) if part else [not_read("missing")]
         )
+        if part:
+            linked.add_all_of(part, ("oleObject", "package"))
+            for drawing in package.links(part, "drawing").values():
+                linked.add_all_of(drawing, ("image", "diagramData", "chartEx"))
     return builder.build(page_kind="sheet")
 
 
 def _styles(parts: list[Element]) -> dict[str, _Style]:
     styles = {}
     for part in parts:
-        formats = {str(number): code for number, code in _BUILT_IN_FORMATS.items()}
+        formats = {str(number): code for number, code in BUILT_IN_FORMATS.items()}
         for own in part.iterfind("numFmts/numFmt"):
             formats[own.get("numFmtId", "")] = own.get("formatCode", "")
         fonts = enumerate(part.iterfind("fonts/font"))

@@ -66,12 +66,14 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 def _parsed(request: Request) -> bytes:
-    suffix, data, limits, pdf_engine, ocr_page = request
+    suffix, data, limits, pdf_engine, scan, page = request
     if isinstance(data, list):
         documents = (formats.read(suffix, each, limits, pdf_engine) for each in data)
         return b"".join(_with_length(to_bytes(document)) for document in documents)
-    if ocr_page is not None:
-        return to_bytes(formats.recognise(suffix, data, ocr_page, limits))
+    if scan is not None:
+        return to_bytes(formats.recognise(suffix, data, scan, limits))
+    if page is not None:
+        return formats.render(suffix, data, page, limits)
     return to_bytes(formats.read_isolated(suffix, data, limits, pdf_engine))
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from stackroom.document import Document, from_bytes
+from stackroom.document import Document, Scan, from_bytes
 from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.printable import one_line
 from stackroom.readers.limits import LimitError, Limits
@@ -34,12 +34,13 @@ class Request(NamedTuple):
     data: bytes | list[bytes]  # one file's content, or that of several
     limits: Limits
     pdf_engine: str
-    ocr_page: int | None = None
+    scan: Scan | None = None  # to recognise
+    page: int | None = None  # to render
 
     @property
     def time_limit(self) -> str:
         """The name of the setting that limits its time."""
-        return "max_file_seconds" if self.ocr_page is None else "max_ocr_seconds"
+        return "max_file_seconds" if self.scan is None else "max_ocr_seconds"
 
     @property
     def seconds(self) -> float:
@@ -59,10 +60,13 @@ class Workers:
         self._lock = threading.Lock()
 
     def read(
-        self, suffix: str, data: bytes, limits: Limits, pdf_engine: str, ocr_page: int | None = None
+        self, suffix: str, data: bytes, limits: Limits, pdf_engine: str, scan: Scan | None = None
     ) -> Document:
-        """With `ocr_page`, the document holds just the text that is recognised on that page."""
-        return from_bytes(self._ask(Request(suffix, data, limits, pdf_engine, ocr_page)))
+        """With a `scan`, the document holds just the text that is recognised in that."""
+        return from_bytes(self._ask(Request(suffix, data, limits, pdf_engine, scan)))
+
+    def render(self, suffix: str, data: bytes, limits: Limits, page: int) -> bytes:
+        return self._ask(Request(suffix, data, limits, "", page=page))
 
     def read_several(
         self, suffix: str, contents: list[bytes], limits: Limits, pdf_engine: str

@@ -27,7 +27,20 @@ _bin_or_backups = re.compile(
     )$""",
     re.IGNORECASE | re.VERBOSE,
 )
-_generated_file = re.compile(r"package-lock\.json|pnpm-lock\.yaml|.*\.min\.(js|css)", re.S)
+# These have a dot by custom, and are shared with everyone who has the repository.
+_set_up_of_a_project = re.compile(
+    r"""\.(
+      github | gitlab | gitea | forgejo | circleci | buildkite | ci | devcontainer | husky
+    | (gitlab-ci|travis|drone|readthedocs|golangci|goreleaser|rubocop|pre-commit-config)\.ya?ml
+    | (eslint|prettier|babel|stylelint|pylint|coverage|nvm|browserslist|bazel)rc(\.\w+)?
+    | editorconfig | gitattributes | dockerignore | flake8 | clang-(format|tidy) | changeset
+    | (python|ruby|node|go)-version | tool-versions | (ruff|rustfmt)\.toml
+    )""",
+    re.VERBOSE,
+)
+_generated_file = re.compile(
+    r"package-lock\.json|pnpm-lock\.yaml|go\.sum|.*\.(lock|map|min\.js|min\.css)", re.S
+)
 _temporary_file = re.compile(r"~\$.*|.*~|#.*#|.*\.(swp|tmp|crdownload|part)", re.I | re.S)
 # A Maildir ends a message's name with its flags, and T stands for trashed.
 _trashed_message = re.compile(r".+[:;!]2,[A-Z]*T[A-Za-z]*")
@@ -38,7 +51,7 @@ def skip_for_file(name: str) -> Skip | None:
         return KEY_FILE
     if _temporary_file.fullmatch(name):
         return TEMPORARY
-    if name.startswith("."):
+    if name.startswith(".") and not _set_up_of_a_project.fullmatch(name):
         return HIDDEN
     if "2," in name and _trashed_message.fullmatch(name):
         return DELETED_MAIL
@@ -52,6 +65,8 @@ def skip_for_folder(path: str) -> Skip | None:
     if name in _DEPENDENCY_FOLDERS:
         return DEPENDENCIES
     # Windows hides this one by an attribute, which other systems may not see.
+    if _set_up_of_a_project.fullmatch(name):
+        return None
     is_hidden = name.startswith(".") or name.upper() == "SYSTEM VOLUME INFORMATION"
     return HIDDEN if is_hidden and not _is_folder_of_a_maildir(path) else None
 

@@ -21,12 +21,12 @@ _DOCUMENT_COLUMNS = """documents.id, documents.source, title, aliases, tags, doc
     skip, reason, file,
     coalesce(documents.stamp, files.stamp), coalesce(documents.modified, files.modified),
     coalesce(documents.digest, files.digest), coalesce(documents.text_key, files.text_key),
-    dated, scanned_pages, recognised_pages, attached, byte_offset, byte_size"""
+    dated, scanned_pages, documents.is_recognised, attached, byte_offset, byte_size"""
 _WITH_FILES = "documents JOIN files ON files.source = documents.file"
 _DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
 DOCUMENT_BY_ID = f"{_DOCUMENTS} WHERE documents.id = ?"
 _PASSAGES = """SELECT id, first_line, last_line, first_column, page, page_kind, label,
-    trail, text, key, layout FROM passages"""
+    trail, text, key, layout, is_recognised FROM passages"""
 PASSAGE_RANGE = f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?"
 FILE_BY_SOURCE = f"SELECT {', '.join(FileRecord._fields)} FROM files WHERE source = ?"
 _NO_LIMIT = -1
@@ -129,8 +129,8 @@ class Catalog:
                 return found[0]
         return None
 
-    def with_inner_scans(self) -> set[int]:
-        return {id for (id,) in self.database.rows("SELECT id FROM documents WHERE has_inner_scan")}
+    def with_gaps(self) -> set[int]:
+        return {id for (id,) in self.database.rows("SELECT id FROM documents WHERE has_gaps")}
 
     def scanned_pages(self) -> dict[str, int]:
         """How many wait for OCR, by source."""

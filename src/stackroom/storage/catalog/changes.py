@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from stackroom.containers.members import ByteRange
-from stackroom.document import Attachment
+from stackroom.document import Attachment, Page
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import Skip
 from stackroom.storage.catalog import backlog, queue
@@ -39,9 +39,10 @@ class Text(NamedTuple):
     details: Details
     signature: bytes
     scanned_pages: int
-    recognised_pages: str
-    has_inner_scan: bool  # as an attachment, which OCR does not reach
+    is_recognised: bool
+    has_gaps: bool  # other than its scans
     attachments: Sequence[Attachment]
+    pages: Sequence[Page]
 
 
 class Work(NamedTuple):
@@ -155,9 +156,9 @@ def put_result(
         _put_skipped_document(connection, source, file, result)
         return
     document = put_document(connection, source, file, result.names)
-    columns = "(scanned_pages, recognised_pages, has_inner_scan, attached)"
+    columns = "(scanned_pages, is_recognised, has_gaps, attached)"
     attached = "\n".join(each.name for each in result.attachments)
-    facts = result.scanned_pages, result.recognised_pages, result.has_inner_scan, attached
+    facts = result.scanned_pages, result.is_recognised, result.has_gaps, attached
     connection.execute(
         f"UPDATE documents SET {columns} = (?, ?, ?, ?) WHERE id = ? AND {columns} != (?, ?, ?, ?)",
         (*facts, document, *facts),
@@ -176,7 +177,8 @@ def _in_segments(text: Text) -> Iterator[tuple[str, list[PassageRecord]]]:
     """An attachment gets segments of its own, under its name, so that a scope can hide it."""
 
     def attachments_of(passage: PassageRecord) -> str:
-        first, last = passage.place.first_line, passage.place.last_line
+        above = text.pages[passage.place.page - 1].line - 1 if passage.place.page else 0
+        first, last = above + passage.place.first_line, above + passage.place.last_line
         names = (a.name for a in text.attachments if a.first_line <= last and first <= a.last_line)
         return "\n".join(names)
 
@@ -258,9 +260,10 @@ def _put_passages(connection: Connection, document: int, segment: NewSegment, fo
     assert added.lastrowid
     numbered = enumerate(segment.passages, first_passage_of(added.lastrowid))
     rows = (
-        (id, *each.place, each.key, each.trail, each.text, each.layout) for id, each in numbered
+        (id, *each.place, each.key, each.trail, each.text, each.layout, each.is_recognised)
+        for id, each in numbered
     )
-    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     return added.lastrowid
 
 

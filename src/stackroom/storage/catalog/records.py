@@ -86,9 +86,9 @@ class DocumentRecord(NamedTuple):
     digest: bytes
     text_key: bytes | None
     dated: str  # its own day or month, if it states one
-    scanned_pages: int  # how many still wait for OCR
-    recognised_pages: str  # the numbers of those that it has read, with spaces between
-    attached: str  # the names of a mail's attachments, one to a line
+    scanned_pages: int  # how many pages and pictures still wait for OCR
+    is_recognised: bool  # whether some of its text comes from OCR
+    attached: str  # the names of its attachments, one to a line
     byte_offset: int | None
     byte_size: int | None
 
@@ -102,10 +102,6 @@ class DocumentRecord(NamedTuple):
         return (
             None if self.byte_offset is None else ByteRange(self.byte_offset, self.byte_size or 0)
         )
-
-    def is_recognised(self, page: int | None) -> bool:
-        """Whether the text of this page, or of a document without pages, comes from OCR."""
-        return str(page or 1) in self.recognised_pages.split()
 
     @property
     def date(self) -> str:
@@ -129,6 +125,7 @@ class PassageRecord(NamedTuple):
     text: str
     key: bytes  # the hash of the text that is embedded for it
     layout: str = ""  # the kind of each line of the text, up to the last that is no paragraph
+    is_recognised: bool = False  # whether some of it comes from OCR
 
     def lines(self) -> Iterator[tuple[LineKind, str]]:
         kinds = chain(map(LineKind, self.layout), repeat(LineKind.PARAGRAPH))
@@ -178,7 +175,8 @@ def passage_records(
         lines = text.count("\n") + 1
         own = layout[max(passage.last_line - lines, 0) : passage.last_line]
         own = own.rjust(lines, LineKind.PARAGRAPH).rstrip(LineKind.PARAGRAPH)
-        records.append(PassageRecord(place, trail, text, key, own))
+        is_recognised = document.is_recognised(passage.first_line, passage.last_line)
+        records.append(PassageRecord(place, trail, text, key, own, is_recognised))
     return records
 
 

@@ -31,8 +31,8 @@ CREATE TABLE documents (
     skip INTEGER,
     reason TEXT,
     scanned_pages INTEGER NOT NULL DEFAULT 0,
-    recognised_pages TEXT NOT NULL DEFAULT '',
-    has_inner_scan INTEGER NOT NULL DEFAULT 0,
+    is_recognised INTEGER NOT NULL DEFAULT 0,
+    has_gaps INTEGER NOT NULL DEFAULT 0,
     attached TEXT NOT NULL DEFAULT '',
     -- A member of a container has these of its own. Any other document has those of its file.
     stamp TEXT, modified REAL, digest BLOB, text_key BLOB,
@@ -41,7 +41,7 @@ CREATE TABLE documents (
 );
 CREATE INDEX documents_by_file ON documents (file, byte_offset);
 CREATE INDEX members_by_digest ON documents (digest) WHERE digest IS NOT NULL;
-CREATE INDEX with_inner_scans ON documents (id) WHERE has_inner_scan;
+CREATE INDEX with_gaps ON documents (id) WHERE has_gaps;
 CREATE INDEX scanned_documents ON documents (skip, scanned_pages) WHERE scanned_pages > 0;
 CREATE INDEX dated_documents ON documents (dated) WHERE dated != '';
 CREATE INDEX skipped_documents ON documents (skip) WHERE skip IS NOT NULL;
@@ -66,7 +66,7 @@ CREATE TABLE passages (
     id INTEGER PRIMARY KEY,
     first_line INTEGER, last_line INTEGER, first_column INTEGER,
     page INTEGER, page_kind TEXT, label TEXT,
-    key BLOB, trail TEXT, text TEXT, layout TEXT
+    key BLOB, trail TEXT, text TEXT, layout TEXT, is_recognised INTEGER
 );
 
 CREATE TABLE queue (
