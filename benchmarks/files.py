@@ -1,18 +1,22 @@
-"""A book's speed and completeness, and the time and memory that very large files take."""
+"""A book's speed, completeness and images, and the time and memory that very large files take."""
 
 import argparse
+import base64
 import os
 import random
 import re
+import shutil
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+import pypdf
 from common import STACKROOM, report, report_machine, seconds
+from PIL import Image
 
-from stackroom import Library, Settings
+from stackroom import Library, RequestError, Settings
 
 
 def book(pdf, reference):
@@ -29,6 +33,35 @@ def book(pdf, reference):
         words_found=statistics.fmean(word not in missing for word in expected),
         distinct_words_found=1 - len(missing) / len(set(expected)),
     )
+
+
+def images(pdf, work):
+    """Every page of the book as an image, and a page and a picture of absurd size."""
+    (folder := work / "images").mkdir()
+    shutil.copy(pdf, folder / "book.pdf")
+    Image.new("1", (30_000, 30_000)).save(folder / "vast.png")
+    Image.new("1", (100, 100)).save(folder / "vast.pdf", resolution=0.001)
+    with Library(Settings(folders=[folder], embedder="hashing", ocr=False)) as library:
+        library.catch_up()
+        took, sizes = [], []
+        for page in range(1, len(pypdf.PdfReader(pdf).pages) + 1):
+            started = time.perf_counter()
+            sizes.append(
+                len(base64.b64encode(library.read("book.pdf", page=page, image=True).data))
+            )
+            took.append(time.perf_counter() - started)
+        report(
+            image_median_s=statistics.median(took),
+            image_slowest_s=max(took),
+            largest_base64_kb=max(sizes) // 1000,
+        )
+        for name in ("vast.png", "vast.pdf"):
+            started = time.perf_counter()
+            try:
+                reply = str(library.read(name, image=True))
+            except RequestError as error:
+                reply = str(error)
+            report(file=name, seconds=time.perf_counter() - started, reply=reply)
 
 
 def large_files(work):
@@ -61,9 +94,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pdf", type=Path)
     parser.add_argument("reference", type=Path, help="the text that the PDF should give")
+    parser.add_argument("--book-only", action="store_true", help="leave out the large files")
     arguments = parser.parse_args()
     report_machine()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["STACKROOM_HOME"] = f"{scratch}/home"
         book(arguments.pdf, arguments.reference)
-        large_files(Path(scratch))
+        images(arguments.pdf, Path(scratch))
+        if not arguments.book_only:
+            large_files(Path(scratch))
