@@ -122,7 +122,7 @@ def test_opendocument():
     prose = '<p><span style-name="S">9<span>0</span></span> <span style-name="G">m</span>g'
     prose += '<control control="c"/>'
     prose += "<ruby><ruby-base>東</ruby-base><ruby-text>とう</ruby-text></ruby></p>"
-    rows = "| North | € 9 | € 9 |\n| North |  |  | 1 |"
+    rows = "| North | € 9 | € 9 |  |\n| North |  |  | 1 |"
     assert read(".odt", opendocument(prose + TABLE)) == f"~~90~~ μg ☒ Smoker 東\n\n{rows}\n"
     assert read(".ods", opendocument(TABLE)) == f"\n\n{rows}"
 

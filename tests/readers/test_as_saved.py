@@ -3,18 +3,21 @@
 import datetime
 import io
 import json
+import re
 import struct
 
 import pytest
-from invented import CORE, KEY_FILES, TOKEN
+from invented import CORE, KEY_FILES, RANDOM, TOKEN
 from samples import LIMITS, zipped
 from support import SHARED, found, message, sources, write
 
+from stackroom import Document
 from stackroom.readers import formats
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.mail import outlook
 from stackroom.readers.mail.outlook_item import Item
 from stackroom.text.dates import own_date
+from stackroom.withholding.documents import without_secrets
 
 
 def read(suffix, data):
@@ -92,6 +95,9 @@ def test_an_event_is_in_its_calendars_time_zone_and_a_contact_keeps_its_labels()
     event = "BEGIN:VEVENT\nDTSTART:20260701T230000Z\nEND:VEVENT"
     assert "2026-07-02 08:00 Asia/Tokyo" in read(".ics", f"X-WR-TIMEZONE:Asia/Tokyo\n{event}").text
     assert "2026-07-01 23:00 UTC" in read(".ics", f"X-WR-TIMEZONE:Nowhere\n{event}").text
+    own = "BEGIN:VTIMEZONE\nTZID:Far East\nBEGIN:STANDARD\nDTSTART:16010101T000000\n"
+    own += "TZOFFSETFROM:+0900\nTZOFFSETTO:+0900\nEND:STANDARD\nEND:VTIMEZONE\n"
+    assert "2026-07-02 08:00 Far East" in read(".ics", own + event).text
     card = "BEGIN:VCARD\na.X-ABRELATEDNAMES:Bo\na.X-ABLabel:_$!<Sister>!$_\n"
     card += "BDAY;X-APPLE-OMIT-YEAR=1604:1604-02-03\nEND:VCARD"
     assert read(".vcf", card).text.endswith("Related: Bo (Sister)\nBirthday: --02-03\n")
@@ -135,7 +141,15 @@ def test_toml_front_matter_and_tags_in_any_script():
 
 def test_any_text_file_in_a_repository_is_read_but_no_secret_or_private_one(folder, open_library):
     texts = ["go.mod", "testdata/a.txtar", ".github/workflows/a.yml", ".editorconfig"]
-    others = [".diary.md", ".git/HEAD", "prod.tfvars", "a.svg", "yarn.lock"]
+    others = [
+        ".diary.md",
+        ".git/HEAD",
+        "prod.tfvars",
+        "db.pwd",
+        "prod.env.local",
+        "a.svg",
+        "yarn.lock",
+    ]
     files = {f"code/{name}": "An okapi." for name in texts + others}
     files |= {"code/big.gen": "An okapi.\n" * 60_000, "code/a.dat": b"okapi\0\1\2"}
     files |= {"code/a.dump": "url,username,password,okapi\n" + KEY_FILES["logins.csv"]}
@@ -148,3 +162,18 @@ def test_any_text_file_in_a_repository_is_read_but_no_secret_or_private_one(fold
 def test_a_large_picture_on_a_web_page_is_marked():
     page = '<p>Plan<img src="a" width=600 height=400><img src="b" width=20 height=20>'
     assert read(".html", page).text == "Plan [Not read: a picture]\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "| Secret access key: | {0} |",
+        "Secret access key: ~~{0}~~",
+        "Secret access key: [{0}]",
+        "aws_secret_access_key = [Tracked deletion: {0}a][Tracked insertion: {0}b]",
+        "postgres://al:[Tracked deletion: {0}]x[Tracked insertion: {0}]y@db",
+    ],
+)
+def test_a_readers_marks_do_not_hide_a_secret_from_its_label(line):
+    shown = without_secrets(Document(f"Top\n{line.format(RANDOM)}\nEnd")).text
+    assert CORE not in shown and re.fullmatch(r"Top\n.*withheld.*\nEnd", shown)

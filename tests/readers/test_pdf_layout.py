@@ -77,7 +77,7 @@ def test_a_frame_around_the_page_is_no_table_and_a_currency_sign_goes_with_its_f
 @pytest.mark.parametrize("rest", [STATEMENT[2:3], STATEMENT[2::2] * 3, STATEMENT[1:] * 2])
 def test_a_table_goes_on_over_the_page_under_its_header(rest):
     footer = text(50, 40, "Registered in Leeds")
-    second = [text(50, 760, "Your statement"), *cells(rest, COLUMNS)]
+    second = [*(text(50, 780 - 12 * n, "Your bank") for n in range(5)), *cells(rest, COLUMNS)]
     document = parsed([*cells(STATEMENT, COLUMNS), footer], second)
     assert tables(document) == [STATEMENT, [STATEMENT[0], *rest]]
 
@@ -237,3 +237,30 @@ def test_shaded_cells_of_several_widths_are_no_bars_of_a_chart():
     ]
     document = parsed([*shading, *cells(STATEMENT, COLUMNS)])
     assert tables(document) == [STATEMENT] and not document.gaps
+
+
+def test_an_amount_on_the_last_line_of_its_row_goes_with_the_text_above_it():
+    lines = [
+        ["2 June", "CARD", "", "", ""],
+        ["", "BAKER", "4.20", "", ""],
+        ["", "CREDIT", "", "", ""],
+        ["", "WAGES", "", "900.00", "995.80"],
+    ]
+    (table,) = tables(parsed(cells([STATEMENT[0], *lines * 2], COLUMNS, pitch=12)))
+    assert [row[1:4] for row in table[1:3]] == [
+        ["CARD BAKER", "4.20", ""],
+        ["CREDIT WAGES", "", "900.00"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("box", "annotations"),
+    [
+        ("50 700 10 10 re S 54 704 2 2 re f ", []),
+        ("50 700 10 10 re B ", []),
+        ("50 700 10 10 re S ", [{"/Subtype": "/Ink", "/Rect": [50, 699, 61, 711]}]),
+    ],
+)
+def test_a_box_is_ticked_in_many_ways(box, annotations):
+    page = [box, "50 680 10 10 re S ", text(66, 701, "Yes"), text(66, 681, "No")]
+    assert parsed(page, annotations=annotations).text.startswith("☒ Yes\n☐ No")

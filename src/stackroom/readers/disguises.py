@@ -25,7 +25,7 @@ _BY_OPENING = {
     r"([\w-]+:.*\n([ \t].*\n)*)*(mime-version|content-type):": "mail.mail.read_mail",
     r"(?=<)(?s:.*)<(ss:)?workbook\b[^>]*office:spreadsheet": "workbooks.exports.read_xml_workbook",
     r"(?=<)(?s:.*)<(w:worddocument|pkg:package)\b": "office.word.read_word_xml",
-    r"(?=<)(?s:.*?)<(!doctype html|html|head|body|meta|table|div|p|h1)\b": "web.web.read_html",
+    r"(?=<)(?s:.*?)<(!doctype html|html|head|body|meta|style|table|div|p)\b": "web.web.read_html",
 }
 
 

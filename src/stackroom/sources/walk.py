@@ -15,7 +15,7 @@ from stackroom.sources.folders import Folders, Root
 from stackroom.sources.gate import built_in
 from stackroom.sources.gate.ignore_files import FolderRules
 from stackroom.sources.gate.rules import PathNames, Rules
-from stackroom.sources.repositories import is_in_a_repository
+from stackroom.sources.repositories import is_in_a_repository, may_hold_keys
 from stackroom.sources.skips import OUTSIDE_LINK, UNKNOWN_TYPE, Skip, SkipKind
 from stackroom.system import locations
 
@@ -165,7 +165,8 @@ class Walker:
         # Thunderbird keeps such a file beside each mailbox, whose name may look like a file type.
         if reason_to_skip and os.path.lexists(f"{path}.msf"):
             reason_to_skip = None
-        if reason_to_skip is UNKNOWN_TYPE and self._is_in_a_repository(path.parent):
+        may_be_read = reason_to_skip is UNKNOWN_TYPE and not may_hold_keys(path.name)
+        if may_be_read and self._is_in_a_repository(path.parent):
             reason_to_skip = None
         return _IN_THE_CLOUD if not reason_to_skip and is_placeholder(status) else reason_to_skip
 

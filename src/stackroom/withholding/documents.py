@@ -1,19 +1,34 @@
 """Takes secrets and attachments out of a parsed document. Every line keeps its number."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from stackroom.document import Attachment, Document
-from stackroom.withholding.shapes import WITHHELD, withhold
+from stackroom.withholding.shapes import WITHHELD, secrets_in, withhold
+
+_DELETED = re.compile(r"\[Tracked deletion: [^\]\n]*\]|~~[^~\n]+~~")
+_INSERTED = re.compile(r"\[Tracked insertion: [^\]\n]*\]")
+_MARK = re.compile(r"\[Tracked \w+: |~~|(?<=[:=] )[|\[](?!Secret withheld) ?|(?<!withheld)\]")
+_ANY_CHANGE = r"\[Tracked \w+: [^\]\n]*\]|~~[^~\n]+~~|\[Tracked \w+: |~~|\]"
 
 
 def without_secrets(document: Document) -> Document:
     """The document with a mark in place of each secret, in its text and in all that names it."""
+    behind_marks = _secrets_behind_marks(document.text)
     everything = "\n".join([document.text, *_names_in(document)])
-    if withhold(everything) is everything:
+    if not behind_marks and withhold(everything) is everything:
         return document
-    text = _marked_on_each_page(document, withhold(document.text))
+
+    def cleaned(text: str, before: str = "") -> str:
+        text = withhold(text, before)
+        for secret in behind_marks:
+            text = _with_any_marks(secret).sub(WITHHELD, text)
+        return text
+
+    text = _marked_on_each_page(document, cleaned(document.text))
     plain = document.plain and _with_changed_lines(document.plain, document.text, text)
-    return _with_names_withheld(replace(document, text=text, plain=plain))
+    return _with_names_withheld(replace(document, text=text, plain=plain), cleaned)
 
 
 def without_attachment(document: Document, attachment: Attachment, mark: str | None) -> Document:
@@ -35,6 +50,23 @@ def without_attachment(document: Document, attachment: Attachment, mark: str | N
         gaps=[each for each in document.gaps if each.line not in emptied],
         scans=[each for each in document.scans if each.line not in emptied],
     )
+
+
+def _secrets_behind_marks(text: str) -> set[str]:
+    """Those that are known by their label, and that a reader's marks have parted from it.
+
+    The text is read without the marks: as if all changes were accepted, and as if none were.
+    """
+    if not any(sign in text for sign in ("~~", "[Tracked ", ": |", "= |", ": [", "= [")):
+        return set()
+    readings = {_MARK.sub("", left_out.sub("", text)) for left_out in (_DELETED, _INSERTED)}
+    found = {secret for reading in readings for secret in secrets_in(reading)}
+    return {each for each in found - set(secrets_in(text)) if "\n" not in each}
+
+
+def _with_any_marks(secret: str) -> re.Pattern[str]:
+    """Matches it also where a change begins or ends within it."""
+    return re.compile(rf"(?:{_ANY_CHANGE})*".join(map(re.escape, secret)))
 
 
 def _marked_on_each_page(document: Document, withheld: str) -> str:
@@ -70,19 +102,19 @@ def _names_in(document: Document) -> list[str]:
     ]
 
 
-def _with_names_withheld(document: Document) -> Document:
+def _with_names_withheld(document: Document, cleaned: Callable[..., str]) -> Document:
     return replace(
         document,
-        title=withhold(document.title),
-        headings=[each._replace(text=withhold(each.text)) for each in document.headings],
-        blocks=[each._replace(header=withhold(each.header)) for each in document.blocks],
-        gaps=[each._replace(what=withhold(each.what)) for each in document.gaps],
-        pages=[each._replace(label=withhold(each.label)) for each in document.pages],
+        title=cleaned(document.title),
+        headings=[each._replace(text=cleaned(each.text)) for each in document.headings],
+        blocks=[each._replace(header=cleaned(each.header)) for each in document.blocks],
+        gaps=[each._replace(what=cleaned(each.what)) for each in document.gaps],
+        pages=[each._replace(label=cleaned(each.label)) for each in document.pages],
         properties=[
-            (withhold(name), withhold(value, before=f"{name}: "))
+            (cleaned(name), cleaned(value, before=f"{name}: "))
             for name, value in document.properties
         ],
-        tags=list(map(withhold, document.tags)),
-        aliases=list(map(withhold, document.aliases)),
-        links=list(map(withhold, document.links)),
+        tags=list(map(cleaned, document.tags)),
+        aliases=list(map(cleaned, document.aliases)),
+        links=list(map(cleaned, document.links)),
     )

@@ -129,6 +129,11 @@ def withhold(text: str, before: str = "", after: str = "") -> str:
     return b"".join([*pieces, data[position:end]]).decode(errors="surrogatepass")
 
 
+def secrets_in(text: str) -> list[str]:
+    data = text.encode(errors="replace")
+    return [data[start:end].decode(errors="replace") for start, end in _secrets_in(data)]
+
+
 def _secrets_in(data: bytes) -> Iterator[_Span]:
     position = 0
     while found := _SHAPES.search(data, position):

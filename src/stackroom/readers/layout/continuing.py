@@ -12,7 +12,7 @@ from stackroom.readers.layout.regions import Table
 from stackroom.readers.layout.rows import cells_of
 from stackroom.readers.tables import find_header_row
 
-_MOST_LINES_ABOVE = 3  # such as the page's own header
+_MOST_LINES_ABOVE = 12  # such as a letterhead
 _MOST_LOOSE_ROWS = 3  # more are found as a table
 _MOSTLY = 0.9
 
@@ -21,18 +21,27 @@ def with_continuation(
     tables: Sequence[Table], pieces: Sequence[Piece], above: Table
 ) -> list[Table]:
     """The page's tables. `above` is the one that ended the page before."""
-    first = min(tables, key=lambda table: table.box.top, default=None)
-    higher = levels_of(piece for piece in pieces if not first or piece.middle < first.box.top)
-    top = higher[: _MOST_LINES_ABOVE + _MOST_LOOSE_ROWS]
-    loose = [piece for level in top if _going_on(above, level, Rules()) for piece in level]
-    if loose:
-        box = Box.around(loose)
-        rows = _going_on(above, [p for p in pieces if box.top <= p.middle <= box.bottom], Rules())
-        return [*tables, rows] if rows else list(tables)
-    if first and len(higher) <= _MOST_LINES_ABOVE:
+    free = set(pieces).difference(*(table.pieces for table in tables))
+    top = levels_of(pieces)[: _MOST_LINES_ABOVE + _MOST_LOOSE_ROWS]
+    near_the_top = [table for table in tables if table.box.top <= top[-1][0].middle]
+    for first in sorted(near_the_top, key=lambda table: table.box.top):
         rows = _going_on(above, first.pieces, first.rules)
-        return [rows if rows and table is first else table for table in tables]
-    return list(tables)
+        if rows:
+            return [rows if table is first else table for table in tables]
+        if len(first.edges) >= len(above.edges):  # it is no mere block of a letterhead
+            top = [level for level in top if level[0].middle < first.box.top]
+            break
+    loose = [
+        p
+        for level in top
+        if free.issuperset(level) and _going_on(above, level, Rules())
+        for p in level
+    ]
+    box = Box.around(loose) if loose else None
+    own = [
+        piece for piece in pieces if box and piece in free and box.top <= piece.middle <= box.bottom
+    ]
+    return [*tables, *filter(None, [_going_on(above, own, Rules())])]
 
 
 def _going_on(above: Table, pieces: Sequence[Piece], rules: Rules) -> Table | None:

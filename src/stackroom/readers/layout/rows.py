@@ -64,14 +64,14 @@ def cells_of(levels: Sequence[Level], edges: Sequence[float], rules: Rules) -> C
     rows = list(_header_rows(lines[:header_lines], is_grid))
     header_rows = len(rows)
     body = lines[header_lines:]
-    pitch = _usual_pitch(body)
+    pitch, ends_with_figures = _usual_pitch(body), _rows_end_with_figures(body)
     body_bands = _split(body, [bool(line.rules_above) for line in body])
     is_ruled = len(body_bands) >= _FEWEST_RULED_ROWS - 1 or (bool(rules.down) and len(bands) > 2)
     for band in body_bands:
         if is_ruled and _is_one_row(band, is_grid):
             rows += _split(band, [False, *starmap(_opens_a_row, pairwise(band))])
         else:
-            rows += _unruled_rows(band, pitch)
+            rows += _unruled_rows(band, pitch, ends_with_figures)
     cells = [[_text_in(row, column) for column in range(len(edges) + 1)] for row in rows]
     if is_grid:
         _merge_spans(cells, rows, edges, header_rows)
@@ -227,10 +227,21 @@ def _opens_a_row(above: _Line, line: _Line) -> bool:
     return is_after_a_gap and 0 in line.cells and starts == len(line.cells) > 2
 
 
-def _unruled_rows(lines: Sequence[_Line], pitch: float) -> list[_Row]:
+def _rows_end_with_figures(lines: Sequence[_Line]) -> bool:
+    """Whether amounts stand on the last line of their row, as some banks print them."""
+    late = early = 0
+    for above, line, below in zip_longest(lines[:-1], lines[1:], lines[2:]):
+        if 0 not in line.cells:
+            late += 0 in above.cells and not above.figures
+            early += bool(above.figures) and not line.figures and (not below or 0 in below.cells)
+    return late > early
+
+
+def _unruled_rows(lines: Sequence[_Line], pitch: float, ends_with_figures: bool) -> list[_Row]:
     rows = [[lines[0]]]
     for line in lines[1:]:
-        if _goes_on(rows[-1], line, pitch):
+        is_closed = ends_with_figures and rows[-1][-1].figures
+        if not is_closed and _goes_on(rows[-1], line, pitch):
             rows[-1].append(line)
         else:
             rows.append([line])

@@ -52,10 +52,10 @@ def add_chart(builder: DocumentBuilder, chart: Element) -> None:
 def _points(data: Element, counts_from_1904: bool) -> _Points:
     """Categories may have levels, from the innermost on. An outer one holds until the next."""
     innermost, *outer = data.findall(".//lvl") or [data]
-    code = data.findtext(".//formatCode")
+    usual_code = data.findtext(".//formatCode")
     points = {}
     for point in innermost.iter("pt"):
-        text = point.findtext("v", "")
+        text, code = point.findtext("v", ""), point.get("formatCode", usual_code)
         with suppress(ValueError, ArithmeticError):
             text = formatted(float(text), code, counts_from_1904) if code else text
         points[int(point.attrib["idx"])] = text

@@ -11,8 +11,7 @@ from xml.etree.ElementTree import Element
 
 import olefile
 
-from stackroom.errors import UnreadableError
-from stackroom.readers import inner
+from stackroom.readers import formats, inner
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import collapse_spaces, not_read
 from stackroom.readers.office.charts import add_chart
@@ -65,8 +64,11 @@ class LinkedParts:
         self._added.add(link.part)
         try:
             self._read(link)
-        except UnreadableError as error:
-            self._builder.add_paragraph(not_read(f"an embedded object; {error}"))
+        except ImportError:
+            raise
+        except Exception as error:  # one bad part must not cost the file
+            reason = formats.refusal(error, self._builder.limits)
+            self._builder.add_paragraph(not_read(f"an embedded object; {reason}"))
 
     def _read(self, link: Link) -> None:
         builder, package, name = self._builder, self._package, posixpath.basename(link.part)

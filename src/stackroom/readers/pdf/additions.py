@@ -34,6 +34,7 @@ class Additions:
     fields: list[Field] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
     struck: list[Region] = field(default_factory=list)  # the lines that a reviewer crossed out
+    laid_over: list[Region] = field(default_factory=list)  # what is written or drawn on the page
     files: list[tuple[str, bytes]] = field(default_factory=list)
 
 
@@ -52,6 +53,8 @@ def additions_to(page: Any) -> Additions:
             additions.comments.append(f"[Comment: {comment}]")
         elif kind in _DRAWN:
             additions.comments.append(not_read(_DRAWN[kind]))
+        if kind in ("/FreeText", *_DRAWN):
+            additions.laid_over.append(_region_of(entry))
         if kind == "/StrikeOut":
             additions.struck += _marked_lines(entry)
         if kind == "/FileAttachment":
@@ -68,10 +71,14 @@ def _value(entry: Any, key: str, default: Any) -> Any:
     return value if isinstance(value, str | int | list | dict) else default
 
 
+def _region_of(entry: Any) -> Region:
+    return list(map(float, _value(entry, "/Rect", [0] * 4)))
+
+
 def _field(widget: Any) -> list[Field]:
     """None for a field that shows nothing."""
     kind, flags = _value(widget, "/FT", ""), _value(widget, "/Ff", 0)
-    region = list(map(float, _value(widget, "/Rect", [0] * 4)))
+    region = _region_of(widget)
     name = collapse_spaces(str(_value(widget, "/TU", "") or _value(widget, "/T", ""))).rstrip(":")
     value = _value(widget, "/V", "")
     if flags & (_IS_A_PUSH_BUTTON if kind == "/Btn" else _IS_A_PASSWORD):

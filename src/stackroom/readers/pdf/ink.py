@@ -53,24 +53,32 @@ class Ink:
     pictures: list[Box] = field(default_factory=list)
     shapes: list[Box] = field(default_factory=list)  # curves and slanted lines
     fills: list[Box] = field(default_factory=list)  # rectangles of some colour
+    specks: list[Box] = field(default_factory=list)  # too small for a rule
     tick_boxes: list[Box] = field(default_factory=list)
+    solid_boxes: list[Box] = field(default_factory=list)  # of that size, but full of colour
 
     def drawings(self) -> list[Box]:
         parts = [*self.shapes, *_bars_among(self.fills)]
         return clusters_of(parts, _GAP_WITHIN_A_DRAWING)
 
-    def ticks(self) -> Iterator[tuple[Box, bool]]:
-        """Each box, and whether something is drawn in it.
+    def ticks(self, laid_over: Sequence[Box]) -> Iterator[tuple[Box, bool]]:
+        """Each box, and whether anything is drawn in it, or is among what is `laid_over` the page.
 
-        One that is full of colour is a chart's key, and one on a curve is a point of a chart.
+        One on a curve is a point of a chart. One that is full of colour is a chart's key, unless
+        there are empty ones like it.
         """
+        ticks, full = {}, list(self.solid_boxes)
         for box in self.tick_boxes[:_MOST_TICK_BOXES]:
             shapes = [shape for shape in self.shapes if shape.touches(box)]
-            fills = [each for each in (*self.fills, *self.pictures) if each.holds(box)]
-            fills = [each for each in fills if each.width < 2 * box.width]
-            marks = [each for each in shapes if box.holds(each) and each.width < 2 * box.width]
-            if len(marks) == len(shapes) and all(fill.width < 0.8 * box.width for fill in fills):
-                yield box, bool(marks or fills)
+            others = filter(box.holds, (*self.fills, *self.pictures, *self.specks, *laid_over))
+            marks = [each for each in (*shapes, *others) if each.width < 2 * box.width]
+            if any(fill in self.fills and fill.width > 0.8 * box.width for fill in marks):
+                full.append(box)
+            elif all(shape in marks for shape in shapes):
+                ticks[box] = any(map(box.holds, marks))
+        widths = {round(box.width) for box, is_ticked in ticks.items() if not is_ticked}
+        yield from ticks.items()
+        yield from ((box, True) for box in full if round(box.width) in widths)
 
 
 def ink_on(page: Any, upright: PdfMatrix) -> Ink:
@@ -83,6 +91,10 @@ def ink_on(page: Any, upright: PdfMatrix) -> Ink:
     down = _joined(
         [_mirrored(box) for box in sorter.strokes if box.bottom - box.top > _THICKEST_RULE]
     )
+    if sorter.ink.tick_boxes:
+        sorter.ink.specks = [
+            box for box in sorter.strokes if max(box.width, box.height) < _SHORTEST_RULE
+        ]
     sorter.ink.rules = Rules(across, list(map(_mirrored, down)))
     return sorter.ink
 
@@ -163,6 +175,8 @@ class _Sorter:
         self._shapes_in_a_row = 0
         parts = [Box.around((x, y, x, y) for x, y in outline) for outline in outlines]
         thick = [part for part in parts if min(part.width, part.height) > _THICKEST_RULE]
+        if is_stroked and is_coloured and _is_a_small_square(box):
+            self.ink.solid_boxes.append(box)
         self.ink.fills += thick if is_coloured else []
         self.strokes += straight if is_stroked else [part for part in parts if part not in thick]
 

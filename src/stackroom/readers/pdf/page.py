@@ -23,7 +23,9 @@ _COVERED_BY_TEXT = 0.12
 _LONGEST_STAMP = 200  # characters that a scan may have as text of its own
 _MOST_MARKS = 100
 _LONGEST_HEADING = 120
-_COMMON_WORD = re.compile(r"\b[A-Za-z]?[a-z]*[aeiou][a-z]*\b")
+_COMMON_WORD = re.compile(
+    r"\b[A-Za-z]?[a-z]*[aeiou][a-z]*\b|\b[A-Z]*[AEIOU][A-Z]*(?= )|\d[\d.,/]+(?= )"
+)
 
 
 def parts_of(page: Any, added: Additions, above: Table | None, wants_type: bool) -> list[Part]:
@@ -41,7 +43,7 @@ def parts_of(page: Any, added: Additions, above: Table | None, wants_type: bool)
     figures = {} if is_scan else dict(_figures(ink, pieces, characters))
     figures = {box: figure for box, figure in figures.items() if sheet.holds(box)}
     fields = {box_of(each.region): each for each in added.fields}
-    for box, is_ticked in ink.ticks():
+    for box, is_ticked in ink.ticks(list(map(box_of, added.laid_over))):
         if not any(map(box.touches, [*figures, *fields])) and not any(map(box.holds, pieces)):
             fields[box] = Field((), tick(is_ticked), "")
     unplaced = [each.alone for box, each in sorted(fields.items()) if not _put(pieces, box, each)]
@@ -49,7 +51,7 @@ def parts_of(page: Any, added: Additions, above: Table | None, wants_type: bool)
     labels = {piece for box in figures for piece in pieces if box.holds(piece)}
     free = [piece for piece in pieces if piece not in labels] if labels else pieces
     tables = tables_among(free, ink.rules)
-    tables = with_continuation(tables, free, above) if above else tables
+    tables = with_continuation(tables, free, above) if above and free else tables
     tables = [table for table in tables if not _is_a_diagram(table, figures, ink)]
     placed: list[tuple[float, Part]] = [(_line_below(box, pieces), figures[box]) for box in figures]
     for part in in_order(pieces, tables):
@@ -134,7 +136,7 @@ def _put(pieces: list[Piece], box: Box, field: Field) -> bool:
     """Puts a field among the words that are level with it, and says whether there are any."""
     level = [at for at, each in enumerate(pieces) if box.top <= each.middle <= box.bottom]
     if not level:
-        return False
+        return _put_after_its_label(pieces, box, field)
 
     def distance(at: int) -> float:
         return max(pieces[at].left - box.right, box.left - pieces[at].right)
@@ -146,6 +148,16 @@ def _put(pieces: list[Piece], box: Box, field: Field) -> bool:
     )
     pieces.insert(nearest + (neighbour.left < box.left), piece)
     return True
+
+
+def _put_after_its_label(pieces: list[Piece], box: Box, field: Field) -> bool:
+    """For a field whose label is printed just above it."""
+    for at, label in enumerate(pieces):
+        is_above = 0 <= box.top - label.middle < 2 * label.height
+        if is_above and label.left < box.right and box.left < label.right and field.alone:
+            pieces.insert(at + 1, label._replace(left=label.right, text=field.in_place))
+            return True
+    return False
 
 
 def _line_below(box: Box, pieces: Sequence[Piece]) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from stackroom.readers.layout.regions import Table
 
-_MOST_LINES_OF_A_FOOTER = 4
+_MOST_LINES_OF_A_FOOTER = 8
 
 
 class Line(NamedTuple):

@@ -8,11 +8,13 @@ import datetime
 import io
 import quopri
 import re
+import zoneinfo
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
-import pytz
+from dateutil import tz
 from vobject.base import ContentLine, VObjectError, getLogicalLines, textLineToContentLine
 
 from stackroom.document import Document
@@ -26,6 +28,7 @@ _MOMENT = re.compile(r"\b(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)\d\d(Z?))?\b")
 _ESCAPE_OR_SEPARATOR = re.compile(r"\\(.)|;+")
 
 _CARDS = ("VEVENT", "VTODO", "VJOURNAL", "VCARD")
+_NAMING_A_ZONE = ("X-WR-TIMEZONE", "TZID")
 _TITLES = ("SUMMARY", "FN")
 _LABELS = {
     "DTSTART": "Start",
@@ -51,6 +54,11 @@ _LEFT_OUT = """UID DTSTAMP CREATED LAST-MODIFIED SEQUENCE TRANSP CLASS VERSION P
     PHOTO LOGO SOUND KEY"""
 
 
+class _Zone(NamedTuple):
+    name: str
+    rules: datetime.tzinfo
+
+
 def read_cards(data: bytes, limits: Limits) -> Document:
     builder = DocumentBuilder(limits)
     add_cards(builder, decode(_FOLD_IN_A_CHARACTER.sub(b"", data)))
@@ -60,7 +68,7 @@ def read_cards(data: bytes, limits: Limits) -> Document:
 def add_cards(builder: DocumentBuilder, text: str) -> None:
     """Each event, task or person becomes a section. Text without any is added as it stands."""
     all_fields = list(_fields(text))
-    cards, zone = list(_cards(all_fields)), _time_zone(all_fields)
+    cards, zone = list(_cards(all_fields)), _time_zone(all_fields, text)
     for fields in cards:
         titles = [_value(field) for field in fields if field.name in _TITLES]
         builder.add_heading(2, " ".join(titles) or "Untitled")
@@ -72,13 +80,20 @@ def add_cards(builder: DocumentBuilder, text: str) -> None:
         builder.add_paragraph(text)
 
 
-def _time_zone(fields: Sequence[ContentLine]) -> datetime.tzinfo:
+def _time_zone(fields: Sequence[ContentLine], text: str) -> _Zone:
     """The one that the calendar names as its own, or else the only one that it defines."""
-    for name in ("X-WR-TIMEZONE", "TZID"):
-        names = {field.value.strip() for field in fields if field.name == name}
-        if len(names) == 1 and names <= pytz.all_timezones_set:
-            return pytz.timezone(names.pop())
-    return pytz.utc
+    zoneinfo.reset_tzpath([])  # so tzdata serves, since the worker may not read the system's
+    named, defined = (
+        {f.value.strip() for f in fields if f.name == name} for name in _NAMING_A_ZONE
+    )
+    for name in [*named, *defined] if len(defined) < 2 else named:
+        with suppress(LookupError, ValueError, OSError):
+            return _Zone(name, zoneinfo.ZoneInfo(name))
+        with suppress(LookupError, ValueError):  # as Outlook's, which have names of their own
+            rules = tz.tzical(io.StringIO(text)).get(name)
+            if rules:
+                return _Zone(name, rules)
+    return _Zone("UTC", datetime.UTC)
 
 
 def _fields(text: str) -> Iterator[ContentLine]:
@@ -110,7 +125,7 @@ def _cards(all_fields: Sequence[ContentLine]) -> Iterator[list[ContentLine]]:
     yield from (fields for kind, fields in open_parts if kind in _CARDS)  # of a file cut short
 
 
-def _line(field: ContentLine, own_label: str, zone: datetime.tzinfo) -> str:
+def _line(field: ContentLine, own_label: str, zone: _Zone) -> str:
     is_for_programs = field.name.startswith("X-") and field.name not in _LABELS
     if field.name in (*_LEFT_OUT.split(), *_TITLES) or is_for_programs:
         return ""
@@ -138,12 +153,12 @@ def _value(field: ContentLine) -> str:
     return _ESCAPE_OR_SEPARATOR.sub(_as_text, value).strip(", ")
 
 
-def _as_moment(zone: datetime.tzinfo, found: re.Match[str]) -> str:
+def _as_moment(zone: _Zone, found: re.Match[str]) -> str:
     year, month, day, hour, minute, is_universal = found.groups()
     if is_universal:
         with suppress(ValueError, OverflowError):
-            local = datetime.datetime.fromisoformat(found[0]).astimezone(zone)
-            return f"{local:%Y-%m-%d %H:%M} {zone}"
+            local = datetime.datetime.fromisoformat(found[0]).astimezone(zone.rules)
+            return f"{local:%Y-%m-%d %H:%M} {zone.name}"
     return f"{year}-{month}-{day}{f' {hour}:{minute}' if hour else ''}"
 
 
