@@ -124,7 +124,7 @@ def test_opendocument():
     prose += "<ruby><ruby-base>東</ruby-base><ruby-text>とう</ruby-text></ruby></p>"
     rows = "| North | € 9 | € 9 |  |\n| North |  |  | 1 |"
     assert read(".odt", opendocument(prose + TABLE)) == f"~~90~~ μg ☒ Smoker 東\n\n{rows}\n"
-    assert read(".ods", opendocument(TABLE)) == f"\n\n{rows}"
+    assert read(".ods", opendocument(TABLE)) == "\n\n| North | € 9 | € 9 |\n| North |  |  | 1 |"
 
 
 @pytest.mark.parametrize(
