@@ -24,6 +24,12 @@ class NoMoreHits(NamedTuple):
     total: int
 
 
+class InNoFile(NamedTuple):
+    """Telling words of a question, of which the rest matches well."""
+
+    words: Sequence[str]
+
+
 class Without(Enum):
     """What has failed, so that Stackroom does without it."""
 
@@ -101,6 +107,7 @@ class Suggestion(NamedTuple):
 Caveat = (
     Verdict
     | NoMoreHits
+    | InNoFile
     | Degraded
     | ManyOfThatDate
     | NotSearched

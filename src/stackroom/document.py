@@ -242,6 +242,11 @@ class Place(NamedTuple):
         first, last = passage.first_line - page.line + 1, passage.last_line - page.line + 1
         return cls(first, last, passage.column, number, document.page_kind, page.label)
 
+    @property
+    def is_on_a_page(self) -> bool:
+        """Or on a slide. Unlike a sheet or a chapter, that is small enough to be a place itself."""
+        return self.page_kind in ("page", "slide")
+
     def __str__(self) -> str:
         unit = "rows" if self.page_kind == "sheet" else "lines"
         lines = f"{unit} {self.first_line}-{self.last_line}"
@@ -250,7 +255,7 @@ class Place(NamedTuple):
         if self.page is None:
             return lines
         page = page_name(self.page_kind, self.page, self.label)
-        return page if self.page_kind in ("page", "slide") else f"{page} {lines}"
+        return page if self.is_on_a_page else f"{page} {lines}"
 
 
 def page_name(kind: str, number: int, label: str) -> str:

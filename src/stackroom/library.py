@@ -86,12 +86,14 @@ class Library:
         date: str | datetime.date | None = None,
         property: str | None = None,
         links_to: str | None = None,
+        like: str | None = None,
         offset: int = 0,
     ) -> Results:
         """The best passages of the best files. With only filters, a list of files, newest first.
 
         `also` gives up to three other wordings of the query, whose scores are added to its own.
         With `exact`, the query is literal text, and the hits show every line that holds it.
+        `like` names a file, and gives those that are most like it.
         """
         from stackroom.app import handlers
 
@@ -102,6 +104,7 @@ class Library:
             date=date,
             property=property,
             links_to=links_to and self._folders.as_source(links_to),
+            like=like,
         )
         request = SearchRequest.checked(query, limit, filters, also, offset, exact)
         return handlers.search(self._pipeline, request)

@@ -50,6 +50,7 @@ class Filters(NamedTuple):
     date: Period | None = None
     property: Property | None = None
     links_to: str | None = None
+    like: str | None = None  # it leaves that file out, and ranks the others by its words
 
     @classmethod
     def checked(cls, **given: object) -> "Filters":
@@ -72,7 +73,7 @@ NO_FILTERS = Filters()
 
 
 class SearchRequest(NamedTuple):
-    query: str  # empty for a list of files
+    query: str  # empty for a list of files, or if `like` stands in for it
     limit: int
     filters: Filters = NO_FILTERS
     also: tuple[str, ...] = ()  # other wordings of the query
@@ -81,11 +82,11 @@ class SearchRequest(NamedTuple):
 
     @property
     def wordings(self) -> tuple[str, ...]:
-        return self.query, *self.also
+        return (self.query, *self.also) if self.query else ()
 
     @property
     def is_ranked(self) -> bool:
-        return bool(self.query) and not self.is_exact
+        return bool(self.query or self.filters.like) and not self.is_exact
 
     @classmethod
     def checked(
@@ -111,7 +112,9 @@ class SearchRequest(NamedTuple):
             raise RequestError(
                 f"also has {len(others)} wordings; give at most {MOST_OTHER_WORDINGS}"
             )
-        _check_page(limit, offset, is_ranked=bool(query) and not is_exact)
+        _check_page(limit, offset, is_ranked=bool(query or filters.like) and not is_exact)
+        if exact and filters.like:
+            raise RequestError("like ranks files, and exact finds lines; give just one of them")
         if not query and not any(filters):
             raise RequestError(
                 "the query is blank; give some words to search for, "
@@ -255,5 +258,8 @@ FILTER_OPTIONS = {
     ),
     "links_to": FilterOption(
         str.strip, "NOTE", "Only notes that link to this one.", "Only notes that link to this one"
+    ),
+    "like": FilterOption(
+        str.strip, "SOURCE", "The files most like this one.", "A source: the files most like it"
     ),
 }

@@ -71,3 +71,13 @@ def test_the_folder_of_a_hit_goes_ahead_in_the_backlog(without_vectors, embedder
     order = embedded_notes(embedder)
     assert any("rake" in text for text in order[:2])
     assert "kite" in order[-1]
+
+
+def test_the_best_hit_goes_ahead_of_the_files_beside_it(without_vectors, embedder):
+    chapters = "".join(f"# Day {n}\n\nThe pump ran for {n} hours.\n\n" for n in range(9))
+    logs = {f"{name}.md": chapters.replace("pump", f"{name} pump") for name in ("ada", "bo", "cy")}
+    library = without_vectors(logs, search_embed_seconds=0)
+    vectors_of(library).embed_first(["bo.md", "ada.md"])
+    library.reindex()
+    order = [text for text in embedder.texts if "pump" in text]
+    assert all("bo pump" in text for text in order[:3])

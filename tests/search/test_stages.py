@@ -74,7 +74,7 @@ def test_retrieving_looks_past_a_long_document_and_past_an_earlier_pool(folder, 
 
 def candidate(source, *matches, trail="", dated=""):
     document = DocumentRecord(*[None] * len(DocumentRecord._fields))
-    document = document._replace(source=source, dated=dated, modified=0)
+    document = document._replace(source=source, dated=dated, modified=0, passages=1)
     return Candidate(0, document, PassageRecord(Place(1, 1), trail, "", b""), matches)
 
 
@@ -85,13 +85,15 @@ def scored(*candidates, signals=SIGNALS["sum"], texts=("fee",)):
 
 def test_a_score_is_the_sum_of_its_named_signals():
     best, second = scored(
-        candidate("a.md", Match(passage_bm25=1, document_bm25=3, nearness=1)),
-        candidate("b.md", Match(passage_bm25=6, document_bm25=2)),
+        candidate("a.md", Match(passage_bm25=1, context_bm25=3, nearness=1)),
+        candidate("b.md", Match(passage_bm25=6, context_bm25=2)),
     )
     assert sources_of([best, second]) == ["b.md", "a.md"]
     added = {name: value for name, value in second.signals.items() if value}
-    assert added == pytest.approx({"passage words": 0.125, "file words": 0.375, "nearness": 0.05})
-    assert (best.score, second.score) == pytest.approx((1, 0.55))
+    assert added == pytest.approx(
+        {"passage words": 0.125, "context words": 0.375, "nearness": 0.075}
+    )
+    assert (best.score, second.score) == pytest.approx((1, 0.575))
 
 
 @pytest.mark.parametrize(
@@ -107,6 +109,7 @@ def test_a_score_is_the_sum_of_its_named_signals():
             candidate("z.eml", Match()),
             candidate("a.eml", Match(), trail=QUOTED_HISTORY),
         ),
+        ("identity", candidate("z.md", Match(identity=1)), candidate("a.md", Match())),
         ("nearness", candidate("z.md", Match(nearness=1)), candidate("a.md", Match())),
     ],
 )

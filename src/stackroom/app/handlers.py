@@ -21,6 +21,7 @@ from stackroom.reply.reads import image_of, overview_text, text_of_read
 from stackroom.reply.wording import health_notes, notes_on
 from stackroom.request import SearchRequest, Wanted
 from stackroom.results import Overview, PageImage, Results, Status
+from stackroom.search.parse.likeness import with_words_of
 from stackroom.search.parse.question import Question
 from stackroom.sources.gate.gate import OUT_OF_SCOPE, View
 from stackroom.sources.skips import SkipKind
@@ -65,6 +66,9 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
         # Taken first, so that a file which is indexed during the search does not go unmentioned.
         health = pipeline.monitor.health(index)
         faults: list[str] = []
+        if request.filters.like:
+            model = pipeline.documents.find(index, request.filters.like)
+            request = with_words_of(index, model, request)
         if request.is_ranked:
             answer = pipeline.search.run(index, request)
             faults += answer.ranking.faults

@@ -118,6 +118,10 @@ def _by_link(target: str, links: Links) -> DocumentTest:
     return lambda document: document.id in linking
 
 
+def _by_likeness(source: str, _: Links) -> DocumentTest:
+    return lambda document: document.source != source
+
+
 def _by_property(property: Property, links: Links) -> DocumentTest:
     name, value = comparable(property.name), comparable_value(property.value)
     wanted = f"{re.escape(value)}$"
@@ -141,6 +145,7 @@ class Filter(NamedTuple):
 # The quickest comes first.
 FILTERS = {
     "links_to": Filter(_by_link, needs_text=True),
+    "like": Filter(_by_likeness, needs_text=False),
     "property": Filter(_by_property, needs_text=True),
     "since": Filter(_by_change, needs_text=False),
     "tag": Filter(_by_tag, needs_text=True),

@@ -58,8 +58,8 @@ class EmbeddingJob:
             if not has_turn:
                 return Outcome.BLOCKED
             self._begin_if_new(vectors)
-            while vectors.searched_folders:
-                vectors.backlog.move_ahead(vectors.searched_folders.popleft())
+            while vectors.searched:
+                vectors.backlog.move_ahead(vectors.searched.popleft())
             batch = self._choose(vectors)
             self._embed(vectors, batch, is_awaited)
             self._store(vectors, batch)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from stackroom.reply.snippets import Piece, pieces_of, text_of
+from stackroom.reply.snippets import Piece, pieces_of, text_of, with_matching_rows
 from stackroom.search.parse.question import Question
 from stackroom.search.retrieve.candidates import Candidate
 from stackroom.search.score.evidence import chances_of
@@ -22,6 +22,9 @@ _LENGTH_POWER = 0.7
 _LEAST_CHANCE = 0.015  # for a passage to be shown at all
 _LEAST_SHOWN = 200  # characters, below which a piece makes little sense alone
 _MOST_PASSAGES = 6  # of one hit
+_PAGES = 5
+_LEAST_CHANCE_OF_A_PAGE = 0.000001
+_FOR_A_PAGE, _MOST_FOR_A_GLIMPSE = 400, 480  # characters
 _LONGEST_WHOLE = 1500
 _INDENT = 4  # for each line, with its line break
 _ELLIPSES = 3
@@ -47,6 +50,11 @@ class Excerpt:
     def cost(self) -> int:
         text = self.text
         return self.cost_to_open + len(text) + _INDENT * (text.count("\n") + 1) if text else 0
+
+    def lay_out(self) -> None:
+        self.pieces = pieces_of(self.candidate.shown or self.candidate.passage)
+        if self.questions:
+            self.pieces = with_matching_rows(self.pieces, self.questions)
 
     def weigh_pieces(self) -> None:
         if self.shown:  # as a whole, so there is nothing to choose
@@ -76,7 +84,7 @@ def excerpts_of(
     finding: Finding, chance: float, label_of: Callable[[Candidate], str]
 ) -> list[Excerpt]:
     """One for each of the hit's likeliest passages. Nothing is shown of them yet."""
-    passages = finding.passages[:_MOST_PASSAGES]
+    passages = _likeliest(finding.passages)
     questions = [wording.question for wording in finding.wordings]
     return [
         Excerpt(passage, chance * share, questions, len(label_of(passage)) + _INDENT if at else 0)
@@ -84,22 +92,52 @@ def excerpts_of(
     ]
 
 
+def _likeliest(passages: Sequence[Candidate]) -> list[Candidate]:
+    """The best few, and the best of each further page until there are enough pages."""
+    chosen = []
+    pages: set[int | None] = set()
+    for at, each in enumerate(passages):
+        page = each.passage.place.page
+        if at < _MOST_PASSAGES or (page not in pages and len(pages) < _PAGES):
+            chosen.append(each)
+            pages.add(page)
+    return chosen
+
+
+def _first_on_their_pages(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """The best of each of the likeliest pages."""
+    by_page: dict[object, Excerpt] = {}
+    for excerpt in sorted(excerpts, key=lambda each: -each.chance):
+        page = excerpt.candidate.passage.place.page
+        if page and excerpt.chance >= _LEAST_CHANCE_OF_A_PAGE:
+            by_page.setdefault((excerpt.candidate.document.id, page), excerpt)
+    return list(by_page.values())[:_PAGES]
+
+
 def spend(hits: Sequence[Sequence[Excerpt]], room: int, is_ranked: bool) -> None:
     """Sets what is shown. In a list, which is not ranked, all hits are treated alike."""
-    best = hits[0][0]
+    best, everything = hits[0][0], [each for hit in hits for each in hit]
+    on_pages = _first_on_their_pages(everything) if is_ranked else []
+    sure = {id(each) for each in (best, *on_pages)}
     open_to_choice = [
-        each for hit in hits for each in hit if each.chance >= _LEAST_CHANCE or each is best
+        each for each in everything if each.chance >= _LEAST_CHANCE or id(each) in sure
     ]
     for excerpt in open_to_choice:
-        excerpt.pieces = pieces_of(excerpt.candidate.shown or excerpt.candidate.passage)
+        excerpt.lay_out()
     if is_ranked:
         best.shown = range(len(best.pieces))
-        if best.cost > min(room, _LONGEST_WHOLE):
+        if best.cost > min(room - _FOR_A_PAGE * len(on_pages[1:]), _LONGEST_WHOLE):
             best.shown = range(0)
     for excerpt in open_to_choice:
         excerpt.weigh_pieces()
     _discount(best, open_to_choice)
     room -= best.cost
+    # A glimpse of a page tells whether to read it, so each of the likeliest gets one.
+    for excerpt in on_pages:
+        if not excerpt.shown:
+            excerpt.shown = _best_step(excerpt, min(room, _MOST_FOR_A_GLIMPSE)).shown
+            excerpt.shown = excerpt.shown if excerpt.cost <= room else range(0)
+            room -= excerpt.cost
 
     first_of = {id(each): hit[0] for hit in hits for each in hit}
     steps = {id(each): _best_step(each, room) for each in open_to_choice}

@@ -16,7 +16,7 @@ from stackroom.reply.wording import notes_on, way_on
 from stackroom.request import MOST_HITS, SearchRequest
 from stackroom.results import Hit, HitPassage, Results
 from stackroom.search.retrieve.candidates import Candidate, is_nearly_as_good
-from stackroom.search.score.evidence import chances_of, evidence
+from stackroom.search.score.evidence import chances_of, evidence, standings
 from stackroom.search.search import Answer
 from stackroom.search.select.passages import Finding
 from stackroom.storage.catalog.records import DocumentRecord, day_of
@@ -26,6 +26,7 @@ _USUAL_REPLY = 3000
 _USUAL_HITS = 5
 _FOR_EACH_FURTHER_HIT = 350
 _FOR_A_LISTED_FILE = 250
+_LEAST_MARGIN = 20
 _MOST_NAMED = 2
 
 
@@ -57,6 +58,7 @@ def _hits(
     notes: list[str],
     offset: int,
     is_ranked: bool,
+    margin: int = 0,
 ) -> list[Hit]:
     """One for each finding. The notes count against the reply's size."""
     excerpts = [
@@ -64,11 +66,18 @@ def _hits(
         for finding, chance in zip(findings, chances_of([f.ranked for f in findings]), strict=True)
     ]
     without_text = Results(map(_hit, findings, scores, excerpts), notes, offset=offset)
-    room = reply_size(len(findings)) - len(str(without_text))
+    room = reply_size(len(findings)) - len(str(without_text)) - margin
     if not is_ranked:
         room = min(room, _FOR_A_LISTED_FILE * len(findings))
     budget.spend(excerpts, room, is_ranked)
-    return list(map(_hit, findings, scores, excerpts))
+    hits = list(map(_hit, findings, scores, excerpts))
+    # What a hit's first line names depends on what is shown below it, so that line may have grown.
+    excess = len(str(Results(hits, notes, offset=offset))) - reply_size(len(findings))
+    if excess > 0 and room > 0:
+        return _hits(
+            findings, scores, notes, offset, is_ranked, margin + max(excess, _LEAST_MARGIN)
+        )
+    return hits
 
 
 def reply_size(hits: int) -> int:
@@ -94,11 +103,12 @@ def bare_hit(document: DocumentRecord) -> Hit:
 def _scores(answer: Answer) -> list[float]:
     """The best hit's score is the evidence for it, and the others fall off from there."""
     leaders = [finding.ranked for finding in answer.findings]
-    best = next((leader for leader in leaders if not leader.pin), leaders[0])
-    top = evidence(best, answer.ranking.wordings)
+    standing = standings(leaders)
+    best = next((at for at, leader in enumerate(leaders) if not leader.pin), 0)
+    top = evidence(leaders[best], answer.ranking.wordings)
     scores = [
-        1.0 if leader.pin else top * math.exp(min(leader.score - best.score, 0))
-        for leader in leaders
+        1.0 if leader.pin else top * math.exp(min(own - standing[best], 0))
+        for leader, own in zip(leaders, standing, strict=True)
     ]
     return list(accumulate(scores, min))  # a refill may have shifted the scale a little
 

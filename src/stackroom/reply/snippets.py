@@ -5,11 +5,13 @@ A piece is a sentence, a list item, a table's row or a line of code.
 
 import re
 import textwrap
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from stackroom.document import LineKind
+from stackroom.search.parse.question import Question
 from stackroom.storage.catalog.records import PassageRecord
 
 _sentence_end = re.compile(r"(?<=[.!?])[\"'”’)]?(\s+)(?![a-z])|(?<=[。！？])()(?=\S)")
@@ -19,6 +21,7 @@ _starts_an_item = re.compile(r"\s*([-+*•|>#]|\(?\w{1,3}[.)]\s|```|~~~)")
 _looks_like_code = re.compile(r"[={}<>\[\]|\\\t]|\w\(|--\w|^\s{4}|^\w+: ")
 _WRAPPED_LINE = 40  # characters; a shorter line was broken on purpose
 _LONGEST_PIECE = 1000
+_SHORT_TABLE = 6  # rows
 _LONGEST_CAPTION = 80
 _MOST_CAPTION_ROWS = 4
 
@@ -52,6 +55,26 @@ def pieces_of(passage: PassageRecord) -> list[Piece]:
     return pieces
 
 
+def with_matching_rows(pieces: list[Piece], questions: Sequence[Question]) -> list[Piece]:
+    """Of a long table in which only some rows hold a word of the question, just those are kept."""
+    rows = [at for at, piece in enumerate(pieces) if piece.header and at >= piece.header.stop]
+    if len(rows) <= _SHORT_TABLE:
+        return pieces
+    matching = {at for at in rows if any(each.matched(pieces[at].text) for each in questions)}
+    in_parts = any(pieces[at].before != "\n" for at in rows)
+    left_out = set(rows) - matching
+    if not matching or in_parts:
+        return pieces
+    kept = [at for at in range(len(pieces)) if at not in left_out]
+
+    def moved(at: int) -> Piece:
+        text, before, header = pieces[at]
+        header = range(bisect_left(kept, header.start), bisect_left(kept, header.stop))
+        return Piece(f"{text} …" if at + 1 in left_out else text, before, header)
+
+    return list(map(moved, kept))
+
+
 def text_of(pieces: Sequence[Piece], shown: range) -> str:
     """A row comes with its table's header. An ellipsis stands where the passage has more."""
     if not shown:
@@ -63,7 +86,7 @@ def text_of(pieces: Sequence[Piece], shown: range) -> str:
     header = [pieces[at].text for at in first.header if at < shown.start]
     if shown.start and not header:
         text = f"…{text}" if first.before != "\n" else text
-    if shown.stop < len(pieces):
+    if shown.stop < len(pieces) and not text.endswith(" …"):
         text += " …"
     return "\n".join([*header, text])
 

@@ -66,6 +66,9 @@ def _note_on(caveat: Caveat) -> str:
             return _VERDICTS[caveat]
         case caveats.NoMoreHits(total):
             return f"There are no more hits after the first {total}."
+        case caveats.InNoFile(words):
+            quoted = " or ".join(f'"{one_line(word, 40)}"' for word in words)
+            return f"No indexed text holds {quoted}; the hits match only the rest of the question."
         case caveats.Degraded(without, fault):
             return _DEGRADED[without].format(fault)
         case caveats.ManyOfThatDate(date, files):

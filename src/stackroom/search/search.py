@@ -3,9 +3,18 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from stackroom.caveats import Caveat, Degraded, ManyOfThatDate, NoMoreHits, Verdict, Without
+from stackroom.caveats import (
+    Caveat,
+    Degraded,
+    InNoFile,
+    ManyOfThatDate,
+    NoMoreHits,
+    Verdict,
+    Without,
+)
 from stackroom.corrections.rules import Corrections, Rule
 from stackroom.documents.selection import Selection, Selector, without
 from stackroom.documents.suggestions import when_no_file_fits
@@ -15,7 +24,7 @@ from stackroom.request import Period, SearchRequest
 from stackroom.search.parse.query import ParsedQuery, QueryParser
 from stackroom.search.retrieve.candidates import count_contents
 from stackroom.search.retrieve.retriever import DEPTH, Retriever
-from stackroom.search.score.evidence import is_doubtful
+from stackroom.search.score.doubt import absent_telling_words, is_doubtful
 from stackroom.search.score.scorer import Ranking, Scorer
 from stackroom.search.select.findings import HitChooser
 from stackroom.search.select.freshness import Checked, Freshness
@@ -68,9 +77,9 @@ class Search:
         if query_vector:
             query_vector.vectors.embed_first(each.ranked.document.source for each in findings)
         if findings and self.selector.names_one_document(index, filters):
-            findings = chooser.one_for_each_passage(findings[0], wanted)
+            findings = chooser.one_for_each_place(findings[0], wanted)
 
-        verdict = _verdict(findings, ranking, request.offset)
+        verdict = self._verdict(index, request, selection, findings, ranking)
         caveats += [Verdict.QUOTE_NOT_FOUND] if query.has_quotes and not query.quoted else []
         caveats += [Degraded(Without.SOME_PART, fault) for fault in ranking.faults]
         caveats += chooser.checked.caveats() + verdict + last_caveats
@@ -120,6 +129,26 @@ class Search:
         still_valid = checked.still_valid(ranking.candidates)
         return findings[:wanted], ranking._replace(candidates=still_valid)
 
+    def _verdict(
+        self,
+        index: Index,
+        request: SearchRequest,
+        selection: Selection,
+        findings: Sequence[Finding],
+        ranking: Ranking,
+    ) -> list[Caveat]:
+        """Nothing, if the page has good hits."""
+        if not findings:
+            return [Verdict.NO_MATCH]
+        if request.offset >= len(findings):
+            return [NoMoreHits(len(findings))]
+        if request.filters.like or not ranking.candidates:  # it asks for no more than the nearest
+            return []
+        if is_doubtful(ranking, selection.passages):
+            return [Verdict.WEAK_MATCH]
+        absent = absent_telling_words(ranking, partial(self.parser.embed, index))
+        return [InNoFile(absent)] if absent else []
+
     def _rules(self, index: Index) -> tuple[list[Rule], list[Caveat]]:
         """The user's corrections, or else why they cannot be read."""
         try:
@@ -138,12 +167,3 @@ class Search:
         filters = request.filters._replace(date=Period(dates[0], dates[0]))
         count = sum(bool(each.dated) for each in self.selector.chosen(index, filters))
         return [ManyOfThatDate(dates[0], count)] if count > request.limit else []
-
-
-def _verdict(findings: Sequence[Finding], ranking: Ranking, offset: int) -> list[Caveat]:
-    """Nothing, if the page has good hits."""
-    if not findings:
-        return [Verdict.NO_MATCH]
-    if offset >= len(findings):
-        return [NoMoreHits(len(findings))]
-    return [Verdict.WEAK_MATCH] if is_doubtful(ranking) else []

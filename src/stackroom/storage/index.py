@@ -16,7 +16,7 @@ from stackroom.storage.catalog.records import PassageRecord
 from stackroom.storage.catalog.schema import SCHEMA
 from stackroom.storage.database import FILE, Database
 from stackroom.storage.generations import SelfHealing
-from stackroom.storage.keywords import keyword_files, keywords
+from stackroom.storage.keywords import keyword_files, keyword_queries, keywords
 from stackroom.storage.locks import Lease
 from stackroom.system import locations
 
@@ -101,7 +101,7 @@ def indexes_folder() -> Path:
 
 def index_folder(identity: str) -> Path:
     """`identity` stands for the folders and the settings that shape the index."""
-    return indexes_folder() / locations.key(FORMAT, SCHEMA, identity)
+    return indexes_folder() / locations.key(FORMAT, SCHEMA, keyword_queries.VERSION, identity)
 
 
 def lease_on(parent: Path | None, work: str) -> Lease:

@@ -52,7 +52,7 @@ LANGUAGES = tuple(
 # These make a sentence of a question and say nothing of its subject, but they are still searched.
 FRAMING_WORDS = frozenset(
     """much many long often please tell know find show need want get gets got give say says again
-    exactly actually currently usually remind look see just really supposed
+    exactly actually currently usually remind look see just really supposed according
     viel viele lange oft bitte combien cuánto cuánta cuántos quanto quanta quantos""".split()
 )
 _OWN_SETS = {language: frozenset(words.split()) for language, words in _OWN_LISTS.items()}

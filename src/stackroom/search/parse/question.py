@@ -1,7 +1,7 @@
 """A query as keyword terms. It is only split into words, so nothing in it is a syntax error."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -9,15 +9,18 @@ from itertools import pairwise
 from tantivy import Query
 
 from stackroom.search.parse.asked_dates import asked_dates
-from stackroom.search.parse.quotes import quotes_in, verbatim
+from stackroom.search.parse.long_numbers import groupings_in_files, is_a_long_number
+from stackroom.search.parse.quotes import quotes_in, verbatim, words_in_order
 from stackroom.search.parse.words import Word, language_of, tokens_of, words_of
 from stackroom.storage.catalog.records import PassageRecord
-from stackroom.storage.keywords.keyword_queries import Ranking, Sought
+from stackroom.storage.keywords.keyword_queries import Ranking, Sought, any_of
 from stackroom.storage.keywords.keywords import Snapshot
-from stackroom.text.language import detect
+from stackroom.text.language import detect, stop_word_in
 from stackroom.text.terms import Role, analyse
 
 _letter_beside_digit = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
+_label = re.compile(r"\b[^\W\d]{3,}\.? \d{1,3}(?:\.\d{1,2})*(?![\w%]|[.,]\d)")
+_FEW_HOLDERS = 10
 _MOST_NEIGHBOURS = 30
 _LANGUAGES_TRIED = 3  # when a text is matched against the question
 
@@ -27,7 +30,7 @@ class Question:
     text: str
     words: Sequence[Word] = ()
     languages: Sequence[str] = ()  # those of the index
-    identifier: Query | None = None  # if the whole query is one; its holders come first
+    identifier: Query | None = None  # that it is, or a rare one in it; its holders come first
     language: str = ""  # its own, as far as can be told
 
     @classmethod
@@ -35,11 +38,12 @@ class Question:
         language = language_of(text, snapshot)
         trusted = quotes_in(text) if mend_slips else [text]
         as_typed = {word for part in trusted for word, _ in tokens_of(part)}
+        groupings = groupings_in_files(text, snapshot)
         return cls(
             text,
-            words_of(text, language, as_typed, snapshot),
+            words_of(_respelt(text, groupings), language, as_typed, snapshot),
             snapshot.languages,
-            identifier=verbatim(text, snapshot) if _is_identifier(text) else None,
+            identifier=_identifier(text, groupings, snapshot),
             language=language,
         )
 
@@ -53,6 +57,12 @@ class Question:
         """The terms of the words that stand next to each other in it."""
         terms = [word.terms[0] for word in self.words if word.terms and word.role is Role.WORD]
         return [pair for pair in pairwise(terms[:_MOST_NEIGHBOURS]) if pair[0] != pair[1]]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each word with a small number after it, such as "figure 5" or "clause 12.3"."""
+        found = _label.findall(self.text)
+        return [each for each in found if not stop_word_in(each.split()[0].lower())]
 
     @cached_property
     def dates(self) -> list[str]:
@@ -99,6 +109,37 @@ class Question:
 def _sought_for(word: Word) -> list[Sought]:
     pairs = zip(word.terms, word.boosts, strict=True)
     return [Sought(term, word.emphasis * boost) for term, boost in pairs]
+
+
+def _respelt(text: str, groupings: Mapping[str, Sequence[str]]) -> str:
+    """With each long number as the files write it."""
+    for number, in_files in groupings.items():
+        as_typed = " ".join(re.findall(r"\w+", number))
+        text = text.replace(
+            number, "; ".join(number if each == as_typed else each for each in in_files)
+        )
+    return text
+
+
+def _identifier(
+    text: str, groupings: Mapping[str, Sequence[str]], snapshot: Snapshot
+) -> Query | None:
+    """Matches what the whole query is, or else a long number in it that few passages hold."""
+    as_typed = verbatim(text, snapshot) if _is_identifier(text) else None
+    # The same parts with other signs between them may well be another identifier.
+    others = [
+        words_in_order(each, snapshot)
+        for in_files in groupings.values()
+        for each in in_files
+        if not as_typed or each.split() != re.findall(r"\w+", text)
+    ]
+    queries = list(filter(None, [as_typed, *others]))
+    if not queries:
+        return None
+    if as_typed or is_a_long_number(text):
+        return any_of(queries)
+    holders = snapshot.passages.matching(any_of(queries), _FEW_HOLDERS + 1)
+    return any_of(queries) if len(holders) <= _FEW_HOLDERS else None
 
 
 def _is_identifier(text: str) -> bool:

@@ -48,7 +48,7 @@ def holders(
     """
     snapshot = index.keywords.snapshot()
     with_signs = [quote for quote in quotes if _sign.search(fold(quote))]
-    phrases = [_phrase(quote, snapshot) for quote in quotes]
+    phrases = [words_in_order(quote, snapshot) for quote in quotes]
     required = all_of(list(filter(None, phrases)))
     if not any(phrases):
         ids = index.catalog.passages_holding(quotes[0].strip())
@@ -94,10 +94,10 @@ def verbatim(text: str, snapshot: Snapshot) -> Query | None:
     wholes = [fold(word) for word, role in tokens_of(text) if role is Role.WHOLE]
     if wholes and snapshot.passages.frequency(wholes[0]):
         return term(wholes[0])
-    return _phrase(text, snapshot)
+    return words_in_order(text, snapshot)
 
 
-def _phrase(text: str, snapshot: Snapshot) -> Query | None:
+def words_in_order(text: str, snapshot: Snapshot) -> Query | None:
     """Matches these words in this order, whatever their case, accents and endings."""
     words = [word for word, role in tokens_of(text) if role is Role.WORD and fold(word)]
     if not words:

@@ -32,13 +32,17 @@ class Word(NamedTuple):
 
     @property
     def emphasis(self) -> float:
-        """How much the query makes of it. Each repeat adds less than the one before."""
-        limit = _REPEATS_LEVEL_OFF_AT
-        return _WEIGHTS[self.role] * self.repeats * limit / (self.repeats + limit - 1)
+        """How much the query makes of it."""
+        return _WEIGHTS[self.role] * emphasis_of(self.repeats)
 
     @property
     def weight(self) -> float:
         return self.rarity * self.emphasis
+
+
+def emphasis_of(repeats: int) -> float:
+    """Each repeat of a word adds less than the one before."""
+    return repeats * _REPEATS_LEVEL_OFF_AT / (repeats + _REPEATS_LEVEL_OFF_AT - 1)
 
 
 def tokens_of(text: str) -> list[Token]:

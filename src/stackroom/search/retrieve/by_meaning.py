@@ -26,6 +26,7 @@ _LARGEST_ID = 2**63 - 1
 _CANDIDATES = 30  # this many give nearly all that vectors for everything would
 _FIRST_BATCH = 2
 _SURE_LEAD = 2  # times the keyword score of the next document
+_SURE_LEAD_BY_NAME = 0.15  # in identity; the time then goes to the passages of that document
 
 _Vectors = dict[bytes, NDArray[np.float32]]
 
@@ -74,7 +75,9 @@ def worth_embedding(
     ranked = sorted(candidates, key=by_words, reverse=True)
     best, *others = (group[0].matches[0] for group in by_document(ranked))
     is_far_ahead = all(best.keyword_score > _SURE_LEAD * each.keyword_score for each in others)
-    if best.is_exact or (is_far_ahead and best.word_evidence(question) >= 1):
+    fits = sorted((group[0].matches[0].identity for group in by_document(ranked)), reverse=True)
+    is_named = len(fits) > 1 and fits[0] - fits[1] > _SURE_LEAD_BY_NAME
+    if best.is_exact or is_named or (is_far_ahead and best.word_evidence(question) >= 1):
         return []
     uncompared = (each for each in ranked[:_CANDIDATES] if each.cosine is None)
     return [each for each in uncompared if each.passage.key not in stored]

@@ -9,6 +9,8 @@ from tantivy import Query
 from stackroom.parts import FileFilter
 from stackroom.search.parse import source_code
 from stackroom.search.parse.question import Question
+from stackroom.search.parse.quotes import verbatim
+from stackroom.search.retrieve.by_identity import IdentitySearch
 from stackroom.search.retrieve.candidates import Candidate, Match, load
 from stackroom.storage.catalog.records import DocumentRecord, first_passage_of, segment_of
 from stackroom.storage.index import Index
@@ -19,10 +21,13 @@ from stackroom.storage.keywords.keyword_queries import (
     named,
     nearly_named,
 )
-from stackroom.text.terms import Role, as_name, forms
+from stackroom.text.terms import as_name
+
+Scores = Mapping[int, float]  # by passage
 
 _NEAR = 6  # words apart
 _MOST_NAMED = 10
+_OF_A_NAMED_DOCUMENT = 3  # passages
 _LONGEST_NAME = 200
 _LENGTHS_OF_A_MISSPELT_NAME = range(5, 100)
 
@@ -37,10 +42,11 @@ class KeywordSearch:
         self.question = question
         self.quoted = quoted
         self._scores: dict[int, float] = {}  # those that are known so far
-        self._named: set[int] = set()  # the segments of the documents that the question names
+        self._named: set[int] = set()  # the segments of the documents whose name the question is
+        self._identities = IdentitySearch(self.snapshot.segments, question)
 
     def best(self, depth: int, where: FileFilter | None) -> set[int]:
-        """The `depth` best passages, and the opening of each document that the question names."""
+        """The `depth` best passages, and some of each document that the question names."""
         question, passages = self.question, self.snapshot.passages
         scores = passages.best(question.ranking, depth, where, required=self.quoted)
         if question.identifier and not self.quoted:
@@ -52,7 +58,10 @@ class KeywordSearch:
         # Of the documents of a date that the question names, even without its words.
         segments = self.index.catalog.segments_dated(question.dates)
         dated = self._best_with(in_segments(list(segments)), depth, where) if segments else []
-        return {*scores, *definitions, *dated, *map(first_passage_of, named_segments)}
+        found = {*scores, *definitions, *dated, *map(first_passage_of, named_segments)}
+        for segment in set(self._identities.best(where)) - set(map(segment_of, scores)):
+            found.update(self._best_with(in_segments([segment]), _OF_A_NAMED_DOCUMENT, where))
+        return found
 
     def _best_with(self, required: Query, depth: int, where: FileFilter | None) -> list[int]:
         required = all_of([required, self.quoted]) if self.quoted else required
@@ -61,23 +70,30 @@ class KeywordSearch:
     def matches(self, ids: list[int], leading: Mapping[int, int]) -> list[Match]:
         """One for each passage. `leading` gives the segment by which each one is scored whole."""
         question, passages = self.question, self.snapshot.passages
-        self._scores |= passages.scores(question.ranking, list(ids - self._scores.keys()))
-        by_segment = self.snapshot.segments.scores(question.ranking, list(set(leading.values())))
-        whole_scores = {own: by_segment.get(segment, 0) for own, segment in leading.items()}
+        scores, of_contexts = self._scores_of(ids, leading)
+        fits = self._identities.fits(set(leading.values()))
         nearness = passages.nearness(question.neighbours, _NEAR, ids)
         holders = passages.matching_among(question.identifier, ids) if question.identifier else ()
         definitions = passages.matching_among(self._defining, ids) if self._defining else ()
         return [
             Match(
-                passage_bm25=self._scores.get(id, 0),
-                document_bm25=whole_scores.get(segment_of(id), 0),
+                passage_bm25=scores.get(id, 0),
+                context_bm25=of_contexts.get(id, 0),
                 nearness=nearness.get(id, 0),
                 holds_identifier=id in holders,
                 is_named=segment_of(id) in self._named,
                 is_definition=id in definitions,
+                identity=fits.get(leading.get(segment_of(id), 0), 0),
             )
             for id in ids
         ]
+
+    def _scores_of(self, ids: list[int], leading: Mapping[int, int]) -> tuple[Scores, Scores]:
+        """Those of the passages, and of what each lies in."""
+        ranking = self.question.ranking
+        self._scores |= self.snapshot.passages.scores(ranking, list(ids - self._scores.keys()))
+        whole = self.snapshot.segments.scores(ranking, list(set(leading.values())))
+        return self._scores, {id: whole.get(leading.get(segment_of(id), 0), 0) for id in ids}
 
     @cached_property
     def _defining(self) -> Query | None:
@@ -95,16 +111,16 @@ class KeywordSearch:
         exact = {}
         if segments.frequency(name, "name"):
             exact = segments.best(self.question.ranking, _MOST_NAMED, where, required=named(name))
-        if exact or len(name) not in _LENGTHS_OF_A_MISSPELT_NAME or self._is_a_known_word(name):
+        if exact or len(name) not in _LENGTHS_OF_A_MISSPELT_NAME or self._is_meant(where):
             return list(exact)
         near = segments.matching(nearly_named(name), _MOST_NAMED, where)
         documents = self.index.catalog.documents_by_segment(near)
         return [segment for segment, document in documents.items() if _is_typo_of(name, document)]
 
-    def _is_a_known_word(self, name: str) -> bool:
-        """A word that the files hold is not taken for a typo."""
-        terms = forms(name, Role.WORD, self.question.languages[0])
-        return " " not in name and any(map(self.snapshot.passages.frequency, terms))
+    def _is_meant(self, where: FileFilter | None) -> bool:
+        """Words that some passage holds just as they were typed are not taken for a typo."""
+        as_typed = verbatim(self.question.text, self.snapshot)
+        return bool(as_typed and self.snapshot.passages.matching(as_typed, 1, where))
 
 
 def matched(

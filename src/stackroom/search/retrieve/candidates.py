@@ -18,16 +18,18 @@ class Match(NamedTuple):
     """How well a passage fits one wording of the query."""
 
     passage_bm25: float = 0
-    document_bm25: float = 0
+    context_bm25: float = 0  # of its document or, within one document, of its page or section
     nearness: float = 0  # of the wording's words to each other in the passage
     holds_identifier: bool = False  # that is the whole wording
     is_named: bool = False  # the wording is its document's title, alias or file name
     is_definition: bool = False  # of something in code that the wording names
+    has_label: bool = False  # such as "table 3", that the wording has; only within one document
+    identity: float = 0  # from 0 to 1, how well the wording says which document it is
     cosine: float | None = None  # None while the passage has no vector
 
     @property
     def keyword_score(self) -> float:
-        return (self.passage_bm25 + self.document_bm25) / 2
+        return (self.passage_bm25 + self.context_bm25) / 2
 
     @property
     def is_exact(self) -> bool:

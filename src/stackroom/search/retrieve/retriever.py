@@ -17,6 +17,7 @@ from stackroom.search.retrieve.by_meaning import (
 )
 from stackroom.search.retrieve.by_words import KeywordSearch, matched
 from stackroom.search.retrieve.candidates import Candidate, count_contents
+from stackroom.search.retrieve.within import SearchWithin
 from stackroom.storage.catalog.records import DocumentRecord, first_passage_of
 from stackroom.storage.index import Index
 from stackroom.system.threads import Threads, TimeBudget
@@ -81,7 +82,10 @@ class Retriever:
         """The candidates in one document, for wordings that may differ from the query's own."""
         segments = index.shown_segments(document.id)
         where = FileFilter(frozenset(segments))
-        searches = [KeywordSearch(index, wording.question, query.quoted) for wording in wordings]
+        searches = [SearchWithin(index, each.question, query.quoted, segments) for each in wordings]
+        wordings = [
+            Wording(s.question, each.vector) for s, each in zip(searches, wordings, strict=True)
+        ]
         if len(segments) == 1 and document.passages <= _MOST_MATCHED_ONE_BY_ONE:
             first = first_passage_of(segments[0])
             ids = set(range(first, first + document.passages))

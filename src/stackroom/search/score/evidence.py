@@ -3,21 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from stackroom.search.parse.asked_dates import date_fit
 from stackroom.search.parse.query import Wording
 from stackroom.search.retrieve.candidates import Candidate, Match
-from stackroom.search.score.scorer import Ranking
 
 _SUREST_SIDE = 0.85  # the most evidence that words alone, or meaning alone, can give
 # A score that is lower by this much has about a third of the chance of holding the answer.
 _DOCUMENT_SCALE = 0.12
 _PASSAGE_SCALE = 0.15
-
-# Below these, a reply says that nothing matches well. Words are a share of the query's weight, and
-# meaning is a calibrated cosine.
-_WORDS_NEEDED_WITHOUT_VECTORS = 0.25
-_MOST_WORDS_NEEDED = 0.7
-_MEANING_THAT_NEEDS_NO_WORDS = 0.75
+_TOPIC_SCALE = 0.3  # if the query is a title, and so has no one answer
 
 
 def evidence(candidate: Candidate, wordings: Sequence[Wording]) -> float:
@@ -32,40 +25,28 @@ def _evidence(match: Match, wording: Wording) -> float:
     return 1 - (1 - _SUREST_SIDE * words) * (1 - _SUREST_SIDE * meaning**2)
 
 
+def standings(candidates: Sequence[Candidate]) -> list[float]:
+    """Their scores, where a pin or a title puts a document first but takes little from the rest.
+
+    A note that is called after a topic is seldom the only one about it.
+    """
+    scores = [each.score - each.signals.get("name", 0) for each in candidates]
+    is_lifted = [bool(each.pin or each.signals.get("name")) for each in candidates]
+    pairs = list(zip(scores, is_lifted, strict=True))
+    best_of_the_rest = max((score for score, lifted in pairs if not lifted), default=-math.inf)
+    return [
+        max(score, best_of_the_rest + _DOCUMENT_SCALE) if lifted else score
+        for score, lifted in pairs
+    ]
+
+
 def chances_of(candidates: Sequence[Candidate]) -> list[float]:
-    """For each, the chance that it holds the answer. A pinned one counts as the best by far."""
-    scores = [candidate.score for candidate in candidates]
-    if candidates[0].pin and not candidates[-1].pin:
-        scores[0] = max(scores) + _DOCUMENT_SCALE
+    """For each, the chance that it holds the answer."""
+    scores = standings(candidates)
     is_one_document = len({candidate.document.id for candidate in candidates}) == 1
-    scale = _PASSAGE_SCALE if is_one_document else _DOCUMENT_SCALE
+    scale = _TOPIC_SCALE if candidates[0].signals.get("name") else _DOCUMENT_SCALE
+    scale = _PASSAGE_SCALE if is_one_document else scale
     best = max(scores)
     weights = [math.exp((score - best) / scale) for score in scores]
     total = sum(weights)
     return [weight / total for weight in weights]
-
-
-def is_doubtful(ranking: Ranking) -> bool:
-    """Whether no wording finds real evidence, in words or meaning, for the best three."""
-    leaders = ranking.candidates[:3]
-    if any(each.pin or any(match.is_exact for match in each.matches) for each in leaders):
-        return False
-    question, best = ranking.wordings[0].question, leaders[0].document
-    if question.is_just_a_date and best.dated and date_fit(best, question.dates):
-        return False
-    for at, wording in enumerate(ranking.wordings):
-        cosines = [candidate.matches[at].cosine for candidate in ranking.candidates]
-        if not wording.vector or None in cosines[:3]:
-            words_needed = _WORDS_NEEDED_WITHOUT_VECTORS
-        else:
-            best_cosine = max(cosine for cosine in cosines if cosine is not None)
-            words_needed = _share_of_words_needed(wording.vector.calibration.level(best_cosine))
-        coverages = (wording.question.coverage(candidate.passage) for candidate in leaders)
-        if words_needed <= 0 or any(coverage >= words_needed for coverage in coverages):
-            return False
-    return True
-
-
-def _share_of_words_needed(meaning: float) -> float:
-    """The weaker the best cosine, the more of the query's words a real match must hold."""
-    return min(2 * (_MEANING_THAT_NEEDS_NO_WORDS - meaning), _MOST_WORDS_NEEDED)

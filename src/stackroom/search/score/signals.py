@@ -14,7 +14,10 @@ from stackroom.search.parse.query import Wording
 from stackroom.search.parse.question import Question
 from stackroom.search.parse.source_code import is_unasked_test
 from stackroom.search.retrieve.candidates import Candidate, Match
+from stackroom.search.score.front_matter import as_front_matter
 
+_PASSAGES_OF_A_LONG_DOCUMENT = 12
+_LEAST_NEED_OF_A_NAME = 0.05
 _RANK_OFFSET = 61  # the usual constant of reciprocal rank fusion, for ranks that count from 0
 
 
@@ -65,10 +68,16 @@ class Signal(NamedTuple):
     measure: Callable[[Seen], float]
 
 
+def _need_of_a_name(candidate: Candidate) -> float:
+    """From 0 to 1. The longer a document is, the less a passage of it says which one it is."""
+    length = (candidate.document.passages / _PASSAGES_OF_A_LONG_DOCUMENT) ** 2
+    return max(length / (1 + length), _LEAST_NEED_OF_A_NAME)
+
+
 _BY_SUM = (
     Signal("passage words", 0.5, lambda seen: seen.scale.of_keywords(seen.match.passage_bm25)),
-    Signal("file words", 0.5, lambda seen: seen.scale.of_keywords(seen.match.document_bm25)),
-    Signal("nearness", 0.2, lambda seen: seen.scale.of_keywords(seen.match.nearness)),
+    Signal("context words", 0.5, lambda seen: seen.scale.of_keywords(seen.match.context_bm25)),
+    Signal("nearness", 0.3, lambda seen: seen.scale.of_keywords(seen.match.nearness)),
     # A cosine that is six standard deviations higher is worth as much as a sure keyword match.
     Signal("meaning", 1 / 6, lambda seen: seen.scale.of_cosine(seen.match.cosine)),
 )
@@ -79,6 +88,8 @@ _BY_RANK = (
 _ALWAYS = (
     Signal("identifier", 2, lambda seen: seen.match.holds_identifier),
     Signal("name", 2, lambda seen: seen.match.is_named),
+    Signal("identity", 4, lambda seen: seen.match.identity * _need_of_a_name(seen.candidate)),
+    Signal("label", 0.6, lambda seen: seen.match.has_label),
     Signal("date", 1, lambda seen: date_fit(seen.candidate.document, seen.question.dates)),
     # In code, a definition goes before its uses, and those before tests.
     Signal("definition", 0.6, lambda seen: seen.match.is_definition),
@@ -87,6 +98,7 @@ _ALWAYS = (
         -0.25,
         lambda seen: is_unasked_test(seen.candidate.document.source, seen.question.text),
     ),
+    Signal("front matter", -0.6, lambda seen: as_front_matter(seen.candidate)),
     # A mail goes before the replies that quote it.
     Signal("quotation", -0.25, lambda seen: seen.candidate.is_quoted_history),
 )

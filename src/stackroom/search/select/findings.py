@@ -75,10 +75,11 @@ class HitChooser:
             for finding, chance in zip(findings, chances, strict=True)
         ]
 
-    def one_for_each_passage(self, finding: Finding, wanted: int) -> list[Finding]:
+    def one_for_each_place(self, finding: Finding, wanted: int) -> list[Finding]:
         """For a search within one document. Its further passages follow those already found."""
         passages, document = list(finding.passages), finding.ranked.document
-        if finding.wordings and len(passages) < min(wanted, document.passages):
+        has_more = len(passages) < document.passages
+        if finding.wordings and has_more and len(_by_place(passages)) < wanted:
             ranked = self.passages.rank_within(document, finding.wordings, LONGEST_LIST)
             ids = {each.id for each in passages}
             further = [each for each in self.passages.scorer.similar(ranked) if each.id not in ids]
@@ -88,7 +89,8 @@ class HitChooser:
             passages += [each for each in fresh if each.passage.place not in places]
         pin = finding.ranked.pin
         return [
-            Finding(each._replace(pin=pin), [each], finding.wordings) for each in passages[:wanted]
+            Finding(group[0]._replace(pin=pin), group, finding.wordings)
+            for group in _by_place(passages)[:wanted]
         ]
 
     def _fresh(self, group: Sequence[Candidate], checked: Checked) -> list[Candidate]:
@@ -121,3 +123,12 @@ class HitChooser:
                 chosen = chosen._replace(passages=self._fresh(chosen.passages, Checked()))
             self._looked_into[id] = chosen if chosen.passages else finding
         return self._looked_into[id]
+
+
+def _by_place(passages: Sequence[Candidate]) -> list[list[Candidate]]:
+    """Those of one page or slide go together. Any other stands alone, since a sheet has no end."""
+    groups: dict[object, list[Candidate]] = {}
+    for each in passages:
+        place = each.passage.place
+        groups.setdefault(("page", place.page) if place.is_on_a_page else each.id, []).append(each)
+    return list(groups.values())

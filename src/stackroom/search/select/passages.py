@@ -14,8 +14,8 @@ from stackroom.search.parse.question import Question
 from stackroom.search.retrieve.candidates import Candidate, Pin
 from stackroom.search.retrieve.retriever import DEPTH, Retriever
 from stackroom.search.score.scorer import Scorer
-from stackroom.search.select.focus import Focus
-from stackroom.storage.catalog.records import DocumentRecord, PassageRecord, first_passage_of
+from stackroom.search.select.naming import is_just_the_name, without_naming_words
+from stackroom.storage.catalog.records import DocumentRecord, PassageRecord, opening_text
 from stackroom.storage.index import Index
 
 _PASSAGES_LOOKED_AT = 6
@@ -62,45 +62,46 @@ class PassageChooser:
     def choose(self, finding: Finding) -> Finding:
         """Ranks its passages again, without the words that only name its document."""
         best, document = finding.ranked, finding.ranked.document
-        segments = self.index.shown_segments(document.id)
-        openings = self.index.catalog.passages_of(segments[0], limit=1) if segments else {}
-        if not openings or self.query.questions[0].identifier or best.pin is Pin.PASSAGE:
+        if self.query.questions[0].identifier or best.pin is Pin.PASSAGE:
             return finding
-
-        first = first_passage_of(segments[0])
-        focuses = [Focus(each.question, document, openings[first]) for each in finding.wordings]
-        if focuses[0].is_just_the_name() and not is_code(document.source):
-            opening = opening_of(self.index, document)
-            return Finding(best, [opening]) if opening else finding
+        if is_just_the_name(finding.wordings[0].question, document) and not is_code(
+            document.source
+        ):
+            first = opening_of(self.index, document)
+            return Finding(best, [first]) if first else finding
         if document.passages == 1:
             return finding
 
-        opening_leads = any(candidate.id == first for candidate in finding.passages[:2])
-        wordings = [
-            self._focused(focus, wording, opening_leads)
-            for focus, wording in zip(focuses, finding.wordings, strict=True)
+        opening = opening_text(passage for _, passage in self.index.shown_passages(document.id))
+        questions = [
+            without_naming_words(self.index, each.question, document, opening)
+            for each in finding.wordings
         ]
-        if wordings == finding.wordings:
-            return finding
-        return Finding(best, self.rank_within(document, wordings) or finding.passages, wordings)
+        vectors = [
+            self.parser.threads.soon(self._vector_for, question, whole)
+            for question, whole in zip(questions, finding.wordings, strict=True)
+        ]
+        wordings = list(map(Wording, questions, (vector.result() for vector in vectors)))
+        ranked = _led_by_the_body(self.rank_within(document, wordings))
+        return Finding(best, ranked or finding.passages, wordings)
 
-    def _focused(self, focus: Focus, wording: Wording, opening_leads: bool) -> Wording:
-        """Embedding again takes time, so that is done only where the names are seen to mislead."""
-        text = focus.without_pointers()
-        if text:
-            question = Question.parse(text, self.index.keywords.snapshot())
-            return Wording(question, self._embed(text, wording))
-        shortened = focus.without_names()
-        if not shortened:
-            return wording
-        vector = self._embed(shortened.text, wording) if opening_leads else wording.vector
-        return Wording(shortened, vector)
-
-    def _embed(self, text: str, whole: Wording) -> QueryVector | None:
-        if whole.vector and text not in self._vectors:
+    def _vector_for(self, shortened: Question, whole: Wording) -> QueryVector | None:
+        text = shortened.text
+        if whole.vector and text != whole.question.text and text not in self._vectors:
             with suppress(PartError):
                 self._vectors[text] = self.parser.embed(self.index, text)
         return self._vectors.get(text, whole.vector)
+
+
+def _led_by_the_body(ranked: Sequence[Candidate]) -> Sequence[Candidate]:
+    """Front matter leads only if the question's words stand nowhere else."""
+    if not ranked or not ranked[0].signals.get("front matter"):
+        return ranked
+    body = (each for each in ranked if not each.signals.get("front matter"))
+    leader = next(
+        (each for each in body if any(match.passage_bm25 for match in each.matches)), ranked[0]
+    )
+    return [leader, *(each for each in ranked if each is not leader)]
 
 
 def opening_of(index: Index, document: DocumentRecord) -> Candidate | None:

@@ -70,16 +70,20 @@ class Backlog:
             for segment, number, tier, *rest in rows
         ]
 
-    def move_ahead(self, folder: str) -> None:
-        """The files right in this folder go first within their tier, as if just changed."""
+    def move_ahead(self, source: str) -> None:
+        """Within their tier this file goes first, and then those beside it, as if just changed."""
+        folder = source.rpartition("/")[0]
         condition, values = at_or_below(folder)
         name_starts_at = len(folder) + 2 if folder else 1
         with self._database.writing() as connection:
             connection.execute(
-                f"""UPDATE backlog SET modified = ? WHERE target = {_TARGET} AND segment IN (
+                f"""UPDATE backlog SET modified = ? + (segment IN (
+                    SELECT segments.id FROM documents JOIN segments ON document = documents.id
+                    WHERE source = ?)) / 1000.0
+                WHERE target = {_TARGET} AND segment IN (
                     SELECT segments.id FROM documents JOIN segments ON document = documents.id
                     WHERE {condition} AND instr(substr(source, ?), '/') = 0)""",
-                (time.time(), self._target, *values, name_starts_at),
+                (time.time(), source, self._target, *values, name_starts_at),
             )
 
     def missing(self) -> int:

@@ -215,6 +215,11 @@ class Catalog:
     def passages(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
         return passages_from(self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids))
 
+    def sections_of(self, ids: Sequence[int]) -> dict[int, object]:
+        """For each passage, its page or, in a document without pages, its trail."""
+        sql = "SELECT id, coalesce(page, trail) FROM passages WHERE id IN ({})"
+        return dict(self.database.rows_in(sql, ids))
+
     def passages_holding(self, text: str) -> list[int]:
         """It reads every passage, so it is for what the keywords cannot find."""
         sql = "SELECT id FROM passages WHERE instr(text, ?)"

@@ -27,6 +27,7 @@ from stackroom.text.dates import own_date
 PASSAGE_BITS = 24
 _LONGEST_HEADING = 200
 _MOST_NAMES = 100
+_OPENING_LENGTH, _SHORTEST_WITH_AN_OPENING = 800, 3000  # characters
 _name_separator = re.compile(r"[\s_-]+")
 _export_id = re.compile(r"(?=.*\d)[\da-fA-F]{5,}")  # as Notion adds to the names of its exports
 
@@ -112,6 +113,11 @@ class DocumentRecord(NamedTuple):
         """What a person might call it."""
         return [self.title, *self.aliases.split("\n"), name_words(self.source)]
 
+    def identity(self) -> str:
+        """All that tells it from other documents without opening it, one to a line."""
+        folders = unescape_name(self.source).split("/")[:-1]
+        return "\n".join([*self.names(), *folders, self.dated[:4]])
+
 
 class SegmentRecord(NamedTuple):
     id: int
@@ -133,6 +139,16 @@ class PassageRecord(NamedTuple):
 
     def with_trail(self) -> str:
         return f"{self.trail}\n{self.text}"
+
+
+def opening_text(passages: Iterable[PassageRecord]) -> str:
+    """The first lines of a document, which often say what it is. A short one has no opening."""
+    text = ""
+    for passage in passages:
+        text += f"{passage.with_trail()}\n"
+        if len(text) > _SHORTEST_WITH_AN_OPENING:
+            return text[:_OPENING_LENGTH]
+    return ""
 
 
 def day_of(moment: float) -> str:

@@ -26,13 +26,17 @@ _LARGE_INDEX = 10_000  # entries
 _NEARLY = 0.005
 
 
+def rarity_among(entries: int, holders: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (max(entries - holders, 0) + 0.5) / (holders + 0.5))
+
+
 class _Statistics(NamedTuple):
     entries: int
     mean_length: float
 
     def rarity(self, frequency: int) -> float:
-        """BM25's inverse document frequency."""
-        return math.log(1 + (max(self.entries - frequency, 0) + 0.5) / (frequency + 0.5))
+        return rarity_among(self.entries, frequency)
 
     def damping(self, length: int) -> float:
         """A term that occurs `n` times in an entry earns `n / (n + damping)` of its most."""
@@ -83,7 +87,7 @@ class Bm25:
         depth = 2 * limit
         while True:
             entries = self._search(query, depth)
-            scores = self._converted(ranking, [entry.id for entry in entries], tantivys)
+            scores = self._converted(ranking, [entry.id for entry in entries])
             best = sorted(scores.items(), key=lambda pair: -pair[1])[:limit]
             is_sure = len(entries) < depth or entries[-1].score * most_gain <= best[-1][1]
             if is_sure or depth >= _MOST_RESCORED:
@@ -96,7 +100,7 @@ class Bm25:
             return {}
         tantivys = self._other_statistics(ranking)
         if tantivys and not self._has_nearly_our_length(tantivys):
-            return self._converted(ranking, ids, tantivys)
+            return self._converted(ranking, ids)
         query = queries.restricted(self._query(ranking), queries.with_ids(ids))
         return {entry.id: entry.score for entry in self._search(query, len(ids))}
 
@@ -115,6 +119,23 @@ class Bm25:
         entries = self._search(query, len(ids)) if pairs and ids else []
         return {id: (_K1 + 1) * score / (1 + self._ours.damping(n)) for id, n, score in entries}
 
+    def shares(self, term: str, among: Query, limit: int) -> dict[int, float]:
+        """The entries that hold the term, each with its score for a rarity of 1."""
+        self._other_statistics([[Sought(term, 1)]])
+        tantivys = self._tantivys or self._ours
+        their_most = (_K1 + 1) * self._tantivys_rarity(term, tantivys)
+        shares = {}
+        for id, length, score in self._search(queries.restricted(queries.term(term), among), limit):
+            share = min(score / their_most, 1)
+            change = self._ours.damping(length) / tantivys.damping(length)
+            shares[id] = (_K1 + 1) * share / (share + (1 - share) * change)
+        return shares
+
+    def fixed_scores(self, query: Query, limit: int, where: FileFilter | None) -> dict[int, float]:
+        """For a query whose scores need no statistics. The best come first."""
+        entries = self._search(queries.filtered(query, where), limit)
+        return {entry.id: entry.score for entry in entries}
+
     def matching(
         self, required: Query, limit: int, where: FileFilter | None = None, ranking: Ranking = ()
     ) -> list[int]:
@@ -132,6 +153,10 @@ class Bm25:
             if (text, field) not in self._frequencies and self._searcher.doc_freq(field, text):
                 self._frequencies[text, field] = self._count_holders(text, field)
         return self._frequencies.get((text, field), 0)
+
+    @property
+    def entries(self) -> int:
+        return self._ours.entries
 
     def rarity(self, frequency: int) -> float:
         return self._ours.rarity(frequency)
@@ -197,30 +222,21 @@ class Bm25:
             return Query.boost_query(queries.term(sought.term), boost)
 
         groups = [list(map(boosted, group)) for group in ranking]
-        query = queries.any_of(
-            [each[0] if len(each) == 1 else Query.disjunction_max_query(each) for each in groups]
-        )
+        query = queries.any_of(list(map(queries.best_of, groups)))
         if required is None:
             return query
         return queries.restricted(queries.any_of([query, queries.unscored(required)]), required)
 
-    def _converted(
-        self, ranking: Ranking, ids: Sequence[int], tantivys: _Statistics
-    ) -> dict[int, float]:
+    def _converted(self, ranking: Ranking, ids: Sequence[int]) -> dict[int, float]:
         """The scores of these ids by our statistics, in the order of the ids."""
         scores = dict.fromkeys(ids, 0.0)
         among = queries.with_ids(ids)
         for group in ranking if ids else ():
             best_in_group: dict[int, float] = {}
             for term, boost in group:
-                their_most = (_K1 + 1) * self._tantivys_rarity(term, tantivys)
-                our_most = (_K1 + 1) * self._our_rarity(term) * boost
-                query = queries.restricted(queries.term(term), among)
-                for id, length, score in self._search(query, len(ids)):
-                    share = min(score / their_most, 1)
-                    change = self._ours.damping(length) / tantivys.damping(length)
-                    our_score = our_most * share / (share + (1 - share) * change)
-                    best_in_group[id] = max(best_in_group.get(id, 0), our_score)
+                weight = self._our_rarity(term) * boost
+                for id, share in self.shares(term, among, len(ids)).items():
+                    best_in_group[id] = max(best_in_group.get(id, 0), weight * share)
             for id, score in best_in_group.items():
                 scores[id] += score
         return scores

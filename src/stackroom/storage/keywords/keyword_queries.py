@@ -17,6 +17,9 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("text", tokenizer_name="whitespace")  # the terms arrive analysed
     builder.add_unsigned_field("length", fast=True)  # how many those are
     builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a whole title
+    # What identifies a document: the terms of its names, and those of a long one's first lines.
+    builder.add_text_field("identity", tokenizer_name="whitespace", index_option="basic")
+    builder.add_text_field("opening", tokenizer_name="whitespace", index_option="basic")
     builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
     # The terms that may be compounds, kept apart so that they can be listed quickly.
     builder.add_text_field("long", tokenizer_name="whitespace", index_option="basic")
@@ -24,6 +27,7 @@ def _schema() -> tantivy.Schema:
 
 
 SCHEMA = _schema()
+VERSION = 2  # of the fields and the terms; an index is kept under it
 
 
 class Sought(NamedTuple):
@@ -47,6 +51,15 @@ def phrase(terms: Sequence[str], slop: int = 0) -> Query:
 def named(name: str) -> Query:
     """Documents with this title, alias or file name, or passages of code that define it."""
     return Query.term_query(SCHEMA, "name", name, "basic")
+
+
+def worth(field: str, text: str, weight: float) -> Query:
+    """Gives this score to the entries that have the term in the field."""
+    return Query.const_score_query(Query.term_query(SCHEMA, field, text, "basic"), weight)
+
+
+def best_of(queries: Sequence[Query]) -> Query:
+    return queries[0] if len(queries) == 1 else Query.disjunction_max_query(list(queries))
 
 
 def nearly_named(name: str) -> Query:

@@ -10,13 +10,19 @@ import tantivy
 
 from stackroom.readers.formats import is_code
 from stackroom.storage.catalog.backlog import PendingSegment
-from stackroom.storage.catalog.records import DocumentRecord, PassageRecord, name_words
+from stackroom.storage.catalog.records import (
+    DocumentRecord,
+    PassageRecord,
+    name_words,
+    opening_text,
+)
 from stackroom.storage.index import Index
 from stackroom.storage.keywords import keyword_files
 from stackroom.storage.keywords.keyword_queries import in_segments
 from stackroom.storage.locks import HeldLock
 from stackroom.system.threads import release_free_memory
 from stackroom.text import language
+from stackroom.text.identity import identity_terms
 from stackroom.text.terms import analyse, as_name
 
 _BATCH_PASSAGES = 8000
@@ -190,6 +196,8 @@ def _entries(
     if pending.number == 0:
         for name in filter(None, map(as_name, document.names())):
             whole.add_text("name", name)
+        whole.add_text("identity", " ".join(identity_terms(document.identity())))
+        whole.add_text("opening", analyse(opening_text(passages.values()), spoken))
     whole.add_text("language", spoken)
     if spoken in language.COMPOUNDING:
         every_term = " ".join(terms.joined for terms in all_terms)

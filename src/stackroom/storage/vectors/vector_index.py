@@ -51,13 +51,15 @@ class VectorIndex:
         # A new vector store makes a new target, so that what the old one held is embedded again.
         self.backlog = Backlog(index.database, f"{placed.place} {store.database.id}")
         self.embed_stored_question = lru_cache(_REMEMBERED_QUESTIONS)(embedder.embed_query)
-        # Those of the latest searches' hits, until the background work has moved them ahead.
-        self.searched_folders: deque[str] = deque(maxlen=_REMEMBERED_FOLDERS)
+        # The sources of the latest searches' hits, until the background work has moved them ahead.
+        self.searched: deque[str] = deque(maxlen=_REMEMBERED_FOLDERS)
 
     def embed_first(self, sources: Iterable[str]) -> None:
-        """Remembers the folders of the best hits, so that background embedding does those first."""
-        folders = dict.fromkeys(source.rpartition("/")[0] for source in sources)
-        self.searched_folders.extend(reversed(list(folders)[:_FOLDERS_OF_A_SEARCH]))
+        """Remembers the best hits, so that they and their folders are embedded first."""
+        best_in_folder: dict[str, str] = {}
+        for source in sources:
+            best_in_folder.setdefault(source.rpartition("/")[0], source)
+        self.searched.extend(reversed(list(best_in_folder.values())[:_FOLDERS_OF_A_SEARCH]))
 
     @cached_property
     def calibration(self) -> Calibration:
