@@ -39,21 +39,30 @@ def holds_an_answer(reply, answers):
     return any(len(each & shown) >= min(0.8 * len(each), 60) for each in wanted)
 
 
+def as_one_sentence(question):
+    """The collections ask "Consider X; question", which leaves no doubt where the name ends."""
+    name = question["query"].removeprefix("Consider ").rsplit(f"; {question['question'][:15]}")[0]
+    name = name.replace('"', "")
+    return f"{question['question'].rstrip('?. ')} according to {name}?"
+
+
 def shown(data, work):
     for name in ("privacyqa", "contractnli"):
         asked = [each for each in questions(data / name) if each.get("answers")]
         answers = [each["answers"] for each in asked]
         with indexed_server(unpacked(data / name, work / name / "files"), work / name) as server:
             named = [server.search(each["query"]) for each in asked]
+            plain = [server.search(as_one_sentence(each)) for each in asked]
             in_file = [
                 server.search(each["question"], path=min(each["relevant"])) for each in asked
             ]
         report(
             collection=name,
             shown=fmean(map(holds_an_answer, named, answers)),
+            shown_plain=fmean(map(holds_an_answer, plain, answers)),
             shown_in_file=fmean(map(holds_an_answer, in_file, answers)),
             doubted=fmean("Nothing matches well" in reply for reply in named),
-            longest_reply=max(map(len, named + in_file)),
+            longest_reply=max(map(len, named + plain + in_file)),
         )
 
 

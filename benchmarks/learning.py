@@ -1,4 +1,4 @@
-"""What each part of the ranking is worth, and how corrections, doubt and known notes fare."""
+"""What words and meaning are worth, and how corrections, doubt and known notes fare."""
 
 import argparse
 import json
@@ -59,18 +59,6 @@ def sides(collections, work):
         report(collection=collection.name, **row)
 
 
-def signals(collections, work):
-    """What nDCG@10 loses when each signal in turn is switched off."""
-    for collection in collections:
-        asked, row = questions(collection), {}
-        with indexed(collection, work) as library:
-            with_all = ndcg(library, asked)
-            for signal in SUM:
-                library._pipeline.search.scorer.signals = [s for s in SUM if s is not signal]
-                row[signal.name] = with_all - ndcg(library, asked)
-        report(collection=collection.name, all=with_all, **row)
-
-
 def corrections(collections, work):
     for collection, embedder in [
         *((c, DEFAULT_EMBEDDER) for c in collections),
@@ -106,6 +94,10 @@ def corrections(collections, work):
     shutil.rmtree(locations.data() / "corrections")
 
 
+def share_doubted(library, asked):
+    return fmean("Nothing matches" in str(library.search(each["query"])) for each in asked)
+
+
 def doubt(collections, work):
     """Translations of one another, whose names start alike, do not count as unrelated."""
     for collection, embedder in [
@@ -115,10 +107,7 @@ def doubt(collections, work):
         others = [c for c in collections if c.name.split("-")[0] != collection.name.split("-")[0]]
         with indexed(collection, work, embedder=embedder) as library:
             own, *foreign = (
-                fmean(
-                    "Nothing matches" in str(library.search(q["query"]))
-                    for q in questions(c)[: 300 if c is collection else 100]
-                )
+                share_doubted(library, questions(c)[: 300 if c is collection else 100])
                 for c in (collection, *others)
             )
         report(
@@ -180,7 +169,8 @@ def across_languages(collections, work):
     for embedder in (DEFAULT_EMBEDDER, ENGLISH_EMBEDDER):
         with indexed(collections[0], work, embedder=embedder) as library:
             across, within = (ndcg(library, questions(collections[at])) for at in (1, 0))
-        report(embedder=embedder, across=across, within=within)
+            doubted = share_doubted(library, questions(collections[1]))
+        report(embedder=embedder, across=across, within=within, doubted_across=doubted)
 
 
 def recall(collections, work):
@@ -195,7 +185,7 @@ def recall(collections, work):
 if __name__ == "__main__":
     steps = {
         step.__name__: step
-        for step in (sides, signals, corrections, doubt, known_notes, across_languages, recall)
+        for step in (sides, corrections, doubt, known_notes, across_languages, recall)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from answers import holds_an_answer
+from answers import as_one_sentence, holds_an_answer
 from common import (
     STACKROOM,
     Server,
@@ -94,7 +94,9 @@ def prepared(kind, extra, collection, work):
 def share_shown(system, server, asked):
     """Of the replies of five hits, those that show a labelled answer. None without such labels."""
     shown = [
-        holds_an_answer(system.text_of(system.search(server, each["query"], 5)[1]), each["answers"])
+        holds_an_answer(
+            system.text_of(system.search(server, as_one_sentence(each), 5)[1]), each["answers"]
+        )
         for each in asked
         if each.get("answers")
     ]
