@@ -31,6 +31,7 @@ def test_a_right_answer_in_other_words_or_another_language_is_not_doubted(librar
     for question, source in [
         ("are the bike brake pads worn", "bicycle.md"),
         ("how often did the doctor say to take the pills", "pills.md"),
+        ("how do I fix the brakes", "bicycle.md"),
         ("Wann fährt der Nachtzug ab?", "trip.md"),
         ("¿Con cuánto aviso puede el inquilino terminar el contrato?", "lease.md"),
     ]:

@@ -51,7 +51,8 @@ def all_it_says(library, *sources_to_read):
     ]
     replies = [attempt(library.search, **request) for request in requests]
     replies += [attempt(library.read, source) for source in ("/", "open.md", *sources_to_read)]
-    return [*replies, str(library.status())]
+    said_of_the_query = f'No indexed text holds "{PRIVATE}"'
+    return [*(each.replace(said_of_the_query, "") for each in replies), str(library.status())]
 
 
 def spellings(rng, root, printed_prefix):

@@ -69,8 +69,9 @@ def with_matching_rows(pieces: list[Piece], questions: Sequence[Question]) -> li
 
     def moved(at: int) -> Piece:
         text, before, header = pieces[at]
+        is_before_a_gap = at in matching and at + 1 in left_out
         header = range(bisect_left(kept, header.start), bisect_left(kept, header.stop))
-        return Piece(f"{text} …" if at + 1 in left_out else text, before, header)
+        return Piece(f"{text} …" if is_before_a_gap else text, before, header)
 
     return list(map(moved, kept))
 

@@ -21,10 +21,7 @@ def without_secrets(document: Document) -> Document:
         return document
 
     def cleaned(text: str, before: str = "") -> str:
-        text = withhold(text, before)
-        for secret in behind_marks:
-            text = _with_any_marks(secret).sub(WITHHELD, text)
-        return text
+        return _without(behind_marks, withhold(text, before))
 
     text = _marked_on_each_page(document, cleaned(document.text))
     plain = document.plain and _with_changed_lines(document.plain, document.text, text)
@@ -62,6 +59,17 @@ def _secrets_behind_marks(text: str) -> set[str]:
     readings = {_MARK.sub("", left_out.sub("", text)) for left_out in (_DELETED, _INSERTED)}
     found = {secret for reading in readings for secret in secrets_in(reading)}
     return {each for each in found - set(secrets_in(text)) if "\n" not in each}
+
+
+def _without(secrets: set[str], text: str) -> str:
+    """All are found before any is replaced, since the old and the new one may overlap."""
+    found = (each for secret in secrets for each in _with_any_marks(secret).finditer(text))
+    pieces, position = [], 0
+    for start, end in sorted(each.span() for each in found):
+        if start >= position:
+            pieces += [text[position:start], WITHHELD]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
 
 
 def _with_any_marks(secret: str) -> re.Pattern[str]:

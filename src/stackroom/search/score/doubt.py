@@ -36,9 +36,10 @@ _MEANING_FOR_TEN_TIMES_AS_MANY = 0.08
 _WORDS_NEEDED_WITHOUT_VECTORS = 0.25
 _MOST_WORDS_NEEDED = 0.7
 _MOST_ABSENT_WORDS = 2
-_measure = re.compile(
-    r"\bhow (\w+)", re.IGNORECASE
-)  # an answer to "how often" has a number instead
+_MOST_RIVAL_WORDS = 3
+_SHARE_OF_A_RIVALS_SHIFT = 0.75  # "keep" beside "dog" has 0.6, "dentist" beside "appointment" 0.9
+# The answer to "how often" has a number in the place of that word.
+_measure = re.compile(r"\bhow (\w+)", re.IGNORECASE)
 _SHIFT_BY_A_TELLING_WORD = 0.25  # of the question's meaning, when that word is left out
 _MEANING_OF_AN_UNRELATED_WORD = 0.36
 
@@ -93,8 +94,8 @@ def _is_in_another_language(question: Question, best: Candidate) -> bool:
 def absent_telling_words(ranking: Ranking, embed: Callable[[str], QueryVector | None]) -> list[str]:
     """The one or two words of the query that no file holds, if they matter.
 
-    A name matters. Another word does if the question means something else without it, and the best
-    passage has no other word for it.
+    A name matters. Another word does if the question's meaning depends on it about as much as on
+    any word that was found, and the best passage has no other word for it.
     """
     wording, best = ranking.wordings[0], ranking.candidates[0]
     words = [word for word in wording.question.words if word.role is Role.WORD]
@@ -129,5 +130,14 @@ def _is_missed(
     level, alone = whole.calibration.level, embed(word)
     if not alone or level(float(alone.vector @ passage)) > _MEANING_OF_AN_UNRELATED_WORD:
         return False
-    rest = embed(" ".join(wording.question.text.replace(word, " ").split())) or whole
-    return level(1) - level(float(rest.vector @ whole.vector)) > _SHIFT_BY_A_TELLING_WORD
+
+    def shift_without(left_out: str) -> float:
+        rest = embed(" ".join(wording.question.text.replace(left_out, " ").split())) or whole
+        return level(1) - level(float(rest.vector @ whole.vector))
+
+    shift = shift_without(word)
+    found = sorted(wording.question.words, key=lambda each: each.weight, reverse=True)
+    rivals = [each.text for each in found if each.terms][:_MOST_RIVAL_WORDS]
+    return shift > _SHIFT_BY_A_TELLING_WORD and all(
+        shift > _SHARE_OF_A_RIVALS_SHIFT * shift_without(each) for each in rivals
+    )
