@@ -11,13 +11,13 @@ from stackroom.request import FILTER_OPTIONS, Filters
 SOURCE = PROJECT / "src/stackroom"
 # A module may import from its own layer and from the layers after it.
 LAYERS = """__main__ cli agent server library evaluation app seal.policy plugins reply indexing
-    browse search search.select search.score search.retrieve search.parse documents corrections
-    storage backends models chunking containers readers sources withholding text net seal settings
-    caveats request results reply.text parts document system printable errors""".split()
+    browse tables search search.select search.score search.retrieve search.parse documents
+    corrections storage backends models chunking containers readers sources withholding text net
+    seal settings caveats request results reply.text parts document system printable errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
 INSIDE = set(
-    """evaluation app reply indexing browse search search.select search.score search.retrieve
+    """evaluation app reply indexing browse tables search search.select search.score search.retrieve
     search.parse documents corrections storage chunking containers readers withholding
     text""".split()
 )

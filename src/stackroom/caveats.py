@@ -16,7 +16,7 @@ class Verdict(Enum):
     WEAK_MATCH = auto()
     QUOTE_NOT_FOUND = auto()
     TOO_MANY_CHANGES = auto()
-    ALSO_IGNORED = auto()
+    TAKEN_LITERALLY = auto()
     STILL_INDEXING = auto()
 
 
@@ -28,6 +28,23 @@ class InNoFile(NamedTuple):
     """Telling words of a question, of which the rest matches well."""
 
     words: Sequence[str]
+
+
+class InOtherCase(NamedTuple):
+    """What an exact search would have found without its capitals."""
+
+    matches: int
+
+
+class Queryable(NamedTuple):
+    """A hit lies in a table that is too long to add up by reading."""
+
+    source: str
+
+
+class HasVersions(NamedTuple):
+    source: str
+    other: str
 
 
 class Without(Enum):
@@ -61,6 +78,8 @@ class Omission(Enum):
     OUTSIDE_LINK = auto()
     SKIPPED_FOLDER = auto()
     SKIPPED_CONTAINER = auto()
+    SOURCE_OF_PAGES = auto()
+    WRITTEN_OTHERWISE = auto()  # they hold the words of an exact search, but not its very text
     SKIPPED = auto()  # for any other reason
 
 
@@ -108,6 +127,9 @@ Caveat = (
     Verdict
     | NoMoreHits
     | InNoFile
+    | InOtherCase
+    | Queryable
+    | HasVersions
     | Degraded
     | ManyOfThatDate
     | NotSearched

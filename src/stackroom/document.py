@@ -9,12 +9,13 @@ import json
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+PLACE_LABEL = "Location: "  # before the place of an event
 _LENGTHS = struct.Struct("<QQQ")
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[|:\s]*-[|:\s-]*")  # below the header of a table in Markdown
@@ -69,6 +70,23 @@ class Recognised(NamedTuple):
     last_line: int
 
 
+class Unrounded(NamedTuple):
+    """The number in a workbook's cell, where the cell's text does not tell it exactly."""
+
+    line: int
+    column: int  # from 0
+    value: float
+
+
+class Event(NamedTuple):
+    """When an entry of a calendar takes place. Its title is the heading on its line."""
+
+    line: int
+    place_line: int  # the same as `line` if it names no place
+    times: Sequence[Sequence[str]]  # the start and end of each, as in 2026-03-10 14:00
+    cut_after: str = ""  # the day after which its repeats go on, but are not listed
+
+
 class LineKind(StrEnum):
     """What a line is part of. A *layout* has one of these letters for each line of a text."""
 
@@ -112,6 +130,8 @@ class Document:
     recognised: Sequence[Recognised] = ()
     attachments: Sequence[Attachment] = ()
     gaps: Sequence[Gap] = ()
+    unrounded: Sequence[Unrounded] = ()
+    events: Sequence[Event] = ()
 
     @property
     def searchable(self) -> str:
@@ -120,6 +140,9 @@ class Document:
     def page_at(self, line: int) -> int:
         """The number of the page that holds a line; 0 in a document without pages."""
         return bisect_right(self.pages, line, key=lambda page: page.line)
+
+    def place_of(self, first_line: int, last_line: int | None = None) -> "Place":
+        return Place.of(Passage("", first_line, last_line or first_line), self)
 
     def lines_of_page(self, number: int) -> list[str]:
         """A document without pages is its own page 1."""
@@ -154,15 +177,25 @@ class Document:
     def rows(self, table: Block) -> Iterator[list[str]]:
         """The cells of each row of a table, from its header on."""
         lines = self.text.split("\n")[table.first_line - 1 : table.last_line]
-        if table.separator:
-            yield from filter(
-                None, csv.reader(map("{}\n".format, lines), delimiter=table.separator)
-            )
-            return
-        for at, line in enumerate(map(str.strip, lines)):
-            if line and not (at == 1 and "--" in line and _RULE.fullmatch(line)):
-                cells = _BAR.split(line.removeprefix("|").removesuffix("|"))
-                yield [cell.strip().replace("\\|", "|") for cell in cells]
+        return (cells for _, cells in rows_in(lines, table))
+
+
+def rows_in(lines: Iterable[str], table: Block) -> Iterator[tuple[int, list[str]]]:
+    """The first line and the cells of each row, from the table's own lines. Raises `csv.Error`."""
+    if table.separator:
+        ended = map("{}\n".format, lines)
+        reader = csv.reader(ended, delimiter=table.separator, skipinitialspace=True)
+        number = table.first_line
+        for cells in reader:
+            if cells:
+                yield number, cells
+            number = table.first_line + reader.line_num
+        return
+    for at, written in enumerate(lines):
+        line = written.lstrip("> ").strip()  # a table may stand within a quotation
+        if line and not (at == 1 and "--" in line and _RULE.fullmatch(line)):
+            cells = _BAR.split(line.removeprefix("|").removesuffix("|"))
+            yield table.first_line + at, [cell.strip().replace("\\|", "|") for cell in cells]
 
 
 _ROW_TYPES = {
@@ -173,6 +206,8 @@ _ROW_TYPES = {
     "gaps": Gap,
     "scans": Scan,
     "recognised": Recognised,
+    "unrounded": Unrounded,
+    "events": Event,
 }
 
 

@@ -92,7 +92,7 @@ class Library:
         """The best passages of the best files. With only filters, a list of files, newest first.
 
         `also` gives up to three other wordings of the query, whose scores are added to its own.
-        With `exact`, the query is literal text, and the hits show every line that holds it.
+        With `exact`, they are literal texts, and the hits show every line that holds any.
         `like` names a file, and gives those that are most like it.
         """
         from stackroom.app import handlers
@@ -123,6 +123,10 @@ class Library:
         *,
         page: int | None = None,
         column: int = 1,
+        outline: bool = False,
+        sql: str = "",
+        compare: str = "",
+        thread: bool = False,
     ) -> str: ...
 
     @overload
@@ -137,16 +141,23 @@ class Library:
         page: int | None = None,
         column: int = 1,
         image: bool = False,
+        outline: bool = False,
+        sql: str = "",
+        compare: str = "",
+        thread: bool = False,
     ) -> str | PageImage:
         """A stretch of an indexed file as it is now, or the overview of a folder such as `/`.
 
-        With `image`, it gives a PDF's page or a picture to look at.
+        With `image`, it gives a PDF's page or a picture to look at. A source that ends in
+        `#Heading` gives that section, and `outline` lists them. `sql` runs one SELECT over its
+        tables, `compare` gives how it differs from another source, and `thread` a mail's thread.
         """
         from stackroom.app import handlers
 
         if image:
             return handlers.image(self._pipeline, source, 1 if page is None else page)
-        return handlers.read(self._pipeline, source, Wanted(offset, limit, page, column))
+        wanted = Wanted(offset, limit, page, column, outline, sql or "", compare or "", thread)
+        return handlers.read(self._pipeline, source, wanted)
 
     def overview(self, folder: str = "/") -> Overview:
         """What a folder holds, as data."""

@@ -12,10 +12,17 @@ from stackroom.system import audit_log
 MOST_HITS = 20
 LONGEST_LIST = 200  # of hits, in a list or an exact search
 MOST_OTHER_WORDINGS = 3
+_MOST_OTHER_TEXTS = 20  # in an exact search
 LONGEST_QUERY = 20_000
 LONGEST_READ = 36_000  # in quarters of a token; with its outline, it stays near 10,000 tokens
 _LONGEST_FILTER = 2000
 _year_or_month = re.compile(r"\d{4}(-\d\d)?")
+_SIGN = r"(?:[!<>=]?=|<>|[<>≤≥])"
+_condition = re.compile(rf"\s*(.+?)\s*({_SIGN})\s*(.*?)\s*", re.DOTALL)
+_before_another_condition = re.compile(
+    rf"(?:[,;]|\sand\s|\sAND\s|&&)(?=\s*[\w.-]+(?:{_SIGN}| {_SIGN} ))"
+)
+_PLAIN_SIGNS = {"==": "=", "<>": "!=", "≤": "<=", "≥": ">="}
 _year_month_or_day = re.compile(r"([0-9]{4})(?:[-/]([0-9]{1,2})(?:[-/]([0-9]{1,2}))?)?")
 
 
@@ -32,13 +39,26 @@ class Period(NamedTuple):
         """`date` is a day or a month. Each comparison goes only as far as the shorter side."""
         return date >= self.first[: len(date)] and date[: len(self.last)] <= self.last
 
+    def holds(self, date: str) -> bool:
+        """As `overlaps`, but a month does not count for a period of days within it."""
+        if date.endswith(".."):  # any time after that day
+            return not self.last or date[: len(self.last)] < self.last
+        return date >= self.first and date[: len(self.last)] <= self.last
 
-class Property(NamedTuple):
+
+class Condition(NamedTuple):
+    """On a property."""
+
     name: str
+    sign: str  # =, !=, <, <=, > or >=
     value: str
 
+
+class Conditions(tuple[Condition, ...]):
+    """All are required."""
+
     def __str__(self) -> str:
-        return f"{self.name}={self.value}"
+        return ", ".join(map("".join, self))
 
 
 class Filters(NamedTuple):
@@ -48,7 +68,7 @@ class Filters(NamedTuple):
     tag: str | None = None
     since: datetime.datetime | None = None
     date: Period | None = None
-    property: Property | None = None
+    property: Conditions | None = None
     links_to: str | None = None
     like: str | None = None  # it leaves that file out, and ranks the others by its words
 
@@ -104,14 +124,13 @@ class SearchRequest(NamedTuple):
         is_exact = exact and bool(query.strip())
         if is_exact:
             query = _as_literal(query)
-            others = [other for other in others if other.strip() and other != query]
+            others = [_as_literal(each) for each in others if each.strip() and each != query]
         else:
             wordings = dict.fromkeys(visible(text).strip() for text in (query, *others))
             query, *others = list(filter(None, wordings)) or [""]
-        if len(others) > MOST_OTHER_WORDINGS:
-            raise RequestError(
-                f"also has {len(others)} wordings; give at most {MOST_OTHER_WORDINGS}"
-            )
+        most = _MOST_OTHER_TEXTS if is_exact else MOST_OTHER_WORDINGS
+        if len(others) > most:
+            raise RequestError(f"also has {len(others)} wordings; give at most {most}")
         _check_page(limit, offset, is_ranked=bool(query or filters.like) and not is_exact)
         if exact and filters.like:
             raise RequestError("like ranks files, and exact finds lines; give just one of them")
@@ -130,8 +149,17 @@ class Wanted(NamedTuple):
     limit: int | None = None
     page: int | None = None
     column: int = 1
+    # At most one of these. `offset` and `limit` then count the lines or rows of what it gives.
+    outline: bool = False
+    sql: str = ""
+    compare: str = ""
+    thread: bool = False
 
     def check(self) -> None:
+        _require_short("sql or compare", [self.sql, self.compare], LONGEST_QUERY)
+        ways = [name for name in ("outline", "sql", "compare", "thread") if getattr(self, name)]
+        if len(ways) > 1:
+            raise RequestError(f"{' and '.join(ways)} do not go together; give one at a time")
         for name in ("offset", "limit", "column"):
             value = getattr(self, name)
             if value is not None and value < 1:
@@ -167,7 +195,7 @@ def _as_literal(query: str) -> str:
     return query
 
 
-def _parse_period(date: str | datetime.date) -> Period:
+def parse_period(date: str | datetime.date) -> Period:
     text = date.strftime("%Y-%m-%d") if isinstance(date, datetime.date) else str(date).strip()
     first, is_range, last = text.partition("..")
     try:
@@ -193,14 +221,17 @@ def _period_end(text: str) -> str:
     return "-".join(day.isoformat().split("-")[: parts.lastindex])
 
 
-def _parse_property(text: str) -> Property:
-    name, _, value = map(str.strip, text.partition("="))
-    if not name or not value:
-        raise RequestError(
-            f"property is {one_line(text, 40)!r}; give a name and a value, "
-            "such as status=open or from=ann@example.org"
-        )
-    return Property(name, value)
+def _parse_conditions(text: str) -> Conditions:
+    conditions = []
+    for part in _before_another_condition.split(text):
+        found = _condition.fullmatch(part)
+        if not found or not found[3]:
+            raise RequestError(
+                f"property is {one_line(text, 40)!r}; give a name and a value, "
+                "such as status=open, rating>=4 or from=ann@example.org"
+            )
+        conditions.append(Condition(found[1], _PLAIN_SIGNS.get(found[2], found[2]), found[3]))
+    return Conditions(conditions)
 
 
 def _require_short(what: str, texts: Sequence[str], longest: int) -> None:
@@ -234,10 +265,15 @@ FILTER_OPTIONS = {
     "path": FilterOption(
         str,
         "TEXT",
-        "Only this folder, file or glob; with a leading !, all but that.",
-        "A folder, file or glob; {a,b} and !not work",
+        "Only this folder, file or glob; one with a leading ! takes files away.",
+        "A folder, file or glob; {a,b,!not} works",
     ),
-    "tag": FilterOption(lambda tag: tag.strip().lstrip("#"), "TEXT", "Only notes with this tag."),
+    "tag": FilterOption(
+        lambda tag: tag.strip().lstrip("#"),
+        "TEXT",
+        "Only notes with all these tags, and none with a !: a,b,!c.",
+        "a,b,!c",
+    ),
     "since": FilterOption(
         _parse_since,
         "DATE",
@@ -245,16 +281,16 @@ FILTER_OPTIONS = {
         "Changed on or after YYYY-MM-DD",
     ),
     "date": FilterOption(
-        _parse_period,
+        parse_period,
         "DATE",
         "Only files of this date: 2023-03, or 2023..2024.",
-        "The file's own date: 2023, 2023-03, 2023-03-06 or A..B",
+        "The file's date, or one in it (invoice, row, event): 2023, 2023-03, 2023-03-06 or A..B",
     ),
     "property": FilterOption(
-        _parse_property,
+        _parse_conditions,
         "NAME=VALUE",
-        "Only files with this property or header.",
-        "name=value of front matter or a mail header",
+        "Only files with this property or header. Also >, >=, <, <=, != and A..B.",
+        "name=value of front matter or a mail header; also > >= < <= != and name=A..B",
     ),
     "links_to": FilterOption(
         str.strip, "NOTE", "Only notes that link to this one.", "Only notes that link to this one"

@@ -37,7 +37,10 @@ class Hit:
     passages: tuple[HitPassage, ...] = ()  # further ones that are shown
     has_more: bool = False  # good passages beyond all these
     dated: str = ""  # the document's own day or month, if it states one
-    same_in: tuple[str, ...] = ()  # the sources of its copies, which are not hits of their own
+    same_in: tuple[str, ...] = ()  # the sources of identical files, which are not hits of their own
+    versions: tuple[
+        str, ...
+    ] = ()  # nor are these, which have the same passage but differ elsewhere
     recognised: bool = False  # its text comes from OCR, and may have mistakes
 
     def body(self) -> str:

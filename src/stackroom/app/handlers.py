@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
+from stackroom.app import reads
 from stackroom.app.pipeline import Pipeline
-from stackroom.browse import reading, viewing
+from stackroom.browse import viewing
 from stackroom.browse.listing import list_files
-from stackroom.browse.overview import caveats_on, folder_named, overview_of
+from stackroom.browse.reasons import reasons_for
 from stackroom.caveats import Caveat, Degraded, NeedsOcr, Verdict, Without
 from stackroom.corrections.spots import Spot, with_words
 from stackroom.errors import PartError, RequestError
-from stackroom.indexing.health import Health
 from stackroom.indexing.waiting import Progress
 from stackroom.reply.hits import listed_results, ranked_results
 from stackroom.reply.occurrences import exact_results
-from stackroom.reply.reads import image_of, overview_text, text_of_read
+from stackroom.reply.reads import image_of
 from stackroom.reply.wording import health_notes, notes_on
 from stackroom.request import SearchRequest, Wanted
 from stackroom.results import Overview, PageImage, Results, Status
@@ -26,7 +26,6 @@ from stackroom.search.parse.question import Question
 from stackroom.sources.gate.gate import OUT_OF_SCOPE, View
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.database import retried_if_replaced
-from stackroom.storage.index import Index
 from stackroom.system import audit_log
 
 _Arguments = ParamSpec("_Arguments")
@@ -74,13 +73,17 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
             faults += answer.ranking.faults
             embedded = pipeline.monitor.embedded(index)  # the search may have loaded the embedder
             notes = health_notes(replace(health, embedded=embedded), pipeline.folders)
-            results = ranked_results(answer, request.offset, notes)
+            page = answer.findings[request.offset :]
+            reasons = reasons_for(index, pipeline.documents, request.filters, page)
+            results = ranked_results(answer, request.offset, notes, reasons)
         elif request.is_exact:
             found = pipeline.exact.run(index, request, health.is_watched)
-            results = exact_results(found, request, _text_notes(pipeline, health))
+            results = exact_results(found, request, reads.text_notes(pipeline, health))
         else:
             listing = list_files(index, request, pipeline.selector, pipeline.search.freshness)
-            results = listed_results(listing, request, _text_notes(pipeline, health))
+            page = [] if listing.is_bare(request) else listing.findings
+            reasons = reasons_for(index, pipeline.documents, request.filters, page)
+            results = listed_results(listing, request, reads.text_notes(pipeline, health), reasons)
 
     causes = faults or list(filter(None, [health.text_fault, health.vector_fault]))
     query = request.query if pipeline.settings.log_queries else None
@@ -90,24 +93,12 @@ def search(pipeline: Pipeline, request: SearchRequest) -> Results:
     return results
 
 
-def _text_notes(pipeline: Pipeline, health: Health) -> list[str]:
-    """For a reply that needs no vectors."""
-    return health_notes(replace(health, embedded=None), pipeline.folders)
-
-
 @_through_the_gate
 def read(pipeline: Pipeline, source: str, wanted: Wanted) -> str:
     wanted.check()
     pipeline.waiting.before_search()
     with pipeline.priority.searching():
-        index = pipeline.indexes.get()
-        document = pipeline.documents.look_up(index, source)
-        is_a_file = document and not document.skip and pipeline.gate.view().shows(document.source)
-        folder = None if is_a_file else _overview(pipeline, index, source)
-        if folder:
-            return overview_text(folder, wanted)
-        document = pipeline.documents.find(index, source)
-        return text_of_read(reading.read(index, pipeline.documents, document, wanted))
+        return reads.read(pipeline, pipeline.indexes.get(), source, wanted)
 
 
 @_through_the_gate
@@ -122,23 +113,11 @@ def image(pipeline: Pipeline, source: str, page: int) -> PageImage:
 def overview(pipeline: Pipeline, source: str) -> Overview:
     pipeline.waiting.before_search()
     index = pipeline.indexes.get()
-    folder = _overview(pipeline, index, source)
-    if not folder:
+    folder = reads.find_folder(pipeline, index, source)
+    if folder is None:
         file = pipeline.documents.find(index, source)  # this says what is wrong, if it is no file
         raise RequestError(f"{file.source} is a file; read it, or name a folder")
-    return folder
-
-
-def _overview(pipeline: Pipeline, index: Index, source: str) -> Overview | None:
-    health = pipeline.monitor.health(index)
-    inventory, skipped = pipeline.selector.inventory(index), pipeline.selector.skipped(index)
-    folder = folder_named(
-        inventory, skipped, "/" if source == "/" else pipeline.folders.as_source(source)
-    )
-    if folder is None:
-        return None
-    notes = notes_on(caveats_on(inventory, skipped, folder)) + _text_notes(pipeline, health)
-    return replace(overview_of(inventory, skipped, folder), notes=tuple(notes))
+    return reads.overview(pipeline, index, folder)
 
 
 @retried_if_replaced

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from stackroom.app.part_maker import PartMaker
 from stackroom.browse.exact import ExactSearch
+from stackroom.browse.querying import Querying
 from stackroom.containers.kinds import Containers
 from stackroom.corrections.rules import Corrections
 from stackroom.documents.documents import Documents
@@ -123,6 +124,7 @@ class Pipeline:
         )
         self.waiting = Waiting(self.indexer, self.monitor)
         self.exact = ExactSearch(self.selector, self.documents)
+        self.querying = Querying(self.documents)
         self.search = self._make_search()
 
     def has_index(self) -> bool:

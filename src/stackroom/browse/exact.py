@@ -10,17 +10,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stackroom.browse.listing import check_offset, newest_first
+from stackroom.browse.literal import Literal
 from stackroom.browse.matching_lines import (
-    Literal,
     MatchingLine,
     count_matching_lines,
+    holding,
     matching_lines,
 )
-from stackroom.caveats import Caveat, NotSearched, Omission, Verdict
+from stackroom.browse.near_misses import near_misses
+from stackroom.caveats import Caveat, NotSearched, Omission
 from stackroom.documents.documents import Documents
 from stackroom.documents.selection import Selector
 from stackroom.documents.suggestions import when_no_file_fits
 from stackroom.documents.unsearched import Unsearched
+from stackroom.readers.formats import is_web_page
 from stackroom.request import SearchRequest
 from stackroom.search.select.freshness import Checked
 from stackroom.sources.contents import is_stamp_of, stamp
@@ -50,21 +53,25 @@ class ExactSearch:
 
     def run(self, index: Index, request: SearchRequest, is_watched: bool) -> Occurrences:
         """Unless the folders are watched, every file in its range is checked for changes."""
-        filters, literal, checked = request.filters, Literal(request.query), Checked()
+        filters, literal, checked = request.filters, Literal(*request.wordings), Checked()
         chosen = self.selector.chosen(index, filters)
         unsearched = Unsearched(self.selector, index, filters)
-        caveats = unsearched.namesakes([request.query]) + unsearched.all_skipped()
-        caveats += [Verdict.ALSO_IGNORED] if request.also else []
+        caveats = unsearched.namesakes(request.wordings) + unsearched.all_skipped()
+        inventory = self.selector.inventory(index)
+
+        def has_dated_lines(document: DocumentRecord) -> bool:
+            return bool(filters.date and inventory.names_a_day_in(document, filters.date))
 
         def lines_in(document: DocumentRecord) -> Iterator[MatchingLine]:
+            find = holding(literal, filters.date if has_dated_lines(document) else None)
             with checked.noting_faults(document):
-                yield from matching_lines(self.documents, document, literal)
+                yield from matching_lines(self.documents, document, find)
 
         if not chosen:
             caveats = when_no_file_fits(self.selector, index, filters) + caveats
             return Occurrences(None, lines_in, checked, caveats)
         if filters.date:
-            chosen = newest_first(chosen, filters)
+            chosen = newest_first(chosen, filters, inventory)
         if is_watched:
             changed = set(index.queue.sources(Cause.CHANGED))
         else:
@@ -73,6 +80,20 @@ class ExactSearch:
             if containers:  # they may be too large to go through now
                 caveats.append(NotSearched.of(Omission.CHANGED_CONTAINER, containers))
         counts = self._count_once(index, request, chosen, changed, checked)
+        if filters.date:
+            recounted = {
+                each: sum(1 for _ in lines_in(each)) for each in filter(has_dated_lines, counts)
+            }
+            counts = {each: count for each, count in (counts | recounted).items() if count}
+        if not counts:
+
+            def count(other: Literal) -> int:
+                return sum(self._count(index, chosen, changed, other, Checked()).values())
+
+            caveats = near_misses(index, self.selector, request, count) + caveats
+        pages = [each.source for each in chosen if is_web_page(each.source)]
+        if pages and not request.offset:
+            caveats.append(NotSearched.of(Omission.SOURCE_OF_PAGES, pages))
         is_one_file = bool(counts) and self.selector.names_one_document(index, filters)
         if is_one_file:
             check_offset(request, sum(counts.values()), "line")
@@ -103,10 +124,10 @@ class ExactSearch:
         checked: Checked,
     ) -> _Counts:
         """While nothing changes, the next page of a search takes the counts of the last."""
-        asked = self.selector.version(index), request.query, request.filters
+        asked = self.selector.version(index), request.wordings, request.filters
         last_asked, counts = self._counted
         if changed or asked != last_asked:
-            counts = self._count(index, chosen, changed, Literal(request.query), checked)
+            counts = self._count(index, chosen, changed, Literal(*request.wordings), checked)
             is_lasting = not changed and not checked.left_out
             self._counted = asked if is_lasting else None, counts
         return counts
@@ -119,7 +140,7 @@ class ExactSearch:
         literal: Literal,
         checked: Checked,
     ) -> _Counts:
-        possible = index.catalog.documents_that_may_hold(literal.text)
+        possible = set[int]().union(*map(index.catalog.documents_that_may_hold, literal.texts))
         candidates = [each for each in chosen if each.id in possible or each.source in changed]
         # The cached text of these is not what may be shown, so they are read.
         to_read = changed | {

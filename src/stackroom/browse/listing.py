@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stackroom.caveats import Caveat
+from stackroom.documents.inventory import Inventory
 from stackroom.documents.selection import Selector
 from stackroom.documents.suggestions import when_no_file_fits
 from stackroom.documents.unsearched import Unsearched
 from stackroom.errors import RequestError
 from stackroom.printable import counted
-from stackroom.request import Filters, SearchRequest
+from stackroom.request import MOST_HITS, Filters, SearchRequest
 from stackroom.search.parse.question import Question
 from stackroom.search.select.freshness import Checked, Freshness
 from stackroom.search.select.passages import Finding, opening_of
@@ -23,12 +24,16 @@ class Listing(NamedTuple):
     next_offset: int | None
     caveats: Sequence[Caveat]
 
+    def is_bare(self, request: SearchRequest) -> bool:
+        """Whether it has nothing to show, or is too long to show more than names."""
+        return not self.findings or min(request.limit, self.total or 0) > MOST_HITS
+
 
 def list_files(
     index: Index, request: SearchRequest, selector: Selector, freshness: Freshness
 ) -> Listing:
     filters = request.filters
-    documents = newest_first(selector.chosen(index, filters), filters)
+    documents = newest_first(selector.chosen(index, filters), filters, selector.inventory(index))
     caveats = Unsearched(selector, index, filters).all_skipped()
     if not documents:
         return Listing([], None, None, when_no_file_fits(selector, index, filters) + caveats)
@@ -51,11 +56,20 @@ def list_files(
     return Listing(findings, total, next_offset, checked.caveats() + caveats)
 
 
-def newest_first(documents: Sequence[DocumentRecord], filters: Filters) -> list[DocumentRecord]:
+def newest_first(
+    documents: Sequence[DocumentRecord], filters: Filters, inventory: Inventory
+) -> list[DocumentRecord]:
     """By their own dates under a `date` filter, or else by their last change. Ties keep order."""
-    if filters.date:
-        return sorted(documents, key=lambda document: document.date, reverse=True)
-    return sorted(documents, key=lambda document: document.modified, reverse=True)
+    period = filters.date
+    if not period:
+        return sorted(documents, key=lambda document: document.modified, reverse=True)
+
+    def when(document: DocumentRecord) -> tuple[str, str]:
+        """One that only names a day of the period comes after those that are of it."""
+        is_of_it = period.overlaps(document.date)
+        return document.date * is_of_it, inventory.time_of(document)
+
+    return sorted(documents, key=when, reverse=True)
 
 
 def check_offset(request: SearchRequest, total: int, noun: str) -> None:

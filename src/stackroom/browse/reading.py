@@ -1,6 +1,8 @@
 """A read: the wanted stretch of a document, as its file is now."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 from stackroom.document import Document
@@ -24,16 +26,53 @@ class Stretch(NamedTuple):
     lines: Sequence[str]
     total: int  # of lines in the document, or on the wanted page
     document: Document = Document("")  # for its pages and outline, unless it is too large to parse
-    linked_from: Sequence[str] = ()
 
 
 def read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> Stretch:
+    source = document.source
+    with opened(documents, document) as (stream, status):
+        if _is_too_large_to_parse(documents, document, status):
+            extents = [each.extent for each in index.catalog.segments(document.id) if each.extent]
+            wanted = wanted.without_pages()
+            return _stretch_of_large_file(source, stream, status.st_size, extents, wanted)
+        parsed = documents.current(document, stream, status)
+    return stretch_of(source, parsed, wanted if parsed.pages else wanted.without_pages())
+
+
+@contextmanager
+def opened(
+    documents: Documents, document: DocumentRecord
+) -> Iterator[tuple[BinaryIO, os.stat_result]]:
+    """Its file, for a read. Any fault in reading it becomes a `RequestError`."""
     try:
-        stretch = _read(index, documents, document, wanted)
+        with documents.open(document) as file:
+            yield file
     except (OSError, UnreadableError) as error:
         raise no_longer_readable(document.source, error) from error
-    linking = documents.selector.links(index).backlinks(document.source)
-    return stretch._replace(linked_from=[each.source for each in linking])
+
+
+def whole(documents: Documents, document: DocumentRecord) -> Document:
+    """All its text with its structure, as its file is now."""
+    with opened(documents, document) as (stream, status):
+        return parsed_whole(documents, document, stream, status)
+
+
+def parsed_whole(
+    documents: Documents, document: DocumentRecord, stream: BinaryIO, status: os.stat_result
+) -> Document:
+    if _is_too_large_to_parse(documents, document, status):
+        raise RequestError(
+            f"{document.source} has over {_LARGEST_PARSED_WHOLE // 10**6} MB, which is too much "
+            "to take in as a whole; search within it, or read it by offset"
+        )
+    return documents.current(document, stream, status)
+
+
+def _is_too_large_to_parse(
+    documents: Documents, document: DocumentRecord, status: os.stat_result
+) -> bool:
+    size = status.st_size
+    return size > _LARGEST_PARSED_WHOLE and documents.is_streamed(document, size)
 
 
 def no_longer_readable(source: str, error: OSError | UnreadableError) -> RequestError:
@@ -43,25 +82,14 @@ def no_longer_readable(source: str, error: OSError | UnreadableError) -> Request
     )
 
 
-def _read(index: Index, documents: Documents, document: DocumentRecord, wanted: Wanted) -> Stretch:
-    source = document.source
-    with documents.open(document) as (stream, status):
-        size = status.st_size
-        if size > _LARGEST_PARSED_WHOLE and documents.is_streamed(document, size):
-            extents = [each.extent for each in index.catalog.segments(document.id) if each.extent]
-            return _stretch_of_large_file(source, stream, size, extents, wanted.without_pages())
-        parsed = documents.current(document, stream, status)
-    return stretch_of(source, parsed, wanted if parsed.pages else wanted.without_pages())
-
-
 def stretch_of(source: str, document: Document, wanted: Wanted) -> Stretch:
-    lines, whole = document.text.removesuffix("\n").split("\n"), source
+    lines, name = document.text.removesuffix("\n").split("\n"), source
     if wanted.page is not None:
         check_page(source, wanted.page, document)
         lines = document.lines_of_page(wanted.page) or [""]
-        whole = f"{document.page_kind} {wanted.page} of {source}"
+        name = f"{document.page_kind} {wanted.page} of {source}"
     first, *others = lines[wanted.offset - 1 :] or [""]
-    _check_place(whole, wanted, len(lines), len(first))
+    _check_place(name, wanted, len(lines), len(first))
     return Stretch(source, wanted, [first[wanted.column - 1 :], *others], len(lines), document)
 
 

@@ -88,6 +88,10 @@ def search(
 @click.option("--page", type=int, metavar="N", help="A page, slide, sheet or chapter.")
 @click.option("--column", default=1, metavar="N", help="Start within a very long line.")
 @click.option("--image", is_flag=True, help="Write a PDF's page or a picture out as a JPEG.")
+@click.option("--outline", is_flag=True, help="List its headings, definitions and tables.")
+@click.option("--sql", default="", metavar="SELECT", help="Query its tables: t, t2, and so on.")
+@click.option("--compare", default="", metavar="SOURCE", help="Show how it differs from that one.")
+@click.option("--thread", is_flag=True, help="Show a mail's whole conversation.")
 @with_folders
 def read(
     source: str,
@@ -96,9 +100,13 @@ def read(
     page: int | None,
     column: int,
     image: bool,
+    outline: bool,
+    sql: str,
+    compare: str,
+    thread: bool,
     **options: Any,
 ) -> None:
-    """Print a file's text, as an assistant would get it."""
+    """Print a file's text, as an assistant would get it. SOURCE#HEADING gives one section."""
     if image and sys.stdout.isatty():
         raise RequestError("an image cannot be printed; send it to a file, as with > page.jpg")
     with sealed_library(options) as library:
@@ -109,9 +117,21 @@ def read(
             click.echo(seen.caption, err=True)
             click.echo(seen.data, nl=False)
             return
-        if not Path(source).suffix:  # it may be a folder, whose overview must be whole
+        # An overview, a folder's tables and a thread need the whole index.
+        if not Path(source).suffix or sql or thread:
             library.catch_up(wait=0)
-        request = partial(library.read, source, offset, limit, page=page, column=column)
+        request = partial(
+            library.read,
+            source,
+            offset,
+            limit,
+            page=page,
+            column=column,
+            outline=outline,
+            sql=sql,
+            compare=compare,
+            thread=thread,
+        )
         click.echo(catching_up_if_needed(library, request))
 
 

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from stackroom.containers.lookup import MemberFinder
 from stackroom.document import Document, Scan
 from stackroom.documents.selection import Selector
+from stackroom.documents.spellings import anchored, other_spellings
 from stackroom.documents.suggestions import nearest_sources
 from stackroom.errors import NotIndexedError, RequestError, UnreadableError
 from stackroom.printable import counted, one_line, some_of
@@ -71,10 +72,30 @@ class Documents:
             raise NotIndexedError(f"{document.source} is not in the index: {reason}")
         return document
 
+    def sources_called(self, index: Index, given: str) -> list[str]:
+        """The visible ones that have this name, path or title, however it is typed."""
+        links = self.selector.links(index)
+        for name in dict.fromkeys(
+            [self.folders.as_source(given), *other_spellings(given, self.folders)]
+        ):
+            fitting = links.sources_named(name) or links.inventory.sources_titled(name)
+            if fitting:
+                return fitting
+        return []
+
+    def name_and_anchor(self, index: Index, given: str) -> tuple[str, str]:
+        """Parts `Kiln#Cooling`, unless a file has that whole name."""
+        readings = list(anchored(given))
+        is_a_link = given.strip().endswith("]]")
+        if readings and (is_a_link or not self.sources_called(index, given)):
+            known = (each for each in readings if self.sources_called(index, each[0]))
+            return next(known, (given, ""))
+        return given, ""
+
     def _by_name(self, index: Index, given: str, hidden: DocumentRecord | None) -> DocumentRecord:
         name = self.folders.as_source(given)
         inventory = self.selector.inventory(index)
-        fitting = self.selector.links(index).sources_named(name) or inventory.sources_titled(name)
+        fitting = self.sources_called(index, given)
         document = index.catalog.document(fitting[0]) if len(fitting) == 1 else None
         if document:
             return document

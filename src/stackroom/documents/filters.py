@@ -8,40 +8,60 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from stackroom.documents.links import Links
+from stackroom.documents.properties import properties_test
 from stackroom.errors import RequestError
-from stackroom.request import Filters, Period, Property
+from stackroom.request import Conditions, Filters, Period
 from stackroom.sources.globs import brace_readings, is_glob, matcher
-from stackroom.storage.catalog.details import comparable, comparable_value
 from stackroom.storage.catalog.records import DocumentRecord
 
 PATH_EXAMPLES = "notes/2026, *.pdf, {work,home}/*.md or !archive"
 _extension = re.compile(r"(?<=\.)[A-Za-z\d]{1,10}$")
-# The mail headers that name people. They match by an address, a name, or a word of either.
-_PEOPLE = ("from", "to", "cc", "bcc", "reply-to", "sender")
+_exclusion = re.compile(r"(^|/)!")
+_between_tags = re.compile(r"\s*,[\s,]*|\s+(?=[!#])")
 
 
 DocumentTest = Callable[[DocumentRecord], bool]
 
 
 def path_test(path: str, links: Links) -> Callable[[str], bool]:
-    """A test of sources. A leading `!` turns it round, unless a file or folder has that name."""
-    as_written = _pattern_test(path)
-    if not path.startswith("!"):
-        return as_written
-    sources = (document.source for document in links.inventory.documents)
-    if any(as_written(source) for source in sources if "!" in source):
-        return as_written
-    is_left_out = _pattern_test(path[1:])
-    return lambda source: not is_left_out(source)
+    """A test of sources. Commas part patterns, and one with a leading `!` takes files away.
+
+    Neither sign has that meaning if some file or folder has it in just this name.
+    """
+    if "!" not in path and "," not in path:
+        return _pattern_test(path)
+    sources = [each.source for each in links.inventory.documents]
+    with_signs = [source for source in sources if "!" in source or "," in source]
+    if "{" not in path and any(map(_pattern_test(path), with_signs)):
+        return _pattern_test(path)
+    patterns = [each.strip() for each in _readings(f"{{{path},}}")[1:] if each.strip()]
+    taking_away = [
+        each
+        for each in patterns
+        if _exclusion.search(each) and not any(map(_pattern_test(each), with_signs))
+    ]
+    adding = [each for each in patterns if each not in taking_away]
+    is_added = _any_pattern([path, *adding] if adding else ["**"])
+    is_taken = _any_pattern([_exclusion.sub(r"\1", each) for each in taking_away])
+    return lambda source: is_added(source) and not is_taken(source)
+
+
+def _readings(path: str) -> list[str]:
+    try:
+        return brace_readings(composed(path))
+    except ValueError as error:
+        raise RequestError(f"path has {error}; use the likes of {PATH_EXAMPLES}") from None
+
+
+def _any_pattern(patterns: Sequence[str]) -> Callable[[str], bool]:
+    tests = list(map(_pattern_test, patterns))
+    return lambda source: any(test(source) for test in tests)
 
 
 @lru_cache(maxsize=4)
 def _pattern_test(path: str) -> Callable[[str], bool]:
     """Braces give alternatives, but a name that has braces matches too."""
-    try:
-        patterns = brace_readings(composed(path))
-    except ValueError as error:
-        raise RequestError(f"path has {error}; use the likes of {PATH_EXAMPLES}") from None
+    patterns = _readings(path)
     with_lower = [_with_lower_extension(each) for each in patterns if _extension.search(each)]
     matches, matches_lower = _any_of(patterns + with_lower), _any_of(with_lower)
 
@@ -93,15 +113,28 @@ def _by_path(path: str, links: Links) -> DocumentTest:
     return lambda document: is_in_path(document.source)
 
 
-def _by_tag(tag: str, _: Links) -> DocumentTest:
+def tags_in(given: str) -> tuple[list[str], list[str]]:
+    """The tags that are required, and those that are ruled out."""
+    tags = _between_tags.split(composed(given).casefold())
+    required = (tag.lstrip("#") for tag in tags if not tag.startswith("!"))
+    ruled_out = (tag.lstrip("!# ") for tag in tags if tag.startswith("!"))
+    return list(filter(None, required)), list(filter(None, ruled_out))
+
+
+def _by_tags(given: str, _: Links) -> DocumentTest:
     """A tag also finds those nested under it, as `project` does `project/alpha`."""
-    wanted = f"{composed(tag).casefold()}/"
+    required, ruled_out = tags_in(given)
+    as_one_tag = composed(given).casefold()  # since a mail's label may have a comma
 
     def test(document: DocumentRecord) -> bool:
         own_tags = composed(document.tags).casefold().splitlines()
-        return any(f"{own}/".startswith(wanted) for own in own_tags)
 
-    return lambda document: bool(document.tags) and test(document)
+        def has(tag: str) -> bool:
+            return any(f"{own}/".startswith(f"{tag}/") for own in own_tags)
+
+        return has(as_one_tag) or (all(map(has, required)) and not any(map(has, ruled_out)))
+
+    return lambda document: test(document) if document.tags else not required
 
 
 def _by_change(since: datetime.datetime, _: Links) -> DocumentTest:
@@ -109,8 +142,9 @@ def _by_change(since: datetime.datetime, _: Links) -> DocumentTest:
     return lambda document: document.modified >= moment
 
 
-def _by_date(period: Period, _: Links) -> DocumentTest:
-    return lambda document: period.overlaps(document.date)
+def _by_date(period: Period, links: Links) -> DocumentTest:
+    names_a_day_in = links.inventory.names_a_day_in
+    return lambda document: period.overlaps(document.date) or names_a_day_in(document, period)
 
 
 def _by_link(target: str, links: Links) -> DocumentTest:
@@ -122,14 +156,9 @@ def _by_likeness(source: str, _: Links) -> DocumentTest:
     return lambda document: document.source != source
 
 
-def _by_property(property: Property, links: Links) -> DocumentTest:
-    name, value = comparable(property.name), comparable_value(property.value)
-    wanted = f"{re.escape(value)}$"
-    if name in _PEOPLE:
-        wanted = rf".*?(?<![\w.+-]){re.escape(value.removeprefix('@'))}(?![\w-]|\.\w)"
-    line = re.compile(f"^{re.escape(name)}={wanted}", re.MULTILINE)
-    properties = links.inventory.properties
-    return lambda document: line.search(properties.get(document.id, "")) is not None
+def _by_properties(conditions: Conditions, links: Links) -> DocumentTest:
+    tests, properties = list(map(properties_test, conditions)), links.inventory.properties
+    return lambda document: all(test(properties.get(document.id, "")) for test in tests)
 
 
 def composed(text: str) -> str:
@@ -146,9 +175,9 @@ class Filter(NamedTuple):
 FILTERS = {
     "links_to": Filter(_by_link, needs_text=True),
     "like": Filter(_by_likeness, needs_text=False),
-    "property": Filter(_by_property, needs_text=True),
+    "property": Filter(_by_properties, needs_text=True),
     "since": Filter(_by_change, needs_text=False),
-    "tag": Filter(_by_tag, needs_text=True),
+    "tag": Filter(_by_tags, needs_text=True),
     "date": Filter(_by_date, needs_text=False),
     "path": Filter(_by_path, needs_text=False),
 }

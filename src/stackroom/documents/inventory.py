@@ -1,5 +1,6 @@
 """What one version of the catalog holds under the gate's rules: visible, skipped and hidden."""
 
+import re
 import threading
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -10,7 +11,9 @@ from typing import NamedTuple
 
 from stackroom.documents.names import NameFinder
 from stackroom.readers.mail.folders import is_discarded
+from stackroom.readers.mail.headers import message_ids
 from stackroom.readers.screening import attachment_source
+from stackroom.request import Period
 from stackroom.sources.gate.gate import Gate, View
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.catalog.catalog import Catalog
@@ -18,6 +21,7 @@ from stackroom.storage.catalog.details import comparable_link
 from stackroom.storage.catalog.records import DocumentRecord
 
 _by_source = attrgetter("source")
+_with_message_ids = re.compile("^(?:message-id|in-reply-to|references)=(.*)", re.MULTILINE)
 
 
 class Inventory:
@@ -81,8 +85,34 @@ class Inventory:
 
     @cached_property
     def properties(self) -> dict[int, str]:
-        """Of each document that has any, a line `name=value` for each."""
-        return {id: lines for id, lines in self.catalog.properties().items() if id in self.by_id}
+        """Of each document that has any, a line `name=value` for each, in lower case."""
+        stored = self.catalog.details("properties")
+        return {id: lines.casefold() for id, lines in stored.items() if id in self.by_id}
+
+    def values(self, document: DocumentRecord, name: str) -> list[str]:
+        """Those of one of its properties."""
+        lines = self.properties.get(document.id, "").splitlines()
+        return [line.removeprefix(f"{name}=") for line in lines if line.startswith(f"{name}=")]
+
+    def time_of(self, document: DocumentRecord) -> str:
+        """The moment that it states, to tell the order of those of one day."""
+        return max(self.values(document, "sent") or self.values(document, "date"), default="")
+
+    @cached_property
+    def by_message_id(self) -> dict[str, list[int]]:
+        """The mails that have such an id, or that answer the one that has it."""
+        mails: dict[str, list[int]] = {}
+        for id, lines in self.properties.items():
+            for message_id in message_ids_in(lines):
+                mails.setdefault(message_id, []).append(id)
+        return mails
+
+    def names_a_day_in(self, document: DocumentRecord, period: Period) -> bool:
+        return any(map(period.holds, self._named_days.get(document.id, "").splitlines()))
+
+    @cached_property
+    def _named_days(self) -> dict[int, str]:
+        return self.catalog.details("days")
 
     @cached_property
     def folders(self) -> list[str]:
@@ -131,6 +161,11 @@ class Skipped:
             if entry:
                 return entry
         return None
+
+
+def message_ids_in(properties: str) -> list[str]:
+    """A mail's own, and those of the mails that it answers."""
+    return [id for header in _with_message_ids.findall(properties) for id in message_ids(header)]
 
 
 def _is_discarded(document: DocumentRecord) -> bool:

@@ -1,6 +1,7 @@
 """Works out where links lead, as Obsidian does, among the visible files only."""
 
 import posixpath
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -40,6 +41,13 @@ class Links:
             return self._linking(link_in(given).rpartition("/")[2], None)
         linking = {each.id: each for target in targets for each in self.backlinks(target)}
         return list(linking.values())
+
+    def test_of_links_to(self, given: str) -> Callable[[str, str], bool]:
+        """Tells whether a link, in the note of some source, is one that `linking_to` goes by."""
+        targets, name = self.sources_named(given), link_in(given).rpartition("/")[2]
+        if not targets:
+            return lambda link, _: f"/{link}".endswith(f"/{name}")
+        return lambda link, origin: self.resolve(link, origin) in targets
 
     def backlinks(self, source: str) -> list[DocumentRecord]:
         """The other documents that link to this one, in the order of their sources."""

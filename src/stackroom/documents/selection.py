@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from stackroom.documents.filters import DocumentTest, composed, for_unread_files, tests_for
+from stackroom.documents.filters import DocumentTest, composed, for_unread_files, tags_in, tests_for
 from stackroom.documents.inventory import Hidden, HiddenFinder, Inventory, Skipped
 from stackroom.documents.links import Links
 from stackroom.documents.names import NameFinder
@@ -196,7 +196,7 @@ def without(where: FileFilter | None, segments: Iterable[int]) -> FileFilter:
 
 
 def _asks_for_discarded(filters: Filters) -> bool:
-    return bool(filters.tag and discarding_tag(filters.tag))
+    return any(map(discarding_tag, tags_in(filters.tag or "")[0]))
 
 
 def _passing(

@@ -55,12 +55,16 @@ def when_no_file_fits(selector: Selector, index: Index, filters: Filters) -> lis
     in_vain = {name for name in given if not selector.chosen(index, Filters(**{name: given[name]}))}
     suggestions = []
     if "path" in in_vain:
-        suggestions.append(_for_path(inventory, given["path"]))
+        topic, examples, _ = _for_path(inventory, given["path"])
+        working = [each for each in examples if selector.chosen(index, Filters(path=each))]
+        suggestions.append(Suggestion(topic, working))
     if "tag" in in_vain:
         tags = (tag for each in inventory.documents for tag in each.tags.casefold().splitlines())
         suggestions.append(Suggestion(Topic.TAGS, _likeliest(given["tag"], tags)))
     if "property" in in_vain:
-        suggestions.append(_for_property(inventory, *given["property"]))
+        suggestions += (
+            _for_property(inventory, each.name, each.value) for each in given["property"]
+        )
     if "links_to" in in_vain and not selector.links(index).sources_named(given["links_to"]):
         suggestions.append(Suggestion(Topic.NAMES, nearest_sources(inventory, given["links_to"])))
     if "date" in in_vain and inventory.documents:

@@ -105,9 +105,7 @@ def ask(pipeline: Pipeline, question: Labelled, with_corrections: bool) -> Outco
     seconds = time.perf_counter() - started
     for fault in answer.ranking.faults:
         raise PartError(f"nothing was measured, since {fault}")
-    sources = [
-        name for each in answer.findings for name in (each.ranked.document.source, *each.same_in)
-    ]
+    sources = [name for each in answer.findings for name in each.sources]
     gains = [question.relevant.get(source, 0) for source in sources]
     best_gains = sorted(question.relevant.values(), reverse=True)
     rank = next((rank for rank, gain in enumerate(gains, 1) if gain), math.inf)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from stackroom.document import Attachment, Block, Document, Heading, Page, Scan
+from stackroom.document import Attachment, Block, Document, Event, Heading, Page, Scan, Unrounded
 from stackroom.printable import one_line
 from stackroom.readers.inline import collapse_spaces, gaps_in
 from stackroom.readers.limits import Limits
 from stackroom.readers.ocr.scans import UNRECOGNISED
 from stackroom.readers.tables import (
+    Figure,
     Row,
     find_header_row,
     find_tables,
@@ -33,6 +34,8 @@ class DocumentBuilder:
         self._pages: list[Page] = []
         self._attachments: list[Attachment] = []
         self._scans: list[Scan] = []
+        self._unrounded: list[Unrounded] = []
+        self.events: list[Event] = []
         self._unsearched: set[int] = set()  # the numbers of lines that are only shown
 
     @property
@@ -40,17 +43,17 @@ class DocumentBuilder:
         return not self._lines
 
     @property
-    def _next_line(self) -> int:
+    def next_line(self) -> int:
         """The number, from 1, that the next line will have."""
         return len(self._lines) + 1
 
     def start_page(self, label: str = "") -> None:
         """Starts a page, slide, sheet or chapter."""
         self.limits.check("max_pages", len(self._pages) + 1)
-        if self._pages and self._pages[-1].line == self._next_line:
+        if self._pages and self._pages[-1].line == self.next_line:
             # The page before is empty, but needs a line of its own to be cited by.
             self._lines.append("")
-        self._pages.append(Page(self._next_line, collapse_spaces(label)))
+        self._pages.append(Page(self.next_line, collapse_spaces(label)))
 
     def add_heading(self, level: int, text: str) -> None:
         text = collapse_spaces(text)
@@ -62,16 +65,16 @@ class DocumentBuilder:
 
     def mark_heading(self, level: int, text: str) -> None:
         """Starts a section at the next line, and writes nothing."""
-        self._headings.append(Heading(self._next_line, level, text))
+        self._headings.append(Heading(self.next_line, level, text))
 
     def add_line(self, text: str, is_searched: bool = True) -> None:
         if not is_searched:
-            self._unsearched.add(self._next_line)
+            self._unsearched.add(self.next_line)
         self._lines.append(text)
 
     def add_scan(self, page: int, region: Sequence[float]) -> None:
         """Marks the place of a picture on a page of this very file."""
-        self._scans.append(Scan(self._next_line, page, region))
+        self._scans.append(Scan(self.next_line, page, region))
         self.add_line(UNRECOGNISED, is_searched=False)
 
     def add_paragraph(self, text: str) -> None:
@@ -86,7 +89,7 @@ class DocumentBuilder:
         """Adds a paragraph that a chunker should keep in one piece."""
         if not text.strip():
             return
-        first_line = self._next_line
+        first_line = self.next_line
         self.add_paragraph(text)
         blank_line = len(self._lines)
         self._blocks.append(Block(first_line, blank_line - 1))
@@ -95,7 +98,7 @@ class DocumentBuilder:
     def attachment(self, name: str) -> Iterator[None]:
         """Notes that what is added meanwhile comes from the attached file of this name."""
         name = one_line(re.split(r"[/\\]", name)[-1]) or "unnamed"
-        first_line, earlier = self._next_line, len(self._attachments)
+        first_line, earlier = self.next_line, len(self._attachments)
         yield
         inner = [each._replace(name=f"{name}/{each.name}") for each in self._attachments[earlier:]]
         self._attachments[earlier:] = [*inner, Attachment(name, first_line, len(self._lines))]
@@ -110,6 +113,7 @@ class DocumentBuilder:
         self._attachments += moved.attachments
         self._blocks += (each._replace(last_line=min(each.last_line, end)) for each in moved.blocks)
         self._scans += moved.scans
+        self._unrounded += moved.unrounded
         self._unsearched.update(scan.line for scan in moved.scans)
         if any(lines):
             self._lines += [*map(str.rstrip, lines), ""]
@@ -122,7 +126,7 @@ class DocumentBuilder:
         header, width = find_header_row(rows), max(map(width_of, rows))
         lines = [table_line(row, width * (at >= header)) for at, row in enumerate(rows)]
         last_line = len(self._lines) + len(lines)
-        self._blocks.append(_table(self._next_line, header, last_line, lines[header]))
+        self._blocks.append(_table(self.next_line, header, last_line, lines[header]))
         self._lines += [*lines, ""]
 
     def add_sheet(self, name: str, rows: Sequence[Row]) -> None:
@@ -137,7 +141,7 @@ class DocumentBuilder:
             lines.pop()
         if not lines:
             return
-        top = self._next_line
+        top = self.next_line
         for number, table in enumerate(find_tables(rows)):
             width = width_of(rows[table.header])
             for index in range(table.header + 1, table.end):
@@ -154,10 +158,16 @@ class DocumentBuilder:
                 )
             )
         self._lines += lines
+        self._unrounded += (
+            Unrounded(line, column, cell.value)
+            for line, row in enumerate(rows, top)
+            for column, cell in enumerate(row)
+            if isinstance(cell, Figure)
+        )
 
     def add_below_sheet(self, texts: Sequence[str]) -> None:
         """Adds lines that belong to a sheet but to none of its rows, as a section of their own."""
-        if texts and self._pages[-1].line < self._next_line:
+        if texts and self._pages[-1].line < self.next_line:
             self._lines.append("")
             self.mark_heading(2, "")
         self._lines += texts
@@ -176,6 +186,8 @@ class DocumentBuilder:
             attachments=self._attachments,
             gaps=gaps_in(self._lines),
             scans=self._scans,
+            unrounded=self._unrounded,
+            events=self.events,
         )
 
     def _opening_heading(self) -> str:

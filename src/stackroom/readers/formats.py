@@ -119,6 +119,10 @@ def is_mail(name: str) -> bool:
     return suffix_of(name) in (".eml", ".emlx", ".msg")
 
 
+def is_web_page(name: str) -> bool:
+    return name[-6:].lower().endswith((".html", ".htm", ".xhtml"))
+
+
 def is_picture(name: str) -> bool:
     return READERS.get(suffix_of(name)) == _PICTURE_READER
 

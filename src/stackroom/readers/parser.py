@@ -1,18 +1,19 @@
 """Chooses the reader for a file, and runs it. No secret is in what comes out."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from stackroom.document import Document, Scan
-from stackroom.errors import ClosedError, PartError, UnreadableError
+from stackroom.document import Document, Scan, from_bytes
+from stackroom.errors import ClosedError, PartError, RequestError, UnreadableError
 from stackroom.parts import Reader
 from stackroom.printable import one_line
 from stackroom.readers import formats, segments
 from stackroom.readers.limits import LimitError, Limits
 from stackroom.readers.plain.grammars import CODE_SUFFIXES, grammar_of
 from stackroom.readers.screening import fit_to_store
+from stackroom.readers.worker import jobs
 from stackroom.readers.worker.worker import Workers, broken_library
 from stackroom.sources.skips import UNKNOWN_TYPE, Skip, SkipKind
 from stackroom.withholding.shapes import withhold
@@ -24,6 +25,7 @@ _OPENING_BYTES = 4096
 _CODE_SECONDS = 3
 _MAIL_SECONDS = 3
 _RENDER_SECONDS = 20
+_REQUEST_SECONDS = 8
 
 
 class Refusal(NamedTuple):
@@ -133,12 +135,12 @@ class Parser:
             if suffix in self._custom:
                 return self._custom[suffix].read(data, seconds)
             if formats.is_isolated(suffix):
-                return self.workers.read(suffix, data, limits, self._pdf_engine)
+                return self._read_in_worker(suffix, data, limits)
             if suffix in CODE_SUFFIXES:
                 # Code that its parser cannot manage is still text.
                 with suppress(UnreadableError, PartError):
                     hurried = limits._replace(max_file_seconds=_CODE_SECONDS)
-                    return self.workers.read(suffix, data, hurried, self._pdf_engine)
+                    return self._read_in_worker(suffix, data, hurried)
             return formats.read(suffix, data, limits, self._pdf_engine)
         except (PartError, ClosedError):
             raise
@@ -147,13 +149,18 @@ class Parser:
         except Exception as error:
             return refusal_for(formats.refusal(error, limits))
 
+    def _read_in_worker(self, suffix: str, data: bytes, limits: Limits) -> Document:
+        reply = self.workers.run(jobs.read, suffix, data, limits, self._pdf_engine, limits=limits)
+        return from_bytes(reply)
+
     def parse_mails(self, mails: list[bytes]) -> list[Document]:
         """Parses several mails in one exchange. The list is empty if any of them is refused."""
         if ".eml" not in self._custom:
             limits = self.limits._replace(max_file_seconds=_MAIL_SECONDS)
             with suppress(UnreadableError, ValueError, TypeError):
-                documents = self.workers.read_several(".eml", mails, limits, self._pdf_engine)
-                return list(map(fit_to_store, documents))
+                arguments = mails, limits, self._pdf_engine
+                reply = self.workers.run(jobs.read_mails, *arguments, limits=limits)
+                return list(map(fit_to_store, jobs.documents_in(reply, len(mails))))
         return []
 
     def parse_with_pictures(self, source: str, data: bytes) -> Parsed:
@@ -161,23 +168,38 @@ class Parser:
         if not self.is_picture(source):
             return self.parse(source, data)
         try:
-            return self.workers.read(formats.suffix_of(source), data, self.limits, "")
+            return self._read_in_worker(formats.suffix_of(source), data, self.limits)
         except UnreadableError as error:
             return refusal_for(error)
 
     def recognise(self, source: str, data: bytes, scan: Scan) -> Document | Refusal:
         """What one scan says. Raises `PartError` if OCR does not work at all."""
-        suffix = formats.suffix_of(source)
+        arguments = formats.suffix_of(source), data, scan, self.limits
         try:
-            return self.ocr_workers.read(suffix, data, self.limits, self._pdf_engine, scan)
+            reply = self.ocr_workers.run(
+                jobs.recognise, *arguments, limits=self.limits, time_limit="max_ocr_seconds"
+            )
         except UnreadableError as error:
             return refusal_for(error)
+        return from_bytes(reply)
 
     def render(self, source: str, data: bytes, page: int) -> bytes:
         """A PDF's page, or a picture, as a JPEG. Raises `UnreadableError`."""
         seconds = min(self.limits.max_file_seconds, _RENDER_SECONDS)
         limits = self.limits._replace(max_file_seconds=seconds)
-        return self.workers.render(formats.suffix_of(source), data, limits, page)
+        suffix = formats.suffix_of(source)
+        return self.workers.run(formats.render, suffix, data, page, limits, limits=limits)
+
+    def within_limits(self, what: str, job: Callable[..., bytes], *arguments: object) -> bytes:
+        """Has a worker do a part of a request that could take without end."""
+        limits = self.limits._replace(max_file_seconds=_REQUEST_SECONDS)
+        try:
+            return self.workers.run(job, *arguments, limits=limits)
+        except LimitError as error:
+            needs = "more memory than max_parser_mb allows"
+            if error.limit == "max_file_seconds":
+                needs = f"over {_REQUEST_SECONDS} s"
+            raise RequestError(f"{what} needs {needs}, and was stopped; ask for less") from None
 
 
 def refusal_for(error: UnreadableError) -> Refusal:

@@ -121,6 +121,20 @@ def read_texts(stream: BinaryIO, source: str, size: int) -> Iterator[str]:
     )
 
 
+def whole_lines(stream: BinaryIO, source: str, size: int) -> Iterator[tuple[int, str]]:
+    """The text in pieces that end with a line, each with the number of lines before it."""
+    lines_before = 0
+    unfinished: list[str] = []
+    for text in read_texts(stream, source, size):
+        whole, line_break, rest = text.rpartition("\n")
+        if line_break:
+            yield lines_before, "".join([*unfinished, whole])
+            lines_before += text.count("\n")
+            unfinished = []
+        unfinished.append(rest)
+    yield lines_before, "".join(unfinished)
+
+
 def _pieces(stream: BinaryIO, offset: int, size: int, reader: str) -> Iterator[tuple[bytes, str]]:
     is_markdown = reader == _MARKDOWN
     stream.seek(0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
+from stackroom.text.values import number_in
 
 Row = Sequence[str]
 
@@ -26,6 +27,23 @@ _MOST_COLUMNS = 16_384
 _BYTES_PER_MB = 1e6
 
 
+class Figure(str):
+    """The text of a workbook's cell, which knows the number that it stands for."""
+
+    value: float
+
+    @classmethod
+    def of(cls, text: str, value: float) -> str:
+        """Plain text, if that tells the number exactly. A percentage counts as it is written."""
+        value = float(f"{value * 100 if '%' in text else value:.15g}")
+        shown = None if text == f"{value:.15g}" else number_in(text)
+        if not shown or (shown.with_point == value and shown.readings == {value}):
+            return text
+        figure = cls(text)
+        figure.value = value
+        return figure
+
+
 def find_header_row(rows: Sequence[Row]) -> int:
     """The index of the header: the first row that is about as full as the fullest.
 
@@ -33,10 +51,22 @@ def find_header_row(rows: Sequence[Row]) -> int:
     """
     filled_counts = [_count_filled(row) for row in rows[:HEADER_SEARCH_ROWS]]
     threshold = _HEADER_FULLNESS * max(filled_counts, default=0)
-    for index, filled in enumerate(filled_counts):
-        if filled > threshold:
-            return index
-    return 0
+    full = [index for index, filled in enumerate(filled_counts) if filled > threshold]
+    if full and width_of(rows[full[0]]) == 2:
+        return next((index for index in full[1:] if _ends_preamble(rows, full[0], index)), full[0])
+    return full[0] if full else 0
+
+
+def _ends_preamble(rows: Sequence[Row], start: int, index: int) -> bool:
+    """Whether this row is a header, and those above it are only pairs such as `Account;4410`."""
+    above = [row for row in rows[start:index] if width_of(row)]
+    row, below = rows[index], rows[index + 1 : index + 1 + _ROWS_TO_JUDGE_BY]
+    if _has_figures(row) or max(map(width_of, above)) > 2 or not any(map(_has_figures, below)):
+        return False
+    has_no_header = _has_figures(above[0])
+    if width_of(row) == 2:
+        return not width_of(rows[index - 1]) and (has_no_header or len(above) == 1)
+    return has_no_header or len(above) < 3 or not all(map(_has_figures, above[1:]))
 
 
 class SheetTable(NamedTuple):

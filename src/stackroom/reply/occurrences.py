@@ -1,14 +1,12 @@
 """Lays out the lines that an exact search has found, as many as fit in a reply."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from stackroom.browse.exact import Occurrences
-from stackroom.browse.matching_lines import MatchingLine
-from stackroom.document import page_name
-from stackroom.printable import counted, one_line
-from stackroom.reply.hits import bare_hit, reply_size
+from stackroom.caveats import Queryable
+from stackroom.printable import counted
+from stackroom.reply.hits import bare_hit, has_stated_cells, reply_size
+from stackroom.reply.lines import INDENT, fitted
 from stackroom.reply.wording import notes_on, way_on
 from stackroom.request import LONGEST_LIST, SearchRequest
 from stackroom.results import Hit, Results
@@ -17,7 +15,7 @@ from stackroom.storage.catalog.records import DocumentRecord
 _LARGEST_REPLY = 36_000
 _ROOM_FOR_LAST_NOTES = 350
 _ROOM_FOR_THE_PLACE = 50
-_INDENT = 4  # with the line break
+_ROWS_WORTH_A_QUERY = 10
 
 
 def exact_results(found: Occurrences, request: SearchRequest, health_notes: list[str]) -> Results:
@@ -29,7 +27,8 @@ def exact_results(found: Occurrences, request: SearchRequest, health_notes: list
     total = page.fill_with_lines() if found.is_one_file else page.fill_with_files()
     totals = f"{_matches(sum(page.counts.values()))} in {counted(len(page.counts), 'file')}."
     ending = totals + way_on(request, page.next_offset)
-    notes = [*notes_on(found.checked.caveats()), *notes, *page.notes, ending]
+    notes = [*notes_on(found.checked.caveats()), *notes, *page.notes]
+    notes += [*notes_on(page.queryable), ending]
     return Results(
         page.hits, notes, offset=request.offset, total=total, next_offset=page.next_offset
     )
@@ -41,6 +40,7 @@ class _Page:
     def __init__(self, found: Occurrences, request: SearchRequest, room: int) -> None:
         self.hits: list[Hit] = []
         self.notes: list[str] = []
+        self.queryable: list[Queryable] = []
         self.counts = dict(found.counts or {})
         self.next_offset: int | None = None
         self._lines_in = found.lines_in
@@ -63,7 +63,7 @@ class _Page:
                 self.counts[document] = shown
             if hit:
                 self.hits.append(hit)
-                self._room -= len(str(Results([hit]))) + _INDENT
+                self._room -= len(str(Results([hit]))) + INDENT
             else:
                 del self.counts[document]
             if not is_whole:
@@ -85,38 +85,15 @@ class _Page:
         """The hit, how many matches it shows, and whether those are all that are left."""
         bare = bare_hit(document)
         room = self._room - len(str(Results([bare]))) - _ROOM_FOR_THE_PLACE
-        lines: list[MatchingLine] = []
-        shown: list[str] = []
-        is_whole = True
-        for line in islice(self._lines_in(document), skipped, None):
-            new = list(_laid_out(line, lines[-1] if lines else None))
-            room -= sum(len(each) + _INDENT for each in new)
-            if room < 0 and (lines or self.hits):
-                is_whole = False
-                break
-            lines.append(line)
-            shown += new
-        if not lines:
-            return None, 0, is_whole
-        first, last = lines[0].place, lines[-1].place
-        place = first._replace(last_line=last.last_line) if first.page == last.page else first
-        text = "\n".join(shown)
-        hit = replace(
-            bare, place=str(place), snippet=text, text=text, line=first.first_line, page=first.page
-        )
-        is_recognised = any(line.is_recognised for line in lines)
-        return replace(hit, recognised=is_recognised), len(lines), is_whole
-
-
-def _laid_out(line: MatchingLine, previous: MatchingLine | None) -> Iterator[str]:
-    """The line with its number. Its page and its table's header go above it when they change."""
-    place = line.place
-    is_new_page = previous is None or previous.place.page != place.page
-    if place.page and is_new_page:
-        yield f"{page_name(place.page_kind, place.page, one_line(place.label, 60))}:"
-    if line.header and (is_new_page or (previous and previous.header != line.header)):
-        yield f"header: {one_line(line.header, 300)}"
-    yield f"{place.first_line}: {line.text}"
+        lines = islice(self._lines_in(document), skipped, None)
+        shown = fitted(lines, room, at_least_one=not self.hits)
+        if not shown.lines:
+            return None, 0, shown.is_whole
+        hit = shown.shown_in(bare)
+        is_many = self.counts[document] > _ROWS_WORTH_A_QUERY
+        if is_many and shown.lines[0].header and has_stated_cells(hit) and not self.queryable:
+            self.queryable = [Queryable(document.source)]
+        return hit, len(shown.lines), shown.is_whole
 
 
 def _matches(count: int) -> str:

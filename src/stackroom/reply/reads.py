@@ -1,24 +1,24 @@
-"""The reply to a read, of a document or a folder: cut to size, with the call that continues it."""
+"""The reply to a read, of a document: cut to size, with the call that continues it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from stackroom.browse.reading import Stretch
 from stackroom.browse.viewing import View
+from stackroom.caveats import Queryable
 from stackroom.document import Document, Heading, page_name
 from stackroom.errors import RequestError
 from stackroom.printable import counted, one_line, some_of, visible
-from stackroom.readers.formats import can_be_rendered
+from stackroom.readers.formats import can_be_rendered, is_table
 from stackroom.readers.inline import NOT_READ
-from stackroom.reply.text import line_of, summary_of
+from stackroom.reply.wording import notes_on
 from stackroom.request import LONGEST_READ, Wanted
-from stackroom.results import Overview, PageImage
+from stackroom.results import PageImage
 
 _BACKLINKS_NAMED = 10
 _OUTLINE_BUDGET = 2400
-_USUAL_REPLY = 3000
-_ROOM_FOR_THE_FRAME = 300  # the line above the entries, and the note below them
+_LONGEST_NOTE = 1500
 
 
 class _Shown(NamedTuple):
@@ -27,8 +27,8 @@ class _Shown(NamedTuple):
     rest: Wanted | None  # None if nothing was cut
 
 
-def text_of_read(stretch: Stretch) -> str:
-    """Its first line names the notes that link to it. One that is cut ends with the outline."""
+def text_of_read(stretch: Stretch, path: str, linked_from: Sequence[str]) -> str:
+    """Its first line has the path and the notes that link to it. A cut one ends with an outline."""
     source, wanted, document = stretch.source, stretch.wanted, stretch.document
     pages, kind = document.pages, document.page_kind
     names = [page_name(kind, n, one_line(page.label, 60)) for n, page in enumerate(pages, 1)]
@@ -46,17 +46,36 @@ def text_of_read(stretch: Stretch) -> str:
         header += f", from column {wanted.column}"
     if pages and not wanted.page:
         header += f", {counted(len(pages), kind)}"
-    if stretch.linked_from:
-        header += f" · linked from: {some_of(stretch.linked_from, _BACKLINKS_NAMED)}"
-    if len(stretch.linked_from) > _BACKLINKS_NAMED:
+        if wanted.offset not in marks and document.page_at(wanted.offset):
+            header += f", from {names[document.page_at(wanted.offset) - 1]}"
+    header += f" · {visible(path)}"
+    if linked_from:
+        header += f" · linked from: {some_of(linked_from, _BACKLINKS_NAMED)}"
+    if len(linked_from) > _BACKLINKS_NAMED:
         header += "; links_to lists them all"
     parts = [header, visible("\n".join(shown.lines))]
     if can_be_rendered(source) and any(NOT_READ in line for line in shown.lines):
         parts.append("Note: To see what is marked as not read, pass image=true with its page.")
     if shown.rest:
-        parts.append(f"Note: Cut for length. Continue with {_call(source, shown.rest)}.")
+        parts.append(_way_on(source, shown.rest))
+        if is_table(source) or kind == "sheet":
+            parts += as_notes(notes_on([Queryable(source)]))
         parts += _outline(document)
     return "\n".join(parts)
+
+
+def one_page_of(source: str, title: str, lines: Sequence[str], wanted: Wanted) -> list[str]:
+    """Of a text that is made for the reply, such as an outline or a thread."""
+    if wanted.offset > max(len(lines), 1):
+        raise RequestError(f"it has {counted(len(lines), 'line')}; use a lower offset")
+    first, *others = lines[wanted.offset - 1 :] or [""]
+    shown = _fitting_lines([first[wanted.column - 1 :], *others], {}, wanted)
+    body = [visible("\n".join(shown.lines))] if lines else []
+    return [title, *body, *([_way_on(source, shown.rest)] if shown.rest else [])]
+
+
+def as_notes(notes: Iterable[str]) -> list[str]:
+    return [f"Note: {one_line(note, _LONGEST_NOTE)}" for note in notes]
 
 
 def image_of(view: View) -> PageImage:
@@ -83,7 +102,7 @@ def _fitting_lines(lines: Sequence[str], page_names: Mapping[int, str], wanted: 
         line = line[:LONGEST_READ]
         if _cost(line) > room and number > wanted.offset:
             limit = wanted.limit and wanted.limit - (number - wanted.offset)
-            return _Shown(shown, last_line, Wanted(number, limit, wanted.page))
+            return _Shown(shown, last_line, wanted._replace(offset=number, limit=limit, column=1))
         if _cost(line) > room:
             line = _start_of(line, room)
             return _Shown([*mark, line], number, wanted._replace(column=wanted.column + len(line)))
@@ -100,16 +119,13 @@ def _start_of(line: str, room: int) -> str:
     return line[: space + 1] if space > 0 else line
 
 
-def _call(source: str, wanted: Wanted) -> str:
-    arguments = {
-        "source": json.dumps(source, ensure_ascii=False),
-        "offset": wanted.offset,
-        "column": wanted.column if wanted.column > 1 else None,
-        "page": wanted.page,
-        "limit": wanted.limit,
+def _way_on(source: str, rest: Wanted) -> str:
+    defaults = Wanted()._asdict() | {"offset": None}
+    arguments = {"source": source} | {
+        name: value for name, value in rest._asdict().items() if value != defaults[name]
     }
-    given = (f"{name}={value}" for name, value in arguments.items() if value is not None)
-    return f"vectordb_read({', '.join(given)})"
+    given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
+    return f"Note: Cut for length. Continue with vectordb_read({', '.join(given)})."
 
 
 def _outline(document: Document) -> list[str]:
@@ -131,44 +147,3 @@ def _outline(document: Document) -> list[str]:
             break
         entries = fuller
     return ["Outline:", *entries] if entries else []
-
-
-def overview_text(overview: Overview, wanted: Wanted) -> str:
-    """`offset` and `limit` count entries. Without a `limit`, a page is as many as fit a reply."""
-    summary = summary_of(overview)
-    notes = [f"Note: {note}" for note in overview.notes]
-    folder = overview.source.lstrip("/")
-    lines = [f"  {line_of(entry, overview)}" for entry in overview.entries]
-    if not lines:
-        return "\n".join([*summary, *notes])
-
-    size = LONGEST_READ if wanted.limit else _USUAL_REPLY
-    room = size - _ROOM_FOR_THE_FRAME - len(folder) - len("\n".join(summary + notes))
-    start = wanted.offset - 1
-    for _ in range(min((wanted.page or 1) - 1, len(lines))):
-        start = _end_of_page(lines, start, wanted.limit, room)
-    if start >= len(lines):
-        raise RequestError(
-            f"{overview.source} has no entry that far on; use an offset from 1 to {len(lines)}"
-        )
-
-    end = _end_of_page(lines, start, wanted.limit, room)
-    within = f", below {folder}" if folder else ""
-    title = f"Entries {start + 1}-{end} of {len(lines)}{within}:"
-    if end < len(lines):
-        source = json.dumps(overview.source, ensure_ascii=False)
-        notes.append(
-            f"Note: Continue with vectordb_read(source={source}, offset={end + 1}); "
-            "a limit gives more at once. A subfolder is read by its name."
-        )
-    return "\n".join([*(summary[:1] if start else summary), title, *lines[start:end], *notes])
-
-
-def _end_of_page(lines: Sequence[str], start: int, limit: int | None, room: int) -> int:
-    end = start
-    for line in lines[start : start + limit if limit else None]:
-        room -= len(line) + 1
-        if room < 0 and end > start:
-            break
-        end += 1
-    return end

@@ -34,6 +34,8 @@ def details_of(hit: Hit) -> str:
         facts.append(f"also {', '.join(hit.also)}{' and more' if hit.has_more else ''}")
     if hit.same_in:
         facts.append(f"same in: {some_of(hit.same_in, _COPIES_NAMED)}")
+    if hit.versions:
+        facts.append(f"other versions: {some_of(hit.versions, _COPIES_NAMED)}")
     if hit.pinned:
         facts.append("pinned by a correction")
     return f"(score={hit.score:.2f}) {' · '.join(filter(None, facts))}"

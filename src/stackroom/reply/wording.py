@@ -18,7 +18,8 @@ _VERDICTS = {
     Verdict.QUOTE_NOT_FOUND: "No passage holds the quoted words as they stand.",
     Verdict.TOO_MANY_CHANGES: "So many files have changed since the last indexing that hits may "
     f"be missing. {_REINDEX}.",
-    Verdict.ALSO_IGNORED: "An exact search does not use also; search for each text by itself.",
+    Verdict.TAKEN_LITERALLY: "The text was taken literally, with its quotation marks and signs; "
+    "it is no pattern. Give just the bare text, and any alternatives in also.",
     Verdict.STILL_INDEXING: "Indexing goes on in the background; search works meanwhile.",
 }
 _DEGRADED = {
@@ -40,6 +41,10 @@ _OMISSIONS = {
     Omission.OUTSIDE_LINK: "Links are not followed, so not searched: {sources}.",
     Omission.SKIPPED_FOLDER: "{first} is not searched: {reason}.",
     Omission.SKIPPED_CONTAINER: "{first} is {reason}.",
+    Omission.SOURCE_OF_PAGES: "Web pages are searched as they read, not in their markup and "
+    "scripts: {sources}.",
+    Omission.WRITTEN_OTHERWISE: "These words stand in this order, but over a line break or with "
+    "other signs or endings, in {sources}. To see them, search without exact, in quotation marks.",
     Omission.SKIPPED: "Not searched ({count:,}): {with_reasons}{etc}",
 }
 _SUGGESTIONS = {
@@ -69,6 +74,13 @@ def _note_on(caveat: Caveat) -> str:
         case caveats.InNoFile(words):
             quoted = " or ".join(f'"{one_line(word, 40)}"' for word in words)
             return f"No indexed text holds {quoted}; the hits match only the rest of the question."
+        case caveats.InOtherCase(matches):
+            lines = counted(matches, "line")
+            return f"A text with a capital must match in case. All in lower case, it finds {lines}."
+        case caveats.Queryable(source):
+            return f"To sum, count or filter the rows of {source}, read it with sql."
+        case caveats.HasVersions(source, other):
+            return f"Versions differ elsewhere. To see how, read {source} with compare={other}."
         case caveats.Degraded(without, fault):
             return _DEGRADED[without].format(fault)
         case caveats.ManyOfThatDate(date, files):

@@ -49,6 +49,17 @@ _READ = (
     "Read a file at a hit's place, when the passage shown is not enough; its first line names the "
     "notes that link to it. Read / or a folder for an overview of what it holds."
 )
+_SOURCE = (
+    "As a hit prints it, a note's name or a folder; "
+    "add #Heading, #^block or #Class.method for just that part"
+)
+_SQL = (
+    "One SQLite SELECT, for any sum, count or sort. A file's tables (CSV, workbook, note, page, "
+    "Word) are t, t2… or a sheet's name, with the header's columns and _row; numbers are numbers, "
+    "dates ISO, totals left out. A calendar has events(start,end,title,place). A folder or mailbox "
+    "has files(source,title,dated,modified,size), properties(source,name,value) with tags and mail "
+    "headers, and links(source,target). An error lists the columns"
+)
 _REINDEX = "Catch the index up with the disk. Only when the user or a Note asks for it."
 _CORRECT = (
     "Make source the first hit for query, for good. "
@@ -147,7 +158,9 @@ def create_server(
         query: _Query = "",
         limit: _Limit = 5,
         also: _Also = [],  # noqa: B006 - it is never changed, and the schema must show a list
-        exact: Annotated[bool, Field(description="Every line with the query's very text")] = False,
+        exact: Annotated[
+            bool, Field(description="Every line with the very text of query or of any also")
+        ] = False,
         offset: Annotated[int, Field(description="Hits to skip")] = 0,
         **filters: str,
     ) -> CallToolResult:
@@ -156,9 +169,7 @@ def create_server(
         )
 
     async def vectordb_read(
-        source: Annotated[
-            str, Field(description="As a hit prints it, a note's name or a folder")
-        ] = "/",
+        source: Annotated[str, Field(description=_SOURCE)] = "/",
         offset: Annotated[int, Field(description="First line, from 1; with page, within it")] = 1,
         limit: Annotated[int, Field(description="Number of lines")] = 0,
         page: Annotated[int, Field(description="Page, slide, sheet or chapter number")] = 0,
@@ -166,11 +177,27 @@ def create_server(
         image: Annotated[
             bool, Field(description="See a PDF's page or a picture: charts, ticks, layout")
         ] = False,
+        outline: Annotated[
+            bool, Field(description="List its headings, definitions and tables")
+        ] = False,
+        sql: Annotated[str, Field(description=_SQL)] = "",
+        compare: Annotated[str, Field(description="An earlier version: gives what differs")] = "",
+        thread: Annotated[bool, Field(description="The mail's whole conversation")] = False,
     ) -> CallToolResult:
         if image:
             return await _reply(lambda: library.read(source, page=page or None, image=True))
         return await _reply(
-            lambda: library.read(source, offset, limit or None, page=page or None, column=column)
+            lambda: library.read(
+                source,
+                offset,
+                limit or None,
+                page=page or None,
+                column=column,
+                outline=outline,
+                sql=sql,
+                compare=compare,
+                thread=thread,
+            )
         )
 
     async def vectordb_reindex(
@@ -220,7 +247,7 @@ async def _reply(work: Callable[[], object]) -> CallToolResult:
 
 
 def _failure(error: StackroomError) -> CallToolResult:
-    text = f"Error: {one_line(str(error), 600)}."
+    text = f"Error: {one_line(str(error), 1800)}."
     return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
 
 

@@ -65,6 +65,10 @@ class Folders:
         root, names = self.locate(source)
         return root.absolute(names)
 
+    def printed_path(self, source: str) -> str:
+        """The same, with whatever cannot be shown safely escaped."""
+        return escape_name(self.path(source))
+
     def source(self, path: str | Path) -> str | None:
         """The source of an absolute path, or None if that lies in no searched folder."""
         path = Path(path)

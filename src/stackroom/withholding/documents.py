@@ -45,6 +45,7 @@ def without_attachment(document: Document, attachment: Attachment, mark: str | N
         headings=[each for each in document.headings if each.line not in emptied],
         blocks=[each for each in document.blocks if each.first_line not in emptied],
         gaps=[each for each in document.gaps if each.line not in emptied],
+        events=[each for each in document.events if each.line not in emptied],
         scans=[each for each in document.scans if each.line not in emptied],
     )
 

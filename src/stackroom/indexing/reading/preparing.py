@@ -81,7 +81,7 @@ class Preparer:
         return Text(
             Names.of(source, parsed),
             passages,
-            Details.of(parsed),
+            Details.of(source, parsed),
             signature_of(parsed.text),
             len(parsed.scans),
             is_recognised=bool(parsed.recognised),

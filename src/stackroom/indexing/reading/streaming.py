@@ -115,7 +115,7 @@ class StreamedRead(Pass):
                 first_names = Names.of(source, segment.document)
             passages = self._reader.preparer.passages.of_segment(source, segment)
             modified = min(self._file.modified, time.time())
-            details = Details.of(segment.document)
+            details = Details.of(source, segment.document)
             segments.append(
                 NewSegment(self._number, passages, self._tier, modified, segment.extent, details)
             )

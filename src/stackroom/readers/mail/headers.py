@@ -4,6 +4,7 @@ Mail is parsed under the `compat32` policy, and only the headers that are used a
 default policy takes five times as long, which a large mailbox cannot afford.
 """
 
+import datetime
 import email.header
 import email.utils
 import re
@@ -17,7 +18,7 @@ from stackroom.text.decoding import decode
 
 _PEOPLE = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc")
 _SHOWN = ("Subject", *_PEOPLE, *(f"Resent-{name}" for name in _PEOPLE), "Date")
-_OTHER_PROPERTIES = ("list-id", "message-id", "in-reply-to", "keywords", "importance")
+_OTHER_PROPERTIES = ("list-id", "message-id", "in-reply-to", "references", "keywords", "importance")
 _USED = {*map(str.lower, _SHOWN), *_OTHER_PROPERTIES}
 _WORD = r"=\?[^?\s]+\?[bqBQ]\?[^?]*\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(\s*{_WORD})*")
@@ -60,12 +61,18 @@ def shown_headers(headers: Headers) -> str:
     return "\n".join(f"{name}: {headers[name.lower()]}" for name in names)
 
 
+def message_ids(header: str) -> list[str]:
+    return re.findall(r"<[^<>\s]+>", header) or [f"<{each}>" for each in header.split()]
+
+
 def properties_of(headers: Headers) -> list[tuple[str, str]]:
-    """The date is the day where it was sent."""
-    properties = [(name, value) for name, value in headers.items() if name != "date"]
+    """`date` is the day where it was sent, and `sent` is that moment in universal time."""
+    properties = [each for each in headers.items() if each[0] not in ("date", "references")]
+    properties += [("references", each) for each in message_ids(headers.get("references", ""))]
     with suppress(ValueError, OverflowError):
-        day = email.utils.parsedate_to_datetime(headers.get("date", "")).date()
-        properties.append(("date", day.isoformat()))
+        sent = email.utils.parsedate_to_datetime(headers.get("date", ""))
+        universal = sent.replace(tzinfo=None) - (sent.utcoffset() or datetime.timedelta())
+        properties += [("date", sent.date().isoformat()), ("sent", universal.isoformat(" "))]
     for header in ("to", "cc", "bcc"):
         if "," in headers.get(header, ""):  # each alone, since a long value is stored cut short
             people = email.utils.getaddresses([headers[header]])

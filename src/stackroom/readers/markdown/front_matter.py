@@ -6,6 +6,7 @@ fault in one costs no other. Every value stays text: `no` is not false, and `007
 
 import re
 import tomllib
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ import yaml
 _MAX_BLOCK_LENGTH = 50_000
 # No more of a value than this is parsed, since PyYAML is slow.
 _MAX_VALUE_LENGTH = 5000
+_MOST_NESTED = 1000
 
 # The fields that say what a note is called, under each of their spellings.
 _NAMING_FIELDS = {
@@ -63,6 +65,10 @@ class FrontMatter:
                 fields[_NAMING_FIELDS[name]] = _names(_NAMING_FIELDS[name], field["value"])
             else:
                 fields[name] = _values(field["value"])
+                structure = _load(field["value"]) if ": " in field["value"] else None
+                for nested_name, value in _nested(name, structure):
+                    if nested_name != name:
+                        fields.setdefault(nested_name, []).append(value)
         return fields
 
     def without_naming_fields(self) -> str:
@@ -87,16 +93,30 @@ def _toml_fields(source: str) -> dict[str, list[str]]:
     parsed = _toml(source)
     if not parsed:
         parsed = {name: value for line in source.split("\n") for name, value in _toml(line).items()}
-    tables = [(name, value) for name, value in parsed.items() if isinstance(value, dict)]
-    for table_name, table in tables:
-        prefix = "" if table_name == "taxonomies" else f"{table_name}."
-        parsed |= {prefix + name: value for name, value in table.items()}
-    fields = {}
-    for name, value in parsed.items():
-        values = value if isinstance(value, list) else [value]
-        texts = [_toml_text(each) for each in values if not isinstance(each, dict | list)]
-        fields[_NAMING_FIELDS.get(name.lower(), name.lower())] = texts
+    fields: dict[str, list[str]] = {}
+    for full_name, value in _nested("", parsed):
+        name = full_name.removeprefix(".").removeprefix("taxonomies.")
+        fields.setdefault(_NAMING_FIELDS.get(name, name), []).append(value)
     return fields
+
+
+def _nested(name: str, value: object) -> list[tuple[str, str]]:
+    """Each text within a value, under a name such as `author.name`.
+
+    Only so many are looked at, since a few lines of YAML can stand for billions.
+    """
+    found, waiting = [], deque([(name, value)])
+    for _ in range(_MOST_NESTED):
+        if not waiting:
+            break
+        name, value = waiting.popleft()
+        if isinstance(value, dict):
+            waiting += ((f"{name}.{key}".lower(), each) for key, each in value.items())
+        elif isinstance(value, list):
+            waiting += ((name, each) for each in value)
+        elif value not in (None, ""):
+            found.append((name, _toml_text(value)))
+    return found
 
 
 def _toml(source: str) -> dict[str, Any]:
@@ -127,12 +147,16 @@ def _parse(written: str) -> str | list[object] | None:
     """
     if _COMMENT_SIGN.search(_QUOTED.sub("", written)):
         return None
+    value = _load(written)
+    return value if isinstance(value, str | list) else None
+
+
+def _load(written: str) -> object:
     try:
         # BaseLoader builds nothing but strings, lists and dictionaries.
-        value = yaml.load(f"field:{written[:_MAX_VALUE_LENGTH]}", yaml.BaseLoader)["field"]
+        return yaml.load(f"field:{written[:_MAX_VALUE_LENGTH]}", yaml.BaseLoader)["field"]
     except (yaml.YAMLError, TypeError, KeyError, ValueError, OverflowError, RecursionError):
         return None
-    return value if isinstance(value, str | list) else None
 
 
 def _values(written: str) -> list[str]:

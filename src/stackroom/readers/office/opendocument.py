@@ -15,7 +15,8 @@ from stackroom.readers.office.numbering import OpenDocumentNumbering
 from stackroom.readers.office.office import find_outermost
 from stackroom.readers.office.opendocument_text import OpenDocumentText
 from stackroom.readers.office.package import NEEDS_PASSWORD, Package
-from stackroom.readers.tables import Cell, Sheet
+from stackroom.readers.tables import Cell, Figure, Sheet
+from stackroom.text.values import number_in
 
 _MANIFEST = "META-INF/manifest.xml"
 _DEEPEST_HEADING = 9
@@ -61,6 +62,8 @@ class _Opened:
             for cell in find_outermost(row, "table-cell", "covered-table-cell"):
                 width = _count(cell, "number-columns-repeated")
                 text = self.text.of(cell).strip() if cell.tag == "table-cell" else ""
+                if number_in(cell.get("value", "")):
+                    text = Figure.of(text, float(cell.attrib["value"]))
                 for copy in range(height * width if text else 0):
                     sheet.put(Cell(top + copy // width, left + copy % width), text)
                 if "number-rows-spanned" in cell.attrib:

@@ -17,10 +17,11 @@ from typing import NamedTuple
 from dateutil import tz
 from vobject.base import ContentLine, VObjectError, getLogicalLines, textLineToContentLine
 
-from stackroom.document import Document
+from stackroom.document import PLACE_LABEL, Document, Event
 from stackroom.readers.builder import DocumentBuilder
 from stackroom.readers.inline import not_read
 from stackroom.readers.limits import Limits
+from stackroom.readers.plain.repeats import Timetable
 from stackroom.text.decoding import decode
 
 _FOLD_IN_A_CHARACTER = re.compile(rb"\r?\n[ \t](?=[\x80-\xbf])")  # of UTF-8
@@ -57,6 +58,7 @@ _LEFT_OUT = """UID DTSTAMP CREATED LAST-MODIFIED SEQUENCE TRANSP CLASS VERSION P
 class _Zone(NamedTuple):
     name: str
     rules: datetime.tzinfo
+    is_stated: bool = True
 
 
 def read_cards(data: bytes, limits: Limits) -> Document:
@@ -69,13 +71,21 @@ def add_cards(builder: DocumentBuilder, text: str) -> None:
     """Each event, task or person becomes a section. Text without any is added as it stands."""
     all_fields = list(_fields(text))
     cards, zone = list(_cards(all_fields)), _time_zone(all_fields, text)
+    timetable = Timetable(cards, zone.rules if zone.is_stated else None, partial(_zone_named, text))
     for fields in cards:
+        first_line = builder.next_line
         titles = [_value(field) for field in fields if field.name in _TITLES]
         builder.add_heading(2, " ".join(titles) or "Untitled")
         # Apple and Google give a field its label in another one of the same group.
         labels = {each.group: _value(each) for each in fields if each.name == "X-ABLABEL"}
         lines = (_line(each, labels.get(each.group, "").strip("_$!<>"), zone) for each in fields)
-        builder.add_paragraph("\n".join(filter(None, lines)))
+        body = "\n".join(filter(None, lines)).splitlines()
+        places = (at for at, line in enumerate(body) if line.startswith(PLACE_LABEL))
+        place_line = next((builder.next_line + at for at in places), first_line)
+        builder.add_paragraph("\n".join(body))
+        times, cut_after = timetable.times_of(fields)
+        if times:
+            builder.events.append(Event(first_line, place_line, times, cut_after))
     if not cards:
         builder.add_paragraph(text)
 
@@ -87,13 +97,18 @@ def _time_zone(fields: Sequence[ContentLine], text: str) -> _Zone:
         {f.value.strip() for f in fields if f.name == name} for name in _NAMING_A_ZONE
     )
     for name in [*named, *defined] if len(defined) < 2 else named:
-        with suppress(LookupError, ValueError, OSError):
-            return _Zone(name, zoneinfo.ZoneInfo(name))
-        with suppress(LookupError, ValueError):  # as Outlook's, which have names of their own
-            rules = tz.tzical(io.StringIO(text)).get(name)
-            if rules:
-                return _Zone(name, rules)
-    return _Zone("UTC", datetime.UTC)
+        rules = _zone_named(text, name)
+        if rules:
+            return _Zone(name, rules)
+    return _Zone("UTC", datetime.UTC, is_stated=False)
+
+
+def _zone_named(calendar: str, name: str) -> datetime.tzinfo | None:
+    with suppress(LookupError, ValueError, OSError):
+        return zoneinfo.ZoneInfo(name)
+    with suppress(LookupError, ValueError):  # as Outlook's, which have names of their own
+        return tz.tzical(io.StringIO(calendar)).get(name)
+    return None
 
 
 def _fields(text: str) -> Iterator[ContentLine]:

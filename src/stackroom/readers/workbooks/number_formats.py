@@ -14,6 +14,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from stackroom.readers.tables import Figure
+
 # Excel keeps this many significant digits; any more are the noise of binary fractions.
 _SIGNIFICANT_DIGITS = 15
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
@@ -68,7 +70,8 @@ def formatted(number: float, number_format: str, counts_from_1904: bool = False)
         inner = text.partition("(")[2]
         if any(map(str.isdigit, inner)):  # an accountant's brackets, not a unit in brackets
             text, needs_minus = text.replace("(", "").replace(")", ""), True
-    return f"-{text.strip()}" if needs_minus and text.strip() else text.strip()
+    text = text.strip()
+    return Figure.of(f"-{text}" if needs_minus and text else text, number)
 
 
 def general(number: float) -> str:

@@ -14,11 +14,11 @@ import time
 from contextlib import suppress
 from typing import IO
 
-from stackroom.document import to_bytes
 from stackroom.errors import UnreadableError
 from stackroom.readers import formats
 from stackroom.readers.limits import LimitError
-from stackroom.readers.worker.worker import BROKEN_LIBRARY, DOCUMENT, REFUSAL, Request
+from stackroom.readers.worker.jobs import with_length
+from stackroom.readers.worker.worker import BROKEN_LIBRARY, REFUSAL, RESULT, Request
 from stackroom.seal.denying import hook, landlock, seccomp
 from stackroom.system import windows
 
@@ -49,13 +49,13 @@ def _confine(megabytes: int, niceness: int) -> None:
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     reply = b""  # the first, empty, says that the worker is ready
     while True:
-        replies.write(_with_length(reply))
+        replies.write(with_length(reply))
         replies.flush()
         request: Request = pickle.load(requests)
         sys.setrecursionlimit(1000 + 4 * request.limits.max_nesting)
         _set_alarm(int(request.seconds) + 5)  # for a hang that outlasts the parent
         try:
-            reply = DOCUMENT + _parsed(request)
+            reply = RESULT + request.job(*request.arguments)
         except ImportError as error:
             reply = BROKEN_LIBRARY + str(error).encode(errors="replace")
         except (UnreadableError, MemoryError) as error:
@@ -63,22 +63,6 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             limit = refusal.limit if isinstance(refusal, LimitError) else None
             reply = REFUSAL + json.dumps([str(refusal), limit]).encode()
         _set_alarm(0)
-
-
-def _parsed(request: Request) -> bytes:
-    suffix, data, limits, pdf_engine, scan, page = request
-    if isinstance(data, list):
-        documents = (formats.read(suffix, each, limits, pdf_engine) for each in data)
-        return b"".join(_with_length(to_bytes(document)) for document in documents)
-    if scan is not None:
-        return to_bytes(formats.recognise(suffix, data, scan, limits))
-    if page is not None:
-        return formats.render(suffix, data, page, limits)
-    return to_bytes(formats.read_isolated(suffix, data, limits, pdf_engine))
-
-
-def _with_length(data: bytes) -> bytes:
-    return b"%d\n" % len(data) + data
 
 
 def _set_alarm(seconds: int) -> None:

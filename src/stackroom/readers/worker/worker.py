@@ -1,10 +1,10 @@
 """Parses in a sealed process, under caps on memory and time, so that a crash costs one file.
 
-The worker is given bytes, and can read none of the user's files. This module is the parent's
-side, and `main.py` is the worker's.
+Other work that could take without end runs there too, such as a query in SQL. The worker is given
+bytes, and can read none of the user's files. This module is the parent's side, and `main.py` is
+the worker's.
 """
 
-import io
 import json
 import math
 import pickle
@@ -15,7 +15,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from stackroom.document import Document, Scan, from_bytes
 from stackroom.errors import ClosedError, PartError, UnreadableError
 from stackroom.printable import one_line
 from stackroom.readers.limits import LimitError, Limits
@@ -23,24 +22,17 @@ from stackroom.readers.worker.guard import WorkerGuard
 from stackroom.system import programs, windows
 
 _Process = subprocess.Popen[bytes]
-DOCUMENT = b"D"
+RESULT = b"D"
 REFUSAL = b"R"
 BROKEN_LIBRARY = b"B"
 _LOW_PRIORITY = 10  # below searches and text, but above embedding
 
 
 class Request(NamedTuple):
-    suffix: str
-    data: bytes | list[bytes]  # one file's content, or that of several
+    job: Callable[..., bytes]  # a module's own function, which the worker imports
+    arguments: tuple[object, ...]
     limits: Limits
-    pdf_engine: str
-    scan: Scan | None = None  # to recognise
-    page: int | None = None  # to render
-
-    @property
-    def time_limit(self) -> str:
-        """The name of the setting that limits its time."""
-        return "max_file_seconds" if self.scan is None else "max_ocr_seconds"
+    time_limit: str  # the name of the setting that limits its time
 
     @property
     def seconds(self) -> float:
@@ -59,24 +51,15 @@ class Workers:
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def read(
-        self, suffix: str, data: bytes, limits: Limits, pdf_engine: str, scan: Scan | None = None
-    ) -> Document:
-        """With a `scan`, the document holds just the text that is recognised in that."""
-        return from_bytes(self._ask(Request(suffix, data, limits, pdf_engine, scan)))
-
-    def render(self, suffix: str, data: bytes, limits: Limits, page: int) -> bytes:
-        return self._ask(Request(suffix, data, limits, "", page=page))
-
-    def read_several(
-        self, suffix: str, contents: list[bytes], limits: Limits, pdf_engine: str
-    ) -> list[Document]:
-        """In one exchange, which takes longer than parsing a short mail. One fault fails all."""
-        reply = io.BytesIO(self._ask(Request(suffix, contents, limits, pdf_engine)))
-        return [from_bytes(reply.read(int(reply.readline(20)))) for _ in contents]
-
-    def _ask(self, request: Request) -> bytes:
-        limits = request.limits
+    def run(
+        self,
+        job: Callable[..., bytes],
+        *arguments: object,
+        limits: Limits,
+        time_limit: str = "max_file_seconds",
+    ) -> bytes:
+        """What the job returns. Raises `UnreadableError` if it does, or if it passes a limit."""
+        request = Request(job, arguments, limits, time_limit)
         process = self._take(limits)
         guard = self._guards[process]
         guard.allow(request.seconds)
@@ -92,7 +75,7 @@ class Workers:
                 raise limits.refusal("max_parser_mb")
             if reply.startswith(BROKEN_LIBRARY):
                 raise broken_library(reply[1:].decode(errors="replace"))
-            if reply.startswith(DOCUMENT):
+            if reply.startswith(RESULT):
                 is_sound = True
                 return reply[1:]
             refusal = _refusal_in(reply)

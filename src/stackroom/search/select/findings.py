@@ -39,7 +39,7 @@ class HitChooser:
         A copy, or a version with nothing else to show, is named by the finding that it repeats.
         """
         findings = list(settled)
-        named = {name for each in settled for name in (each.ranked.document.source, *each.same_in)}
+        named = {name for each in settled for name in each.sources}
         texts = {each.ranked.passage.text for each in settled}
         question = ranking.wordings[0].question
         groups = by_document(self.checked.still_valid(ranking.candidates))
@@ -58,8 +58,8 @@ class HitChooser:
                 (at for at, each in enumerate(findings) if self._repeats(finding, each)), None
             )
             if at is not None:
-                same_in = *findings[at].same_in, best.document.source, *finding.same_in
-                findings[at] = findings[at]._replace(same_in=same_in)
+                versions = *findings[at].versions, *finding.sources
+                findings[at] = findings[at]._replace(versions=versions)
             elif not is_full:
                 findings.append(finding)
                 texts.add(finding.ranked.passage.text)
@@ -69,7 +69,7 @@ class HitChooser:
         """Chooses the passages anew in the documents that are likely to hold the answer."""
         chances = chances_of([each.ranked for each in findings]) if findings else []
         return [
-            self._look_into(finding)._replace(same_in=finding.same_in)
+            self._look_into(finding)._replace(same_in=finding.same_in, versions=finding.versions)
             if chance >= _CHANCE_WORTH_A_SECOND_LOOK or finding is findings[0]
             else finding
             for finding, chance in zip(findings, chances, strict=True)

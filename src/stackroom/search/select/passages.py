@@ -39,7 +39,12 @@ class Finding(NamedTuple):
     ranked: Candidate  # the passage by which the document got its place
     passages: Sequence[Candidate]  # to show, best first; their scores compare only with one another
     wordings: Sequence[Wording] = ()  # by which those were chosen; none for an opening
-    same_in: tuple[str, ...] = ()  # the sources of its copies
+    same_in: tuple[str, ...] = ()  # the sources of its identical copies
+    versions: tuple[str, ...] = ()  # of those that have these passages too, but differ elsewhere
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.ranked.document.source, *self.same_in, *self.versions
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from stackroom.document import Place
 from stackroom.readers.segments import Extent
@@ -153,9 +153,15 @@ class Catalog:
             WHERE dated != '' AND dated LIKE ?"""
         return {id for date in dates for (id,) in self.database.rows(sql, f"{date}%")}
 
-    def properties(self) -> dict[int, str]:
-        """Of each document that has any, a line `name=value` for each."""
-        sql = "SELECT document, group_concat(lines, '') FROM properties GROUP BY document"
+    def details(self, table: Literal["properties", "links", "days"]) -> dict[int, str]:
+        """The lines of each document that has any."""
+        sql = f"SELECT document, group_concat(lines, '') FROM {table} GROUP BY document"
+        return dict(self.database.rows(sql))
+
+    def sizes(self) -> dict[int, int | None]:
+        """In bytes, by document. That of an archive's member is not known."""
+        sql = f"""SELECT documents.id, CASE documents.source WHEN file THEN size ELSE byte_size END
+            FROM {_WITH_FILES}"""
         return dict(self.database.rows(sql))
 
     def links_ending_in(self, name: str) -> list[tuple[int, str]]:

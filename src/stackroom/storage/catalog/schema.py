@@ -60,6 +60,7 @@ CREATE TABLE segments (
 
 CREATE TABLE properties (segment INTEGER PRIMARY KEY, document INTEGER, lines TEXT);
 CREATE TABLE links (segment INTEGER PRIMARY KEY, document INTEGER, lines TEXT);
+CREATE TABLE days (segment INTEGER PRIMARY KEY, document INTEGER, lines TEXT);
 CREATE TABLE signatures (segment INTEGER PRIMARY KEY, document INTEGER, bits BLOB);
 
 CREATE TABLE passages (
@@ -141,6 +142,7 @@ CREATE TRIGGER segment_removed AFTER DELETE ON segments BEGIN
         WHERE id >= old.id << {PASSAGE_BITS} AND id < (old.id + 1) << {PASSAGE_BITS};
     DELETE FROM properties WHERE segment = old.id;
     DELETE FROM links WHERE segment = old.id;
+    DELETE FROM days WHERE segment = old.id;
     DELETE FROM signatures WHERE segment = old.id;
     DELETE FROM backlog WHERE segment = old.id;
     INSERT OR IGNORE INTO leftovers SELECT id, old.id FROM targets;

@@ -9,6 +9,8 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
+from stackroom.text.typography import as_typed
+
 _RUN = 4
 _MULTIPLIER = np.uint32(2654435761)  # Knuth's, for hashing by multiplication
 _HASH_BITS = 22
@@ -19,7 +21,7 @@ _BYTES_WITH_BIT = [bytes(byte for byte in range(256) if byte >> bit & 1) for bit
 
 
 def caseless(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFC", as_typed(text)).casefold()
 
 
 def signature_of(text: str) -> bytes:
