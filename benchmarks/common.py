@@ -126,17 +126,16 @@ class Server:
 
     def peak_mb(self):
         """Of the server and of the children that it has now, added up."""
-        pids = [self.process.pid]
-        for task in Path(f"/proc/{pids[0]}/task").glob("*/children"):
-            pids += _read(task).split()
-        return (
-            sum(
-                int(kb)
-                for pid in pids
-                for kb in re.findall(r"VmHWM:\s*(\d+)", _read(f"/proc/{pid}/status"))
-            )
-            // 1024
-        )
+        return self.summed("VmHWM") // 1024
+
+    def pids(self):
+        children = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [self.process.pid, *(pid for task in children for pid in _read(task).split())]
+
+    def summed(self, fact):
+        """A line of the status of the server and of each of its children."""
+        statuses = "".join(_read(f"/proc/{pid}/status") for pid in self.pids())
+        return sum(map(int, re.findall(rf"^{fact}:\s*(\d+)", statuses, re.MULTILINE)))
 
     def resident_mb(self):
         status = _read(f"/proc/{self.process.pid}/status")

@@ -26,7 +26,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from stackroom import RequestError
 from stackroom.models.hashing import HashingEmbedder
-from stackroom.storage.parsed import zstd
+from stackroom.system.compression import unpack
 
 PROJECT = Path(__file__).parents[1]
 SHARED = PROJECT.parent / "shared"
@@ -211,7 +211,7 @@ def found(library, word):
 
 
 def with_copies(hits):
-    return [source for hit in hits for source in (hit.source, *hit.same_in)]
+    return [source for hit in hits for source in (hit.source, *hit.same_in, *hit.versions)]
 
 
 def files_holding(folder, text):
@@ -237,7 +237,7 @@ def stored_bytes(home):
     for file in home.glob("parsed/*/*/data.sqlite"):
         with closing(sqlite3.connect(file)) as connection:
             rows = connection.execute("SELECT document FROM texts WHERE document IS NOT NULL")
-            stored += [zstd.decompress(packed) for (packed,) in rows]
+            stored += [unpack(packed) for (packed,) in rows]
     return b"\n".join(stored)
 
 

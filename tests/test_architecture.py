@@ -13,7 +13,8 @@ SOURCE = PROJECT / "src/stackroom"
 LAYERS = """__main__ cli agent server library evaluation app seal.policy plugins reply indexing
     browse tables search search.select search.score search.retrieve search.parse documents
     corrections storage backends models chunking containers readers sources withholding text net
-    seal settings caveats request results reply.text parts document system printable errors""".split()
+    seal settings caveats request results reply.text parts document system printable
+    errors""".split()
 EDGES = ("cli", "agent", "server")
 # The edges reach these through `Library` alone.
 INSIDE = set(

@@ -157,7 +157,7 @@ def blocks(page, kind):
 
 def steady(reply):
     """Without the scores and the dates of last change, which differ between machines."""
-    return re.sub(r"score=[\d.]+| · \d{4}-\d\d-\d\d$", "", reply, flags=re.M)
+    return re.sub(r"score=[\d.]+| · \d{4}-\d\d-\d\d$| · /.*(?=/examples/)", "", reply, flags=re.M)
 
 
 @posix_only

@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 PLACE_LABEL = "Location: "  # before the place of an event
 _LENGTHS = struct.Struct("<QQQ")
 _BAR = re.compile(r"(?<!\\)\|")
-_RULE = re.compile(r"[|:\s]*-[|:\s-]*")  # below the header of a table in Markdown
+# Below the header of a table in Markdown. A row such as `| - | - |` may be one of data.
+_RULE = re.compile(r"(?=.*(--|:-|-:|\|-))[|:\s-]+")
 _COLUMN_WORTH_SAYING = 2000  # before it, a read from the line's start is sure to get that far
 
 
@@ -193,7 +194,7 @@ def rows_in(lines: Iterable[str], table: Block) -> Iterator[tuple[int, list[str]
         return
     for at, written in enumerate(lines):
         line = written.lstrip("> ").strip()  # a table may stand within a quotation
-        if line and not (at == 1 and "--" in line and _RULE.fullmatch(line)):
+        if line and not (at == 1 and _RULE.fullmatch(line)):
             cells = _BAR.split(line.removeprefix("|").removesuffix("|"))
             yield table.first_line + at, [cell.strip().replace("\\|", "|") for cell in cells]
 

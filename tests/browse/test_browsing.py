@@ -171,9 +171,8 @@ def test_an_exact_search_follows_the_disk_and_reaches_into_a_large_file(folder, 
 
 def test_an_exact_search_says_what_it_did_not_search(folder, open_library):
     library = open_library(write(folder, {"a.md": "x", "b.pdf": "junk", "c.xyz": "needle"}))
-    reply = str(library.search("needle", exact=True, also=["pin"]))
+    reply = str(library.search("needle", exact=True))
     assert "b.pdf" in reply and "c.xyz" in reply and "0 matches in 0 files" in reply
-    assert "does not use also" in reply
 
 
 def test_a_short_list_shows_prose_and_a_long_one_only_names(folder, open_library):

@@ -16,7 +16,7 @@ def read_to_the_end(document, page=None):
     """Follows each reply's own call, as a model would, and joins what was shown."""
     arguments, text = {"offset": 1, "page": page}, ""
     while True:
-        reply = text_of_read(stretch_of("a.txt", document, Wanted(**arguments)))
+        reply = text_of_read(stretch_of("a.txt", document, Wanted(**arguments)), "/a.txt", [])
         body, _, rest = reply.partition("\n")[2].partition("\nNote: Cut for length. Continue with ")
         assert len(reply) < 40_000 and reply.count("字") < 8000
         text += body if "column" in arguments or not text else f"\n{body}"
@@ -50,7 +50,7 @@ def test_a_long_page_continues_within_that_page():
 def test_a_range_is_shown_under_one_line(notes, open_library):
     assert (
         open_library(notes).read("billing/late.md", 3, 1)
-        == "billing/late.md lines 3-3 of 5\n## Late fees"
+        == f"billing/late.md lines 3-3 of 5 · {notes.as_posix()}/billing/late.md\n## Late fees"
     )
 
 

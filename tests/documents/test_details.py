@@ -114,7 +114,8 @@ def test_versions_share_a_hit_only_where_their_passages_are_the_same(folder, ope
     files = {"lease v1.md": lease.format(*["three"] * 7), "lease v2.md": lease.format(*["six"] * 7)}
     library = open_library(write(folder, files))
     (same,) = library.search("dogs and cats")
-    assert {same.source, *same.same_in} == set(files)
+    assert {same.source, *same.versions} == set(files) and not same.same_in
+    assert f"with compare={same.versions[0]}" in str(library.search("dogs and cats"))
     differing = library.search("months of notice")
     assert sorted(sources(differing)) == sorted(files)
-    assert not any(hit.same_in for hit in differing)
+    assert not any(hit.same_in or hit.versions for hit in differing)

@@ -4,8 +4,10 @@ import csv
 import json
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 from stackroom.browse.reading import opened, parsed_whole
@@ -18,10 +20,14 @@ from stackroom.request import LONGEST_LIST, Wanted
 from stackroom.sources.contents import stamp
 from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
+from stackroom.system import memory
+from stackroom.system.compression import pack
 from stackroom.tables import running
 from stackroom.tables.of_file import load_csv, load_document
 from stackroom.tables.of_folder import load_folder
 from stackroom.tables.table import Table
+
+_LARGE_DATABASE = 5_000_000  # bytes, when compressed
 
 
 class Queried(NamedTuple):
@@ -41,7 +47,7 @@ class Queried(NamedTuple):
 
 class _Loaded(NamedTuple):
     version: object = None
-    database: bytes = b""
+    database: bytes = b""  # compressed
     tables: Sequence[Table] = ()
 
 
@@ -92,10 +98,11 @@ class Querying:
             return last
         del last
         self.forget()
-        with closing(sqlite3.connect(":memory:")) as database:
-            tables = load(database)
-            database.commit()
-            self._last = loaded = _Loaded(version, database.serialize() if tables else b"", tables)
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(self.documents.parser.within_limits, "a query", running.get_ready)
+            self._last = loaded = _Loaded(version, *_packed(load))
+        if len(loaded.database) > _LARGE_DATABASE:
+            memory.give_back()
         return loaded
 
     def _run(self, source: str, loaded: _Loaded, wanted: Wanted) -> Queried:
@@ -110,8 +117,17 @@ class Querying:
         return Queried(source, loaded.tables, running.Outcome(*json.loads(reply)))
 
 
+def _packed(load: Callable[[sqlite3.Connection], list[Table]]) -> tuple[bytes, list[Table]]:
+    # In this form a database is kept in one piece, which need not be copied to be serialised.
+    with closing(sqlite3.connect("file:tables?vfs=memdb", uri=True)) as database:
+        tables = load(database)
+        database.commit()
+        return pack(database.serialize() if tables else b""), tables
+
+
 def _load_large_csv(
     database: sqlite3.Connection, source: str, stream: BinaryIO, size: int
 ) -> list[Table]:
     block = next(read_segments(stream, source, Cursor(), size)).document.blocks[0]
-    return load_csv(database, block, [text for _, text in whole_lines(stream, source, size)])
+    pieces = (text.split("\n") for _, text in whole_lines(stream, source, size))
+    return load_csv(database, block, chain.from_iterable(pieces))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from stackroom.browse.reading import whole
@@ -49,7 +49,7 @@ def thread_of_mail(documents: Documents, inventory: Inventory, mail: DocumentRec
         identity = *inventory.values(each, "message-id"), inventory.time_of(each)
         distinct.setdefault(identity if len(identity) > 1 else each.digest, each)
     shown = [each for each in distinct.values() if each.id not in discarded]
-    shown.sort(key=lambda each: (inventory.time_of(each) or each.date, is_reply(each.title)))
+    shown.sort(key=lambda each: _order_of(inventory, each))
 
     messages = []
     seen: set[tuple[str, ...]] = set()
@@ -63,54 +63,47 @@ def thread_of_mail(documents: Documents, inventory: Inventory, mail: DocumentRec
 
 def _connected(inventory: Inventory, mail: DocumentRecord) -> list[DocumentRecord]:
     """All that answer it or that it answers, and so on, among those that may be seen."""
-    subject = thread_of(mail.title)
-    namesakes = [
-        each
-        for each in inventory.shown
-        if subject and subject in each.title.casefold() and is_mail(each.source)
-    ]
-    namesakes = [each for each in namesakes if thread_of(each.title) == subject]
-    found, waiting, known_ids = {mail.id: mail}, [mail], set[str]()
-    with_id = inventory.by_message_id
+    neighbours: dict[int, list[int]] = {}
+    for reply, answered in _by_subject(inventory, thread_of(mail.title)):
+        neighbours.setdefault(reply, []).append(answered)
+        neighbours.setdefault(answered, []).append(reply)
+    found, waiting, known_ids = {mail.id}, [mail.id], set[str]()
     while waiting:
         current = waiting.pop()
-        own_ids = set(message_ids_in(inventory.properties.get(current.id, "")))
-        others = [
-            inventory.by_id[each] for id in own_ids - known_ids for each in with_id.get(id, ())
-        ]
-        known_ids |= own_ids
-        others += (
-            each
-            for each in namesakes
-            if each.id not in found and _seem_to_answer(inventory, current, each)
-        )
-        for other in others:
-            if other.id not in found:
-                found[other.id] = other
-                waiting.append(other)
-    return list(found.values())
+        new_ids = set(message_ids_in(inventory.properties.get(current, ""))) - known_ids
+        known_ids |= new_ids
+        others = {other for id in new_ids for other in inventory.by_message_id[id]}
+        others = others.union(neighbours.get(current, ())) - found
+        found |= others
+        waiting += others
+    return [inventory.by_id.get(id, mail) for id in found]
 
 
-def _seem_to_answer(inventory: Inventory, one: DocumentRecord, other: DocumentRecord) -> bool:
-    """For a reply that names no message, as some programs send: it is between the same people."""
+def _by_subject(inventory: Inventory, subject: str) -> Iterator[tuple[int, int]]:
+    """Some programs send replies that name no message. Each is paired with the one it answers.
 
-    def names_nothing(mail: DocumentRecord) -> bool:
-        answered = inventory.values(mail, "in-reply-to") + inventory.values(mail, "references")
-        return is_reply(mail.title) and not answered
+    That is the last before it with this subject that its sender had a part in.
+    """
+    mails = [each for each in inventory.shown if subject and subject in each.title.casefold()]
+    mails = [each for each in mails if is_mail(each.source) and thread_of(each.title) == subject]
+    mails.sort(key=lambda each: _order_of(inventory, each))
 
     def people(mail: DocumentRecord, *headers: str) -> set[str]:
         values = [value for header in headers for value in inventory.values(mail, header)]
         return set(_address.findall(" ".join(values)) or values)
 
-    def has_part_in(sender: DocumentRecord, mail: DocumentRecord) -> bool:
-        has_no_recipients = not people(mail, "to", "cc")
-        return has_no_recipients or people(sender, "from") <= people(mail, "from", "to", "cc")
+    last_with: dict[str, int] = {}  # by person; under "" is the last that names no recipient
+    for mail in mails:
+        names_one = inventory.values(mail, "in-reply-to") or inventory.values(mail, "references")
+        if is_reply(mail.title) and not names_one:
+            earlier = (last_with[each] for each in (*people(mail, "from"), "") if each in last_with)
+            yield from ((mail.id, answered) for answered in islice(earlier, 1))
+        everyone = people(mail, "from") | (people(mail, "to", "cc") or {""})
+        last_with |= dict.fromkeys(everyone, mail.id)
 
-    if not names_nothing(one) and not names_nothing(other):
-        return False
-    shared = people(one, "from", "to", "cc") & people(other, "from", "to", "cc")
-    is_between_the_same = len(shared) > 1 or not people(one, "to") or not people(other, "to")
-    return is_between_the_same and has_part_in(one, other) and has_part_in(other, one)
+
+def _order_of(inventory: Inventory, mail: DocumentRecord) -> tuple[str, bool]:
+    return inventory.time_of(mail) or mail.date, is_reply(mail.title)
 
 
 def _message(source: str, mail: Document, seen: set[tuple[str, ...]]) -> Message:

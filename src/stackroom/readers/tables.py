@@ -109,7 +109,8 @@ def _next_header(rows: Sequence[Row], header: int, start: int, blank_rows: int) 
 
 def _has_figures(row: Row) -> bool:
     """A year does not count, since it may head a column."""
-    return any(_FIGURE.fullmatch(cell.strip()) and not _YEAR.fullmatch(cell) for cell in row)
+    cells = (cell.strip() for cell in row if not _YEAR.fullmatch(cell))
+    return any(_FIGURE.fullmatch(cell) or number_in(cell) for cell in cells)
 
 
 def _count_filled(row: Row) -> int:

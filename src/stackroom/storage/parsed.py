@@ -5,7 +5,6 @@ Every index shares it, so a change of settings, a move or a copy parses nothing 
 
 import hashlib
 import json
-import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -18,11 +17,7 @@ from stackroom.readers.parser import READERS_VERSION, Parsed, Parser, Refusal
 from stackroom.storage.database import Database, retried_if_replaced
 from stackroom.storage.generations import SelfHealing, open_if_present
 from stackroom.system import locations
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from stackroom.system.compression import pack, unpack
 
 FORMAT = 3
 SCHEMA = """
@@ -36,10 +31,6 @@ CREATE TABLE texts (
 CREATE TABLE unused (key BLOB PRIMARY KEY, since REAL) WITHOUT ROWID
 """
 _TEXTS_AT_A_TIME = 200
-_COMPRESSION: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
-    zstd.CompressionParameter.checksum_flag: 1,
-}
 
 
 def stores_folder() -> Path:
@@ -54,8 +45,8 @@ def documents_in(store: Database) -> Iterator[tuple[bytes, Document]]:
     """Each sound one with its key, a few in memory at a time."""
     keys = [key for (key,) in store.rows("SELECT key FROM texts WHERE refusal IS NULL")]
     for key, packed in _packed(store, keys):
-        with suppress(zstd.ZstdError, ValueError, TypeError):
-            yield key, from_bytes(zstd.decompress(packed))
+        with suppress(ValueError, TypeError):
+            yield key, from_bytes(unpack(packed))
 
 
 def _packed(store: Database, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
@@ -96,22 +87,22 @@ class ParsedTexts:
     def get(self, key: bytes) -> Parsed | None:
         """What parsing would give under the present limits, if that is known."""
         sql = "SELECT limits, refusal, exceeded_limit, document FROM texts WHERE key = ?"
-        with suppress(StorageError, zstd.ZstdError, ValueError, TypeError):
+        with suppress(StorageError, ValueError, TypeError):
             for database in self._texts.get().readable:
                 for limits, refusal, exceeded_limit, packed in database.rows(sql, key):
                     earlier = json.loads(limits)
                     if refusal is None and _none_is_lower(self._parser.limits, earlier):
-                        return from_bytes(zstd.decompress(packed))
+                        return from_bytes(unpack(packed))
                     if refusal and not _is_higher(self._parser.limits, earlier, exceeded_limit):
                         return Refusal(refusal, exceeded_limit)
         return None
 
     def utf8(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """The text alone of those that are cached, with its key. That is far quicker than `get`."""
-        with suppress(StorageError, zstd.ZstdError, ValueError, TypeError):
+        with suppress(StorageError, ValueError, TypeError):
             for database in self._texts.get().readable:
                 for key, packed in _packed(database, keys):
-                    yield key, text_of_bytes(zstd.decompress(packed))
+                    yield key, text_of_bytes(unpack(packed))
 
     def update(self, added: Mapping[bytes, Parsed], removed: Sequence[bytes] = ()) -> None:
         rows = [self._row(key, parsed) for key, parsed in added.items()]
@@ -125,7 +116,7 @@ class ParsedTexts:
     def _row(self, key: bytes, parsed: Parsed) -> tuple[object, ...]:
         if isinstance(parsed, Refusal):
             return key, self._limits_as_json, parsed.reason, parsed.exceeded_limit, None
-        packed = zstd.compress(to_bytes(parsed), options=_COMPRESSION)
+        packed = pack(to_bytes(parsed))
         return key, self._limits_as_json, None, None, packed
 
     @retried_if_replaced

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from stackroom.text.values import Day, Number, day_in, is_identifier, number_in
+from stackroom.text.values import Day, Number, day_in, is_identifier, number_in, shape_of
 
 Cell = str | float  # a workbook may know the number behind a cell's text
 Value = str | float | None
 POINT, COMMA = 0, 1  # as the positions in a `Number`
-_NOTHING = ("", "-", "–", "—")  # accountants write a dash for it
+_NOTHING = {"", "-", "–", "—"}  # accountants write a dash for it
+_ENOUGH_TEXT = 5000  # cells
 _WITH_A_POINT = ("$", "£", "¥", "₹")
 
 
@@ -41,10 +42,23 @@ class Column:
     _marks_of_round_thousands: set[int] = field(default_factory=set)
 
     def look_at(self, cells: Iterable[Cell]) -> None:
-        for cell, count in Counter(cells).items():
-            if cell not in _NOTHING:
-                self.filled += count
-                self._counts[self._kind_of(cell)] += count
+        """One number stands for all of its shape, and the start of a long text for its rest."""
+        filled = [cell for cell in cells if cell not in _NOTHING]
+        is_text = self.filled > _ENOUGH_TEXT and self._counts[Kind.TEXT] > 0.99 * self.filled
+        self.filled += len(filled)
+        if is_text:
+            self._counts[Kind.TEXT] += len(filled)
+            return
+        number_shapes, numbers = set(), 0
+        for cell, count in Counter(filled).items():
+            shape = shape_of(cell) if isinstance(cell, str) else cell.is_integer()
+            if shape in number_shapes:
+                numbers += count
+                continue
+            kind = self._kind_of(cell)
+            self._counts[kind] += count
+            number_shapes |= {shape} if kind is Kind.NUMBER else set()
+        self._counts[Kind.NUMBER] += numbers
 
     def _kind_of(self, cell: Cell) -> Kind:
         if isinstance(cell, float):
@@ -111,8 +125,8 @@ class Column:
             number = number_in(cell) if isinstance(cell, str) else Number(cell, cell)
             if not number:
                 return None
-            first, second = number[:2] if POINT in self.marks else number[1::-1]
-            return second if first is None else first
+            point, comma, _ = number
+            return point if comma is None or (point is not None and POINT in self.marks) else comma
         if self.kind is Kind.OPEN_NUMBER or cell == "":
             return None
         if isinstance(cell, float):
@@ -135,3 +149,6 @@ class Column:
 
 def is_blank(cell: Cell) -> bool:
     return cell in _NOTHING
+
+
+are_blank = _NOTHING.issuperset

@@ -1,21 +1,25 @@
 """Puts the rows of a table, as people save it, into SQLite as a clean one.
 
 The rows are gone through twice, a batch at a time: first to see what each column holds, and then
-to store their values. So the cells of a large table are never all in memory.
+to store their values. In between they are kept compressed, since a large table's cells
+would not fit in memory.
 """
 
+import marshal
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, repeat, zip_longest
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, filterfalse, islice, repeat, zip_longest
 
 from stackroom.printable import one_line
-from stackroom.tables.columns import Cell, Column, Kind, is_blank
+from stackroom.system.compression import pack, unpack
+from stackroom.tables.columns import Cell, Column, Kind, Value, is_blank
 from stackroom.tables.table import ROW, Table, quoted, slots, text_column, unique
 from stackroom.tables.totals import Sums, Suspect, names_a_total, totals_among
 
 Row = tuple[int, Sequence[Cell]]  # with the line to cite
-_BATCH = 10_000
+_BATCH = 2500
 _MOST_COLUMNS = 900  # SQLite allows 2,000, and each may get another for its text
 _LONGEST_NAME = 120
 _ROWS_AT_THE_END = 3
@@ -24,13 +28,13 @@ _YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Loader:
-    """Loads one table. `rows` gives them anew at each call, from the top one on."""
+    """Loads one table, whose `rows` start with its top one."""
 
     def __init__(
         self,
         database: sqlite3.Connection,
         name: str,
-        rows: Callable[[], Iterator[Row]],
+        rows: Iterator[Row],
         separator: str,
     ) -> None:
         self._database = database
@@ -38,7 +42,8 @@ class Loader:
         self._separator = separator
         self._table = Table([name], [])
         self._columns = self._table.columns
-        self._header: Sequence[Cell] = next(rows(), (0, []))[1]
+        self._top_line, self._header = next(rows, (0, []))
+        self._packed: deque[bytes] = deque()  # the batches
         self._seen = 0  # rows below the header
         self._suspects: list[Suspect] = []
 
@@ -50,11 +55,15 @@ class Loader:
             for column, cell in zip(self._columns, self._header, strict=False):
                 column.look_at([cell])
             self._seen += 1
+            self._packed.appendleft(pack(marshal.dumps([(self._top_line, self._header)])))
         self._name_columns()
         declared = "".join(f", {quoted(each.name)} {_type_of(each)}" for each in self._columns)
         self._database.execute(f"CREATE TABLE {name} ({ROW} INTEGER PRIMARY KEY{declared})")
-        for number, batch in enumerate(_batches(islice(self._rows(), table.has_header, None))):
-            self._store(batch, rows_before=number * _BATCH)
+        stored = 0
+        while self._packed:
+            batch = marshal.loads(unpack(self._packed.popleft()))
+            self._store(batch, rows_before=stored)
+            stored += len(batch)
         self._take_out_totals()
         self._add_text_columns()
         table.rows = self._database.execute(f"SELECT count(*) FROM {name}").fetchone()[0]
@@ -63,7 +72,8 @@ class Loader:
     def _survey(self) -> None:
         width = len(self._header)
         self._columns += (Column() for _ in range(min(width, _MOST_COLUMNS)))
-        for batch in _batches(islice(self._rows(), 1, None)):
+        while batch := list(islice(self._rows, _BATCH)):
+            self._packed.append(pack(marshal.dumps(batch)))
             self._seen += len(batch)
             self._table.too_wide += (line for line, cells in batch if any(cells[width:]))
             data = (cells for _, cells in batch if cells != self._header)
@@ -104,10 +114,9 @@ class Loader:
         for column, cells in zip(self._columns, by_column, strict=False):
             value_of = {cell: column.value_of(cell) for cell in set(cells)}
             values.append(list(map(value_of.__getitem__, cells)))
-            telling = {
-                cell for cell, value in value_of.items() if self._is_unusual(column, cell, value)
-            }
-            unusual |= {at for at, cell in enumerate(cells[:-1]) if cell in telling}
+            telling = self._unusual_among(column, value_of)
+            if telling:
+                unusual |= {at for at, cell in enumerate(cells[:-1]) if cell in telling}
         unusual |= {len(batch) - 1} if rows_before + len(batch) == self._seen else set()
 
         rows = list(zip(lines, *values, strict=False))
@@ -120,14 +129,15 @@ class Loader:
         insert = f"INSERT INTO {self._table.names[0]} VALUES ({slots(width + 1)})"
         self._database.executemany(insert, kept)
 
-    def _is_unusual(self, column: Column, cell: Cell, value: object) -> bool:
-        if is_blank(cell):
-            return self._is_usually_filled(column)
+    def _unusual_among(self, column: Column, value_of: Mapping[Cell, Value]) -> set[Cell]:
         if column.holds_numbers:
-            return value is None
-        if column.kind is not Kind.TEXT:
-            return not column.fits(cell)
-        return cell == column.name or "\n" in str(cell) or names_a_total(str(cell))
+            odd = {cell for cell, value in value_of.items() if value is None}
+        elif column.kind is Kind.TEXT:
+            odd = {cell for cell in value_of if "\n" in str(cell) or names_a_total(str(cell))}
+        else:
+            odd = set(filterfalse(column.fits, value_of))
+        blank = set(filter(is_blank, value_of))
+        return (odd | {column.name}) - blank | (blank if self._is_usually_filled(column) else set())
 
     def _is_usually_filled(self, column: Column) -> bool:
         """Whether it holds a name or a date for nearly every row. Rows of totals may lack one."""
@@ -206,8 +216,3 @@ def _type_of(column: Column) -> str:
     if not column.holds_numbers:
         return "TEXT COLLATE NOCASE"
     return "REAL" if column.has_decimals else "NUMERIC"
-
-
-def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    while batch := list(islice(rows, _BATCH)):
-        yield batch

@@ -1,15 +1,14 @@
 """The tables of one file: those that its reader has found, and a calendar's events."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from stackroom.document import PLACE_LABEL, Block, Document, Place, rows_in
 from stackroom.printable import one_line
 from stackroom.readers.formats import is_markdown, suffix_of
 from stackroom.readers.markdown.inline import without_markup
-from stackroom.tables.columns import Cell
+from stackroom.tables.columns import Cell, are_blank
 from stackroom.tables.loading import Loader, Row
 from stackroom.tables.table import ROW, Table, load_plain, quoted, unique
 
@@ -32,7 +31,7 @@ def load_document(database: sqlite3.Connection, source: str, document: Document)
     tables = []
     for number, block in enumerate(stated_tables(source, document), 1):
         place = document.place_of(block.first_line, block.last_line)
-        own_rows = partial(rows, block, block.first_line - place.first_line)
+        own_rows = rows(block, block.first_line - place.first_line)
         above = lines[block.first_line - 1 - block.caption_rows : block.first_line - 1]
         tables.append(_load(database, number, own_rows, block, place, above))
     if document.events:
@@ -41,18 +40,12 @@ def load_document(database: sqlite3.Connection, source: str, document: Document)
     return tables
 
 
-def load_csv(database: sqlite3.Connection, block: Block, pieces: Sequence[str]) -> list[Table]:
-    """For a large file. `pieces` are its text, each with whole lines."""
-
-    def lines() -> Iterator[str]:
-        return (line for piece in pieces for line in piece.split("\n"))
-
-    def rows() -> Iterator[Row]:
-        return _filled_rows(islice(lines(), block.first_line - 1, None), block)
-
-    last_line = sum(piece.count("\n") + 1 for piece in pieces)
-    above = list(islice(lines(), block.caption_rows))
-    tables = [_load(database, 1, rows, block, Place(block.first_line, last_line), above)]
+def load_csv(database: sqlite3.Connection, block: Block, lines: Iterator[str]) -> list[Table]:
+    """For a large file, whose lines are never all in memory."""
+    above = list(islice(lines, block.first_line - 1))
+    tables = [_load(database, 1, _filled_rows(lines, block), block, Place(0, 0), above)]
+    (last_line,) = database.execute(f"SELECT coalesce(max({ROW}), 0) FROM t1").fetchone()
+    tables[0].place = Place(block.first_line, max([last_line, *tables[0].totals]))
     _add_other_names(database, tables)
     return tables
 
@@ -75,14 +68,14 @@ def stated_tables(source: str, document: Document) -> list[Block]:
 def _filled_rows(lines: Iterable[str], block: Block) -> Iterator[tuple[int, list[str]]]:
     for line, cells in rows_in(lines, block):
         stripped = list(map(str.strip, cells))
-        if any(stripped):
+        if not are_blank(stripped):
             yield line, stripped
 
 
 def _load(
     database: sqlite3.Connection,
     number: int,
-    rows: Callable[[], Iterator[Row]],
+    rows: Iterator[Row],
     block: Block,
     place: Place,
     lines_above: Sequence[str],

@@ -11,8 +11,9 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from stackroom.system.compression import unpack
 from stackroom.text.values import number_in
 
 MOST_MEGABYTES = 300
@@ -38,7 +39,7 @@ class Outcome(NamedTuple):
     used: Sequence[Sequence[str]] = ()  # each table and column that was read
 
 
-def run(data: bytes, sql: str, skipped: int, most_rows: int) -> bytes:
+def run(packed: bytes, sql: str, skipped: int, most_rows: int) -> bytes:
     """An `Outcome`, as JSON."""
     used: set[tuple[str | None, str | None]] = set()
     faults: list[str] = []
@@ -54,7 +55,7 @@ def run(data: bytes, sql: str, skipped: int, most_rows: int) -> bytes:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         try:
             database.execute(f"PRAGMA hard_heap_limit = {MOST_MEGABYTES << 20}")
-            database.deserialize(data)
+            database.deserialize(unpack(packed))
             database.execute("PRAGMA temp_store = MEMORY")
             database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
             _add_functions(database, sql, faults)
@@ -72,6 +73,11 @@ def run(data: bytes, sql: str, skipped: int, most_rows: int) -> bytes:
         columns = [each[0] for each in cursor.description]
     read = [[table or "", column or ""] for table, column in used]
     return _as_json(Outcome("", columns, rows, total, read))
+
+
+def get_ready() -> bytes:
+    """A job that only has a worker start, and import this module."""
+    return b""
 
 
 def _as_json(outcome: Outcome) -> bytes:
@@ -99,10 +105,10 @@ def _add_functions(database: sqlite3.Connection, sql: str, faults: list[str]) ->
         step = list.append
 
         def numbers(self) -> list[float]:
-            given = (each for each in self if each is not None)
-            return [
-                _plain_number(each, faults) if isinstance(each, str) else each for each in given
-            ]
+            given = [each for each in self if each is not None]
+            if str in set(map(type, given)):
+                return [_plain_number(each, faults) for each in given]
+            return cast(list[float], given)
 
         def finalize(self) -> float | None:
             return _exact_sum(self.numbers())
@@ -118,20 +124,20 @@ def _add_functions(database: sqlite3.Connection, sql: str, faults: list[str]) ->
     database.create_function("number", 2, _number, deterministic=True)
 
 
-def _plain_number(text: str, faults: list[str]) -> float:
+def _plain_number(text: float | str, faults: list[str]) -> float:
     try:
         return float(text)
     except ValueError:
         faults.append(
-            f"text such as {text[:40]!r} cannot be added up. Take its words out with replace(), "
-            "and pass the rest to number(text, '.') with its decimal mark"
+            f"text such as {str(text)[:40]!r} cannot be added up. Take its words out with "
+            "replace(), and pass the rest to number(text, '.') with its decimal mark"
         )
         raise
 
 
 def _exact_sum(numbers: list[float]) -> float | None:
     """Without the digits that come only from writing decimals in binary."""
-    if all(type(each) is int for each in numbers):
+    if float not in set(map(type, numbers)):
         return sum(numbers) if numbers else None
     size = math.fsum(map(abs, numbers))
     if not 0 < size < math.inf:

@@ -16,12 +16,11 @@ _CURRENCY_CODES = """USD EUR GBP CHF JPY CNY RMB CAD AUD NZD SEK NOK DKK ISK PLN
     COP kr Kr zł Kč Ft lei Fr Rs Rp TL руб грн 円 元 원"""
 _UNIT = rf"[A-Z]{{0,3}}[$£¥¢\u20a0-\u20bf฿￥]|(?:{'|'.join(_CURRENCY_CODES.split())})\.?|%"
 _MINUS = "-−–"
-_FIGURES = re.compile(
-    r"""(?P<before>\D{0,10}?)
-    (?P<digits>(?:(?<![^\W\d])[.,])?\d(?:[\d.,'’\s]{0,30}\d)?) (?P<exponent>[eE][-+]?\d\d?)?
-    (?P<after>\D{0,10})""",
-    re.VERBOSE,
-)
+_FIGURES = re.compile(r"(\D{0,10}?)((?:(?<![^\W\d])[.,])?[01](?:[01.,'’\s]*[01])?)(\D{0,10})")
+_SCIENTIFIC = re.compile(r"-?[0-9](?:[.,][0-9]+)?[eE][-+]?[0-9]{1,2}")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_AS_SHAPE = bytes.maketrans(b"23456789", b"11111111")
+_ALL_BUT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 _BEFORE = re.compile(rf"(?:[{_MINUS}+(\s]|({_UNIT}))*")
 _AFTER = re.compile(rf"(?:[.,][{_MINUS}]+)?(?P<rest>(?:[{_MINUS})\s]|({_UNIT}))*)")
 # For each decimal mark: whole digits, in groups of three or as in India, and then any decimals.
@@ -29,7 +28,6 @@ _WRITTEN_WITH = [
     re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:{between}\d\d\d?)*{between}\d{{3}})(?:[{mark}](\d+))?")
     for mark, between in ((".", r"[,'’\s]"), (",", r"[.'’\s]"))
 ]
-_NOT_A_DIGIT = re.compile(r"\D")
 _LONGEST_VALUE = 48
 _IDENTIFIER = re.compile(r"0\d[\d ]*|\+\d[\d ]{8,}|\d{16,}")
 _SHORT_YEAR = re.compile(
@@ -52,31 +50,48 @@ class Number(NamedTuple):
         return {each for each in (self.with_point, self.with_comma) if each is not None}
 
 
+class _Layout(NamedTuple):
+    """How to make a number of the digits of any value of one shape."""
+
+    divisor_with_point: int  # negative for a negative number; 0 if it cannot be read so
+    divisor_with_comma: int
+    unit: str
+
+
 def number_in(value: str) -> Number | None:
     """Brackets make it negative, and so does a minus before or after it."""
-    found = _FIGURES.fullmatch(value) if len(value) <= _LONGEST_VALUE else None
-    frame = _sign_and_unit(found["before"], found["after"]) if found else None
-    if not found or not frame:
+    if len(value) > _LONGEST_VALUE:
         return None
-    digits, (sign, unit) = in_ascii_digits(found["digits"]), frame
-    readings: list[float | None] = []
-    for pattern in _WRITTEN_WITH:
-        parts = pattern.fullmatch(digits)
-        if parts:
-            whole = parts[1] if parts[1].isdigit() else _NOT_A_DIGIT.sub("", parts[1])
-            readings.append(float(f"{sign}{whole}.{parts[2] or 0}{found['exponent'] or ''}"))
-        else:
-            readings.append(None)
-    return None if readings == [None, None] else Number(readings[0], readings[1], unit)
+    data = value.encode(errors="replace")
+    layout = _layout_of(data.translate(_AS_SHAPE))
+    if layout:
+        point, comma, unit = layout
+        digits = int(data.translate(None, _ALL_BUT_DIGITS))
+        return Number(digits / point if point else None, digits / comma if comma else None, unit)
+    if _SCIENTIFIC.fullmatch(value):
+        number = float(value.replace(",", "."))
+        return Number(number, number)
+    return number_in(in_ascii_digits(value)) if _OTHER_DIGIT.search(value) else None
 
 
-@lru_cache(maxsize=1000)
-def _sign_and_unit(before: str, after: str) -> tuple[str, str] | None:
+def shape_of(value: str) -> bytes:
+    """With a 1 for each digit but 0. Values of one shape are numbers of one kind, or none is."""
+    return value.encode(errors="replace").translate(_AS_SHAPE)
+
+
+@lru_cache(maxsize=10_000)
+def _layout_of(shape: bytes) -> _Layout | None:
+    found = _FIGURES.fullmatch(shape.decode())
+    if not found:
+        return None
+    before, digits, after = found.groups()
     opening, closing = _BEFORE.fullmatch(before), _AFTER.fullmatch(after)
     if not opening or not closing or ("(" in before) != (")" in after):
         return None
-    is_negative = any(sign in before + closing["rest"] for sign in f"{_MINUS}(")
-    return "-" if is_negative else "", opening[1] or closing[2] or ""
+    sign = -1 if any(each in before + closing["rest"] for each in f"{_MINUS}(") else 1
+    readings = (pattern.fullmatch(digits) for pattern in _WRITTEN_WITH)
+    point, comma = (sign * 10 ** len(parts[2] or "") if parts else 0 for parts in readings)
+    return _Layout(point, comma, opening[1] or closing[2] or "") if point or comma else None
 
 
 def is_identifier(value: str) -> bool:
