@@ -121,7 +121,7 @@ def test_a_thread_is_whole_in_order_and_says_nothing_twice(folder, open_library)
     }
     library = open_library(write(folder, files))
     reply = library.read("first.eml", thread=True)
-    said = [line for line in reply.split("\n")[1:] if line and ": " not in line and line[0] != "-"]
+    said = [line.strip() for line in reply.split("\n") if line.startswith("  ")]
     assert said == [
         "The logo costs 900, with three rounds of drafts.",
         "Too much.",

@@ -79,6 +79,7 @@ def test_a_date_finds_the_invoice_or_the_row_that_bears_it(folder, open_library)
         "2: 04/03/24,Grocer,3.4\n3: 20/03/24,Grocer,3.20",
     }
     assert not library.search(date="2024-04-03")
+    assert "4.20" not in str(library.search("payee amount", date="2024-03-04"))
     for exact in (True, False):
         reply = str(library.search("grocer", exact=exact, date="2024-04", limit=1))
         assert "4.20" in reply and "3.20" not in reply

@@ -14,14 +14,14 @@ from stackroom.browse.reading import opened, parsed_whole
 from stackroom.documents.documents import Documents
 from stackroom.documents.inventory import below
 from stackroom.errors import RequestError
-from stackroom.readers.formats import is_table
+from stackroom.readers.formats import can_be_rendered, is_table
 from stackroom.readers.segments import Cursor, read_segments, whole_lines
 from stackroom.request import LONGEST_LIST, Wanted
 from stackroom.sources.contents import stamp
 from stackroom.storage.catalog.records import DocumentRecord
 from stackroom.storage.index import Index
-from stackroom.system import memory
 from stackroom.system.compression import pack
+from stackroom.system.threads import release_free_memory
 from stackroom.tables import running
 from stackroom.tables.of_file import load_csv, load_document
 from stackroom.tables.of_folder import load_folder
@@ -102,15 +102,15 @@ class Querying:
             meanwhile.submit(self.documents.parser.within_limits, "a query", running.get_ready)
             self._last = loaded = _Loaded(version, *_packed(load))
         if len(loaded.database) > _LARGE_DATABASE:
-            memory.give_back()
+            release_free_memory()
         return loaded
 
     def _run(self, source: str, loaded: _Loaded, wanted: Wanted) -> Queried:
         if not loaded.tables:
-            raise RequestError(
-                f"{source} has no table to run sql on. The cells of a PDF or a scan are inferred, "
-                "so they are shown but not summed; read its page instead"
-            )
+            fault = f"{source} has no table to run sql on"
+            if can_be_rendered(source):
+                fault = f"the cells of {source} are inferred, so they are shown but not summed"
+            raise RequestError(f"{fault}; read it without sql")
         most_rows = min(wanted.limit or LONGEST_LIST, LONGEST_LIST)
         arguments = loaded.database, wanted.sql, wanted.offset - 1, most_rows
         reply = self.documents.parser.within_limits("the query", running.run, *arguments)

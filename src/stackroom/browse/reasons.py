@@ -13,6 +13,8 @@ from stackroom.request import Filters
 from stackroom.search.parse.question import Question
 from stackroom.search.select.passages import Finding
 from stackroom.storage.index import Index
+from stackroom.text.dates import dates_in
+from stackroom.text.values import with_full_years
 
 _MOST_LISTED = 100
 _MOST_WEIGHED = 5000
@@ -59,6 +61,7 @@ def _for_questions(
     best = max(shares)
     fitting = [line for line, share in zip(lines, shares, strict=True) if share == best]
     is_a_calendar = suffix_of(finding.ranked.document.source) == ".ics"
-    if is_a_calendar or (fitting[0].header and (best or len(lines) > 1)):
+    has_many_dates = len(list(dates_in(with_full_years(finding.passages[0].passage.text)))) > 1
+    if is_a_calendar or (fitting[0].header and (best or has_many_dates)):
         return Reason(fitting, stands_alone=True)
     return Reason(fitting[:1], stands_alone=False)

@@ -63,7 +63,10 @@ def note_on_namesakes(others: Sequence[Section], document: Document) -> list[str
 
 
 def thread_text(source: str, thread: Thread, wanted: Wanted, notes: Sequence[str]) -> str:
-    """Apart from its sender and its date, a message has just the headers that have changed."""
+    """Apart from its sender and its date, a message has just the headers that have changed.
+
+    Its text is indented, so that it cannot pass for another message.
+    """
     lines: list[str] = []
     earlier: Sequence[str] = ()
     for message in thread.messages:
@@ -72,7 +75,7 @@ def thread_text(source: str, thread: Thread, wanted: Wanted, notes: Sequence[str
         lines += (
             f"Attached: {each.name} (offset={each.first_line})" for each in message.attachments
         )
-        lines += ["", *message.body, ""]
+        lines += [*(line and f"  {line}" for line in message.body), ""]
         earlier = message.headers
     title = f"Thread of {counted(len(thread.messages), 'message')}, oldest first"
     own_notes = [f"Not shown: {some_of(thread.unread, _NAMED)}."] if thread.unread else []

@@ -1,5 +1,6 @@
 """The tables of one file: those that its reader has found, and a calendar's events."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -11,6 +12,8 @@ from stackroom.readers.markdown.inline import without_markup
 from stackroom.tables.columns import Cell, are_blank
 from stackroom.tables.loading import Loader, Row
 from stackroom.tables.table import ROW, Table, load_plain, quoted, unique
+
+_COMMENT = re.compile(r"\[Comment\b[^\]]*\]")  # as readers mark one
 
 
 def load_document(database: sqlite3.Connection, source: str, document: Document) -> list[Table]:
@@ -67,7 +70,8 @@ def stated_tables(source: str, document: Document) -> list[Block]:
 
 def _filled_rows(lines: Iterable[str], block: Block) -> Iterator[tuple[int, list[str]]]:
     for line, cells in rows_in(lines, block):
-        stripped = list(map(str.strip, cells))
+        uncommented = cells if block.separator else (_COMMENT.sub("", cell) for cell in cells)
+        stripped = list(map(str.strip, uncommented))
         if not are_blank(stripped):
             yield line, stripped
 
