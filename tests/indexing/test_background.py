@@ -112,15 +112,15 @@ def test_a_reader_that_hangs_holds_up_no_edit_and_no_other_process(notes, open_l
 
 
 def test_a_file_that_is_slow_to_parse_is_left_to_the_slow_lane(folder, open_library, monkeypatch):
-    lanes, read = [], worker.Workers.read
+    lanes, run = [], worker.Workers.run
 
-    def slow(self, suffix, data, limits, engine):
+    def slow(*call, limits):
         lanes.append(threading.current_thread().name)
         if limits.max_file_seconds <= preparing._QUICK_PARSE_SECONDS:
             raise limits.refusal("max_file_seconds")
-        return read(self, suffix, data, limits, engine)
+        return run(*call, limits=limits)
 
-    monkeypatch.setattr(worker.Workers, "read", slow)
+    monkeypatch.setattr(worker.Workers, "run", slow)
     assert found(open_library(write(folder, {"a.pdf": pdf("An okapi.")})), "okapi") == ["a.pdf"]
     assert lanes == ["stackroom-text", "stackroom-slow"]
 

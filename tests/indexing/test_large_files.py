@@ -85,7 +85,11 @@ def test_any_text_is_cited_and_read_as_if_it_were_whole(folder, open_library, sm
     for offset in {1, len(lines), *(rng.randint(1, len(lines)) for _ in range(8))}:
         for column in (1, rng.randint(1, len(lines[offset - 1]) or 1)):
             limit = rng.choice([None, 1, 40])
-            expected = text_of_read(stretch_of("a.txt", whole, Wanted(offset, limit, None, column)))
+            expected = text_of_read(
+                stretch_of("a.txt", whole, Wanted(offset, limit, None, column)),
+                library.path("a.txt"),
+                [],
+            )
             assert library.read("a.txt", offset, limit, column=column) == expected
     with pytest.raises(RequestError, match=f"offset from 1 to {len(lines)}"):
         library.read("a.txt", len(lines) + 1)
@@ -208,7 +212,10 @@ def test_old_text_stays_findable_while_the_file_grows(folder, open_library, smal
     append(folder / "a.log", "one more line\n")
     for word in ("w0q", "w999q"):
         assert sources(hits := library.search(word)) == ["a.log"] and not hits.notes
-    assert library.read("a.log", 1001) == "a.log lines 1001-1001 of 1001\none more line"
+    assert (
+        library.read("a.log", 1001)
+        == f"a.log lines 1001-1001 of 1001 · {library.path('a.log')}\none more line"
+    )
     write(folder, {"a.log": log(0, 1000).replace("w500q", "okapi")})
     assert "w500q" not in str(library.search("w500q"))
 

@@ -19,7 +19,7 @@ def test_kept_text_spares_a_read_the_parser_until_the_file_changes(
 ):
     library = open_library(write(folder, {"a.pdf": pdf("First")}))
     with monkeypatch.context() as patch:
-        patch.setattr(worker.Workers, "read", None)
+        patch.setattr(worker.Workers, "run", None)
         assert "First" in library.read("a.pdf")
     write(folder, {"a.pdf": pdf("Second")})
     assert "Second" in library.read("a.pdf")

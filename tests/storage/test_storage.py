@@ -51,8 +51,8 @@ class CountingReader:
 
 @pytest.fixture
 def parsed_pdfs(monkeypatch):
-    parsed, read = [], worker.Workers.read
-    monkeypatch.setattr(worker.Workers, "read", lambda *call: parsed.append(1) or read(*call))
+    parsed, run = [], worker.Workers.run
+    monkeypatch.setattr(worker.Workers, "run", lambda *a, **k: parsed.append(1) or run(*a, **k))
     return parsed
 
 
