@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import statistics
+import subprocess
 import time
 from collections import defaultdict
 from contextlib import ExitStack
@@ -46,6 +47,12 @@ class Sides:
         self.figures.clear()
 
 
+def store_mb(home):
+    """Without the vectors, of which there are just a few when the keywords are ready."""
+    sizes = subprocess.run(["du", "-sb", "--exclude=vectors*", home], capture_output=True).stdout
+    return int(sizes.split()[0]) / 1e6
+
+
 def index(sides, rounds, folder, *options):
     for side in sides.by_turns(rounds):
         for file in filter(Path.is_file, folder.rglob("*")):  # so that no side waits for the disk
@@ -55,6 +62,9 @@ def index(sides, rounds, folder, *options):
             for name, note in {"keywords_s": "unfinished", "vectors_s": "vectors so far"}.items():
                 until(lambda note=note: note not in server.search("ready"), pause=0.5)
                 sides.figures[name][side].append(time.perf_counter() - started)
+                if name == "keywords_s":
+                    sides.figures["store_mb"][side].append(store_mb(sides.work / f"home-{side}"))
+                    sides.figures["keywords_peak_mb"][side].append(server.peak_mb())
             sides.figures["indexing_peak_mb"][side].append(server.peak_mb())
 
 

@@ -232,12 +232,15 @@ def mounted(folder, size="16m"):
 
 
 def stored_bytes(home):
-    """All that is stored, with the parsed text unpacked."""
+    """All that is stored, with all text unpacked."""
     stored = [file.read_bytes() for file in home.rglob("*") if file.is_file()]
     for file in home.glob("parsed/*/*/data.sqlite"):
         with closing(sqlite3.connect(file)) as connection:
             rows = connection.execute("SELECT document FROM texts WHERE document IS NOT NULL")
             stored += [unpack(packed) for (packed,) in rows]
+    for file in home.glob("indexes/*/*/data.sqlite"):
+        with closing(sqlite3.connect(file)) as connection, suppress(sqlite3.OperationalError):
+            stored += [unpack(p) for (p,) in connection.execute("SELECT packed FROM passage_texts")]
     return b"\n".join(stored)
 
 

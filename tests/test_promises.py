@@ -164,8 +164,8 @@ def steady(reply):
 def test_the_readmes_commands_and_the_python_example_run(shell):
     """All but the installation, which packaging/check runs, and the tests themselves."""
     pattern = r"^(?:uvx --python 3.11 --from . )?(stackroom .*?)(?: +#.*)?$"
-    search, _, doctor = map(shell, re.findall(pattern, text_of("README.md"), re.M))
-    assert steady(search) == steady(blocks("README.md", "text")[0])
+    *shown, _, doctor = map(shell, re.findall(pattern, text_of("README.md"), re.M))
+    assert list(map(steady, shown)) == list(map(steady, blocks("README.md", "text")))
     assert re.search("ok +server +claude-desktop", doctor)
     (example,) = blocks("docs/python.md", "python")
     assert "lease.md" in shell(shlex.join([sys.executable, "-c", example]))

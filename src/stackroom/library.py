@@ -16,7 +16,7 @@ from stackroom import plugins
 from stackroom.errors import ClosedError, RequestError, StackroomError
 from stackroom.parts import Backend, Chunker, Embedder, Reader, Reranker, Tokenizer
 from stackroom.printable import one_line, visible
-from stackroom.request import Filters, SearchRequest, Wanted
+from stackroom.request import LONGEST_READ, SHORTEST_READ, Filters, SearchRequest, Wanted
 from stackroom.results import Check, Correction, Overview, PageImage, Report, Results, Status
 from stackroom.settings import Settings, named_plugins, settings_file
 from stackroom.sources.folders import Folders
@@ -127,6 +127,7 @@ class Library:
         sql: str = "",
         compare: str = "",
         thread: bool = False,
+        size: int | None = None,
     ) -> str: ...
 
     @overload
@@ -145,18 +146,21 @@ class Library:
         sql: str = "",
         compare: str = "",
         thread: bool = False,
+        size: int | None = None,
     ) -> str | PageImage:
         """A stretch of an indexed file as it is now, or the overview of a folder such as `/`.
 
         With `image`, it gives a PDF's page or a picture to look at. A source that ends in
         `#Heading` gives that section, and `outline` lists them. `sql` runs one SELECT over its
         tables, `compare` gives how it differs from another source, and `thread` a mail's thread.
+        `size` cuts the text sooner, at about so many bytes.
         """
         from stackroom.app import handlers
 
         if image:
             return handlers.image(self._pipeline, source, 1 if page is None else page)
         wanted = Wanted(offset, limit, page, column, outline, sql or "", compare or "", thread)
+        wanted = wanted._replace(size=min(max(size or LONGEST_READ, SHORTEST_READ), LONGEST_READ))
         return handlers.read(self._pipeline, source, wanted)
 
     def overview(self, folder: str = "/") -> Overview:
@@ -394,6 +398,7 @@ class Library:
             pipeline = self._pipeline
         except StackroomError:  # the first request meets the same fault, and reports it
             return
+        pipeline.indexer.rest_when_idle()
         pipeline.threads.start("warm-up", pipeline.warm_up)
 
 

@@ -15,6 +15,7 @@ MOST_OTHER_WORDINGS = 3
 _MOST_OTHER_TEXTS = 20  # in an exact search
 LONGEST_QUERY = 20_000
 LONGEST_READ = 36_000  # in quarters of a token; with its outline, it stays near 10,000 tokens
+SHORTEST_READ = 2000
 _LONGEST_FILTER = 2000
 _year_or_month = re.compile(r"\d{4}(-\d\d)?")
 _SIGN = r"(?:[!<>=]?=|<>|[<>≤≥])"
@@ -154,6 +155,7 @@ class Wanted(NamedTuple):
     sql: str = ""
     compare: str = ""
     thread: bool = False
+    size: int = LONGEST_READ  # of the text in the reply
 
     def check(self) -> None:
         _require_short("sql or compare", [self.sql, self.compare], LONGEST_QUERY)

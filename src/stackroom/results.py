@@ -121,6 +121,7 @@ class Status:
     location: str | None = None  # the index's folder; None if it is in memory
     text_fault: str | None = None  # why files cannot be indexed, while that is so
     vector_fault: str | None = None  # the same for their vectors
+    disk: dict[str, int] = field(default_factory=dict, compare=False)  # bytes, by part
     private: int = 0  # of the skipped, which `str()` does not count, since a model may read that
 
     def __str__(self) -> str:

@@ -31,7 +31,6 @@ from stackroom.readers.worker import worker
 from stackroom.search.score import signals
 from stackroom.storage.catalog import passage_maker, queue
 from stackroom.storage.catalog.records import Tier
-from stackroom.storage.keywords import keywords
 
 DAY = 24 * 3600
 
@@ -334,7 +333,7 @@ def test_a_missing_keyword_file_fails_verification(notes, open_library, ending):
     library.reindex()
     index = index_of(library)
     index.verify()
-    next((index.database.folder / keywords.FOLDERS[0]).glob(f"*.{ending}")).unlink()
+    next((index.database.folder / "passage-keywords").glob(f"*.{ending}")).unlink()
     with pytest.raises(StorageError, match="is missing"):
         index.verify()
     assert library.reindex().files == 3

@@ -170,6 +170,7 @@ def status(pipeline: Pipeline) -> Status:
         private=len(skipped) - len(known),
         notes=(*notes, *notes_on(caveats)),
         location=str(pipeline.index_folder) if pipeline.indexes.parent else None,
+        disk=pipeline.disk_use(index),
         text_fault=health.text_fault,
         vector_fault=health.vector_fault,
     )

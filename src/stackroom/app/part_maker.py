@@ -74,10 +74,15 @@ class PartMaker:
         self._settings = settings
         self._closed = closed
         self._to_close = ExitStack()
+        self._models: list[_Closable] = []
         self._served_embedder: ServedEmbedder | None = None
 
     def close(self) -> None:
         self._to_close.close()
+
+    def unload_models(self) -> None:
+        for model in self._models:
+            model.close()
 
     def plugin(self, kind: str) -> Any:
         """The part of this kind if the settings take it from a plugin, or else None."""
@@ -108,7 +113,7 @@ class PartMaker:
             return self.plugin("embedder") or HashingEmbedder(settings.dimensions)
         if model.startswith(TORCH):
             return self._own(TorchEmbedder(model, *prefixes))
-        return self._own(OnnxEmbedder(model, self._threads(), *prefixes))
+        return self._own_model(OnnxEmbedder(model, self._threads(), *prefixes))
 
     def embedder_may_be_loading(self) -> bool:
         """Whether to wait longer for a slow embedder. A time budget that the user set is firm."""
@@ -122,7 +127,7 @@ class PartMaker:
             server = self._model_server(settings.reranker_url, settings.reranker_api_key)
             model = None if settings.reranker == "none" else settings.reranker
             return ServedReranker(server, model)
-        return self.plugin("reranker") or self._own(
+        return self.plugin("reranker") or self._own_model(
             CrossEncoder(settings.reranker, self._threads())
         )
 
@@ -166,7 +171,7 @@ class PartMaker:
             return ServedTokenizer(*self._embedding_server(), may_estimate)
         model = local_model(settings, "embedder")
         if settings.tokenizer == "model" and model and not model.startswith(TORCH):
-            return self._own(ModelTokenizer(model, lambda: self._fetch(model)))
+            return self._own_model(ModelTokenizer(model, lambda: self._fetch(model)))
         return CharacterTokenizer()
 
     def _embedding_server(self) -> tuple[Endpoint, str | None]:
@@ -190,6 +195,11 @@ class PartMaker:
         if sys.platform == "linux":
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
+
+    def _own_model(self, model: _Part) -> _Part:
+        """One that loads itself again after it has been closed."""
+        self._models.append(model)
+        return self._own(model)
 
     def _own(self, part: _Part) -> _Part:
         self._to_close.callback(part.close)

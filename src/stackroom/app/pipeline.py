@@ -1,5 +1,6 @@
 """Joins the stages of the pipeline for one library, and takes them apart again."""
 
+import gc
 import logging
 import os
 import secrets
@@ -42,6 +43,7 @@ from stackroom.settings import Settings, local_model
 from stackroom.sources.folders import Folders
 from stackroom.sources.gate.gate import Gate
 from stackroom.sources.walk import Walker
+from stackroom.storage import parsed
 from stackroom.storage.catalog.passage_maker import PassageMaker
 from stackroom.storage.catalog.queue import Cause
 from stackroom.storage.index import FORMAT, About, Index, index_folder, open_index
@@ -49,7 +51,8 @@ from stackroom.storage.parsed import ParsedTexts
 from stackroom.storage.upkeep import upgrade
 from stackroom.storage.vectors.vector_index import PlacedBackend, VectorIndexOpener
 from stackroom.system import locations
-from stackroom.system.threads import Threads, TimeBudget
+from stackroom.system.threads import Threads, TimeBudget, release_free_memory
+from stackroom.text import terms
 
 _JOIN_SECONDS = 10  # a thread takes this long only if someone else's part hangs
 _OWN_BACKENDS = ("embedded", "memory")
@@ -131,6 +134,20 @@ class Pipeline:
         """Whether these folders have been indexed under these settings, by any release."""
         return self.index_folder.exists() or bool(upgrade.predecessors_of(self._about))
 
+    def disk_use(self, index: Index) -> dict[str, int]:
+        """In bytes. All indexes share the last two."""
+        folder, vectors = index.database.folder, self.vectors.opened
+        if not folder:
+            return {}
+        stores = [vectors.store.database.folder] if vectors else []
+        return {
+            "passages": locations.bytes_in(*folder.glob("data.sqlite*")),
+            "keywords": locations.bytes_in(*index.keywords.folders),
+            "vector_search": locations.bytes_in(*folder.glob("vectors-*")),
+            "vectors": locations.bytes_in(*filter(None, stores)),
+            "parsed_text": locations.bytes_in(parsed.store_folder()),
+        }
+
     def warn_of_idle_patterns(self, index: Index) -> None:
         """Once, and to the host's log. In a reply, a pattern would name what it hides."""
         audience = self.gate.view().audience
@@ -189,7 +206,9 @@ class Pipeline:
             fetch_models=lambda: self._maker.fetch_models(with_embedder=not self._given.embedder),
             before_scan=self._before_scan,
             after_text=self._after_text,
+            give_memory_back=self._give_memory_back,
             use_events=not settings.poll,
+            works_on_battery=settings.work_on_battery,
         )
         return Indexer(parts, self.threads, self.closed)
 
@@ -259,6 +278,14 @@ class Pipeline:
         if vectors and self._is_scratch:
             with part_errors("backend"):
                 vectors.backend.delete_all()
+
+    def _give_memory_back(self) -> None:
+        """All of it is loaded again when it is next needed."""
+        self._maker.unload_models()
+        self.querying.forget()
+        terms.forget_tokens()
+        gc.collect()
+        release_free_memory()
 
     def _before_scan(self) -> None:
         if self.indexes.parent and not self._has_erased_old_text:

@@ -28,7 +28,7 @@ class Section(NamedTuple):
             wanted.offset if self.first_line < wanted.offset <= self.last_line else self.first_line
         )
         length = self.last_line - first + 1
-        return Wanted(first, min(wanted.limit or length, length))
+        return Wanted(first, min(wanted.limit or length, length), size=wanted.size)
 
 
 def sections_of(document: Document) -> list[Section]:

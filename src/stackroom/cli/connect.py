@@ -14,9 +14,20 @@ from stackroom.cli.display import print_rows
 from stackroom.cli.options import examples, given, load_settings, with_folders
 from stackroom.errors import SettingsError, StackroomError
 from stackroom.printable import visible
+from stackroom.system import locations
 
 _CLIENTS_THAT_NEED_A_TYPE = ("vscode", "claude-code")
-_CODEX_TIMEOUTS = {"startup_timeout_sec": 30, "tool_timeout_sec": 60}  # its defaults vary
+_FURTHER_SETTINGS: dict[str, dict[str, Any]] = {
+    "codex": {"startup_timeout_sec": 30, "tool_timeout_sec": 60},  # its defaults vary
+    "claude-code": {"alwaysLoad": True},  # or it hides the tools until the model looks for them
+}
+# Two clients fill this in, and the others start a server in the project's folder.
+_OPEN_PROJECT = {
+    "cursor": "${workspaceFolder}",
+    "vscode": "${workspaceFolder}",
+    "claude-code": ".",
+    "codex": ".",
+}
 _LOOPBACK_FOR_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -24,12 +35,14 @@ _LOOPBACK_FOR_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
     epilog=examples(
         "config cursor ~/notes --write",
         "config cursor ~/contracts --add",
+        "config vscode --project --write",
         "config vscode --transport http",
     )
 )
 @click.argument("client", type=click.Choice(places.CLIENTS))
 @click.option("--write", is_flag=True, help="Put it into the client's file, keeping a backup.")
 @click.option("--add", is_flag=True, help="Add these folders and options to the client's entry.")
+@click.option("--project", is_flag=True, help="Serve whichever project the client has open.")
 @click.option(
     "--file", type=click.Path(path_type=Path), help="The file to write, in place of the usual one."
 )
@@ -44,6 +57,7 @@ def config(
     client: str,
     write: bool,
     add: bool,
+    project: bool,
     file: Path | None,
     name: str,
     transport: str,
@@ -58,7 +72,9 @@ def config(
         raise SettingsError("--name may have only letters, digits, - and _")
     if file and not (write or add):
         raise SettingsError("--file is where --write writes; add that")
-    if add and transport != "stdio":
+    if project and client not in _OPEN_PROJECT:
+        raise SettingsError(f"{client} has no open project; name the folders")
+    if (add or project) and transport != "stdio":
         raise SettingsError("an HTTP server has its own folders; give them to `stackroom serve`")
     if given(options) and transport != "stdio":
         click.echo(
@@ -71,21 +87,24 @@ def config(
     earlier = updating.stored_entry(client, name, file_in_use) if write or add else None
     if add and earlier:
         options = earlier.with_added(options)
+    if project:
+        options["project"] = _OPEN_PROJECT[client]
 
     entry: dict[str, Any] = {}
     if client in _CLIENTS_THAT_NEED_A_TYPE:
         entry["type"] = transport
     if transport == "stdio":
-        entry |= _stdio_entry(options, earlier.kept_variables() if earlier else {})
+        entry |= _stdio_entry(client, options, earlier.kept_variables() if earlier else {})
     else:
         entry |= _http_entry(client, transport, host, port)
-    if client == "codex":
-        entry |= _CODEX_TIMEOUTS
+    entry |= _FURTHER_SETTINGS.get(client, {})
 
     if not (write or add):
         click.echo(files.render(client, name, entry), nl=False)
         return
     _write_entry(client, name, entry, file)
+    if client == "claude-desktop":
+        locations.make_all()
     if earlier:
         written = updating.stored_entry(client, name, file or places.file_in_use(client))
         dropped = earlier.dropped(written.set_up if written else None)
@@ -95,14 +114,23 @@ def config(
             click.echo("--write replaces an entry. To keep what it has and add to it, use --add.")
 
 
-def _stdio_entry(options: dict[str, Any], kept_variables: dict[str, str]) -> dict[str, Any]:
+def _stdio_entry(
+    client: str, options: dict[str, Any], kept_variables: dict[str, str]
+) -> dict[str, Any]:
     """An earlier entry's variables are kept, so the new one is checked with them in force."""
-    from stackroom.cli.clients.set_ups import with_variables
-    from stackroom.cli.clients.vetting import vet
+    from stackroom.cli.clients.set_ups import CLIENTS_THAT_DROP_VARIABLES, with_variables
+    from stackroom.cli.clients.vetting import carry_way_to_the_hub, vet
 
     with with_variables(kept_variables | dict(os.environ)):
-        vet(load_settings(serve.settings_among(options)), options.get("config"))
-        return server_entry(options)
+        shared = serve.settings_among(options)
+        if options.get("project") and not shared["folders"]:
+            shared["folders"] = (os.curdir,)  # which only stands in for the project
+        settings = load_settings(shared)
+        vet(settings, options.get("config"))
+        entry = server_entry(options)
+        if client in CLIENTS_THAT_DROP_VARIABLES:
+            carry_way_to_the_hub(entry, settings)
+        return entry
 
 
 def _http_entry(client: str, transport: str, host: str, port: int) -> dict[str, Any]:

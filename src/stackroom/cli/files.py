@@ -222,9 +222,11 @@ def _print_status(options: dict[str, Any], as_json: bool) -> None:
     }
     if as_json:
         skipped = [{"source": source, "reason": reason} for source, reason in state.skipped.items()]
-        print_json(facts | {"skipped": skipped, "notes": state.notes})
+        print_json(facts | {"disk": state.disk, "skipped": skipped, "notes": state.notes})
         return
+    parts = (f"{part.replace('_', ' ')} {size / 1e6:,.1f} MB" for part, size in state.disk.items())
     facts |= {"folders": ", ".join(folders), "skipped": len(state.skipped)}
+    facts["disk"] = ", ".join(parts) or "none"
     print_rows([(name, visible(str(value))) for name, value in facts.items()])
     _print_skipped(state.skipped)
     for note in state.notes:

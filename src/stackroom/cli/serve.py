@@ -1,17 +1,21 @@
 """The command that runs the MCP server."""
 
+import gc
 import socket
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 from stackroom.cli.options import examples, sealed_library, with_folders
+from stackroom.errors import SettingsError
 from stackroom.system import locations
 
 _OWN_OPTIONS = (
     "index",
+    "project",
     "poll",
     "read_only",
     "allow_corrections",
@@ -46,6 +50,7 @@ port = click.option(
     default="watch",
     help="Follow every change (the default), catch up once, or index only on vectordb_reindex.",
 )
+@click.option("--project", metavar="FOLDER", help="Also serve this, unless it is no project.")
 @click.option("--poll", is_flag=True, help="Look for changes by polling, as a network drive needs.")
 @click.option("--read-only", is_flag=True, help="Leave out vectordb_reindex.")
 @click.option(
@@ -63,6 +68,7 @@ port = click.option(
 @with_folders
 def serve(
     index: Literal["watch", "boot", "manual"],
+    project: str | None,
     read_only: bool,
     allow_corrections: bool,
     transport: str,
@@ -76,9 +82,16 @@ def serve(
         raise click.UsageError(
             "--read-only and --allow-corrections contradict each other; drop one"
         )
+    if project is not None:
+        options["folders"] = _with_project(options["folders"], project)
     run_over_http = None if transport == "stdio" else _over_http(host, port, allow_host)
+    # Importing makes many objects that all stay, so looking for garbage among them wastes time.
+    gc.disable()
     with sealed_library(options) as library:
         from stackroom.server.tools import create_server
+
+        gc.freeze()
+        gc.enable()
 
         # On Windows, a native library that loads while stdin is being read can hang.
         if sys.platform == "win32":
@@ -96,6 +109,17 @@ def serve(
 def settings_among(options: dict[str, Any]) -> dict[str, Any]:
     """Those of `serve`'s options that every other command takes too."""
     return {name: value for name, value in options.items() if name not in _OWN_OPTIONS}
+
+
+def _with_project(folders: tuple[str, ...], project: str) -> tuple[str, ...]:
+    """With no project open, a client gives the home folder, the root or its bare placeholder."""
+    path = Path(project).expanduser().resolve()
+    is_too_wide = Path.home().resolve().is_relative_to(path) or path == path.parent
+    if project and path.is_dir() and not is_too_wide:
+        return (*folders, str(path))
+    if not folders:
+        raise SettingsError(f"{project!r} is no project's folder; open one, and start this again")
+    return folders
 
 
 def _over_http(host: str, port: int, names: tuple[str, ...]) -> Callable[[Any], None]:

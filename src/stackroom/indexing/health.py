@@ -46,6 +46,7 @@ class Health:
     scanned_pages: int  # that OCR is yet to read; 0 without OCR
     is_recognising: bool  # or will be, without being asked
     scan_fault: str | None
+    saves_power: bool  # so that missing vectors and scans wait
     is_indexing: bool  # or will be, without being asked
     is_catching_up: bool
     is_watched: bool
@@ -75,20 +76,24 @@ class HealthMonitor:
         selection = self.selector.select(index)
         self.selector.skipped(index)  # so that the gate has looked at the skipped folders too
         view = self.gate.view()
+        embedded = self.embedded(index)
+        scanned_pages = self.selector.scanned_pages(index) if indexer.has_ocr else 0
+        is_incomplete = bool(scanned_pages) or embedded != selection.passages
         return Health(
             scope_fault=view.fault,
             unreadable_rules=tuple(sorted(view.unreadable_rules)),
             files=selection.documents,
             passages=selection.passages,
-            embedded=self.embedded(index),
+            embedded=embedded,
             unavailable_folders=self._unavailable_folders(index),
             has_been_scanned=was_scanned,
             unread=Pending(new.files + unwritten.files - named_twice, named[:_NAMED]),
             files_in_keywords=max(selection.documents - unwritten.files, 0),
             changed=changed,
-            scanned_pages=self.selector.scanned_pages(index) if indexer.has_ocr else 0,
+            scanned_pages=scanned_pages,
             is_recognising=indexer.wants_ocr,
             scan_fault=state.problems.get(Job.RECOGNISE),
+            saves_power=is_incomplete and indexer.saves_power(),
             is_indexing=indexer.mode is not Mode.MANUAL or not state.active.isdisjoint(TEXT_JOBS),
             is_catching_up=Job.CATCH_UP in state.active,
             is_watched=indexer.mode is Mode.WATCH,

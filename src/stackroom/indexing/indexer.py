@@ -25,11 +25,14 @@ from stackroom.storage.generations import SelfHealing
 from stackroom.storage.index import Index, lease_on
 from stackroom.storage.upkeep import cleaning
 from stackroom.storage.vectors.vector_index import VectorIndexOpener
+from stackroom.system import power
 from stackroom.system.threads import Threads
 
 _WATCH_SECONDS = 0.5
+_WATCH_SECONDS_AT_REST = 10.0
+_IDLE_SECONDS = 300.0
 _RETRY_SECONDS = 3.0
-_BACKEND_CHECK_SECONDS = 15.0
+_CHECK_SECONDS = 15.0  # between looks at the backend, and at the power supply
 _IDLE_WORKER_SECONDS = 20.0
 _LINGER_SECONDS = 0.05
 # An editor saves in several moves. Edits are read after a quiet moment, or the longest wait.
@@ -72,7 +75,9 @@ class IndexerParts:
     fetch_models: Callable[[], None]
     before_scan: Callable[[], None]
     after_text: Callable[[Index], None]  # called whenever the keywords have caught up
+    give_memory_back: Callable[[], None]
     use_events: bool
+    works_on_battery: bool
 
 
 class Indexer:
@@ -105,12 +110,15 @@ class Indexer:
         self._first_hint: float | None = None  # of those that are yet to be looked at
         self._models_are_ready = False
         self._vector_waiters: set[object] = set()
+        self._last_use = time.monotonic()
+        self._is_resting = False
 
         for workers in self._all_workers:
             workers.on_idle = self._on_idle_worker
         self.scheduler = Scheduler(
             {
                 Job.WATCH: self._watch,
+                Job.REST: self._rest,
                 Job.READ_EDITS: self._read_edits,
                 Job.END_WORKERS: self._end_workers,
                 Job.CATCH_UP: self._catch_up,
@@ -139,6 +147,23 @@ class Indexer:
         self.scheduler.wake(Job.FETCH_MODELS)
         self.scheduler.wake(Job.WATCH, after=_WATCH_SECONDS)
         return scanned
+
+    def rest_when_idle(self) -> None:
+        self.scheduler.wake(Job.REST, after=_IDLE_SECONDS)
+
+    def note_use(self) -> Future[None] | None:
+        """For each request and each piece of work. If that ends a rest, it gives the next look."""
+        self._last_use = time.monotonic()
+        if not self._is_resting:
+            return None
+        self._is_resting = False
+        self.rest_when_idle()
+        return None if self.mode is Mode.MANUAL else self.scheduler.wake(Job.WATCH)
+
+    def saves_power(self) -> bool:
+        """Whether embedding and OCR wait for mains power, as they do unless they are asked for."""
+        is_wanted = self._parts.works_on_battery or bool(self._vector_waiters)
+        return not is_wanted and power.is_on_battery()
 
     def request_scan(self, full: bool) -> Future[None]:
         self._scan_requests.add(_Request.END_RESTS)
@@ -200,7 +225,8 @@ class Indexer:
 
     def _watch(self) -> Outcome:
         """Other processes send no events, so this is the one job that polls."""
-        self.scheduler.wake(Job.WATCH, after=_WATCH_SECONDS)
+        pause = _WATCH_SECONDS_AT_REST if self._is_resting else _WATCH_SECONDS
+        self.scheduler.wake(Job.WATCH, after=pause)
         problems = self.scheduler.state.problems
         for job in problems:
             is_scan = job in (Job.CATCH_UP, Job.SCAN)
@@ -224,6 +250,16 @@ class Indexer:
         for job, has_work in waiting_work.items():
             if has_work and job not in problems:
                 self.scheduler.wake(job)
+        return Outcome.DONE
+
+    def _rest(self) -> Outcome:
+        seconds_left = self._last_use + _IDLE_SECONDS - time.monotonic()
+        if seconds_left > 0:
+            self.scheduler.wake(Job.REST, after=seconds_left)
+        else:
+            self._is_resting = True
+            self.indexes.get().keywords.let_go()
+            self._parts.give_memory_back()
         return Outcome.DONE
 
     def _on_idle_worker(self) -> None:
@@ -302,6 +338,9 @@ class Indexer:
     def _recognise(self) -> Outcome:
         index, recogniser = self.indexes.get(), self._parts.recogniser
         document = index.catalog.next_for_ocr()
+        if document and self.saves_power():
+            self.scheduler.wake(Job.RECOGNISE, after=_CHECK_SECONDS)
+            document = None
         work = partial(recogniser.step, index, document) if recogniser and document else None
         return self._under_lease(Job.RECOGNISE, work)
 
@@ -314,6 +353,7 @@ class Indexer:
         try:
             if not lease.take():
                 return Outcome.BLOCKED
+            self.note_use()
             work()
         except BaseException:
             lease.release()
@@ -341,6 +381,8 @@ class Indexer:
             if self._keywords.is_lingering():
                 self.scheduler.wake(Job.WRITE_KEYWORDS, after=_LINGER_SECONDS)
             self._after_keywords(index)
+            if self._is_resting:
+                index.keywords.let_go()
             if self.has_ocr and self.wants_ocr and index.catalog.next_for_ocr():
                 self.scheduler.wake(Job.RECOGNISE)
         return outcome
@@ -362,13 +404,18 @@ class Indexer:
 
     def _embed(self) -> Outcome:
         vectors = self._parts.vectors.open(self.indexes.get())
+        if self.saves_power():
+            self.scheduler.wake(Job.EMBED, after=_CHECK_SECONDS)
+            return Outcome.DONE
         if self._must_verify_vectors:
             self._must_verify_vectors = False
             vectors.verify()
         outcome = self._embedding.step(vectors, is_awaited=bool(self._vector_waiters))
+        if outcome is Outcome.MORE:
+            self.note_use()
         if outcome is Outcome.DONE and self.mode is not Mode.MANUAL:
             self.scheduler.wake(Job.MAINTAIN)
-            self.scheduler.wake(Job.EMBED, after=_BACKEND_CHECK_SECONDS)
+            self.scheduler.wake(Job.EMBED, after=_CHECK_SECONDS)
         return outcome
 
     def _maintain(self) -> Outcome:

@@ -19,7 +19,8 @@ class Lane(Enum):
 
 
 class Job(Enum):
-    WATCH = auto()  # twice a second: keep the watch going, and see what other processes have left
+    WATCH = auto()  # time and again: keep the watch going, and see what other processes have left
+    REST = auto()  # in a server that has long been idle: unload the models, and watch less often
     READ_EDITS = auto()  # look at what the watcher has seen change, and read the small text files
     END_WORKERS = auto()  # end the parser workers once they have been idle for a while
     CATCH_UP = auto()  # scan everything, after a time in which changes may have been missed
@@ -43,6 +44,7 @@ class Plan(NamedTuple):
 READERS = Job.READ, Job.READ_SLOW, Job.WRITE_KEYWORDS
 PLANS = {
     Job.WATCH: Plan(Lane.EDITS),
+    Job.REST: Plan(Lane.EDITS),
     Job.READ_EDITS: Plan(Lane.EDITS, wakes=READERS),
     Job.END_WORKERS: Plan(Lane.EDITS),
     Job.CATCH_UP: Plan(Lane.TEXT, wakes=READERS),

@@ -20,9 +20,11 @@ from stackroom.storage.database import Database, ReplacedError
 from stackroom.storage.index import Index
 from stackroom.storage.keywords.keyword_writer import KeywordWriter
 from stackroom.system import busy_files, programs
+from stackroom.text import terms
 
 _PASSAGES_WORTH_A_HELPER = 4000
 _QUEUED_BYTES_WORTH_A_HELPER = 5_000_000
+_HELPER_CACHE_MEGABYTES = 120
 _HELPER_IDLE_SECONDS = 2.0
 _HELPER_LOOKS_EVERY_SECONDS = 0.03
 
@@ -135,6 +137,7 @@ def _help(index: Index) -> None:
 
 if __name__ == "__main__":
     programs.end_with_parent()
+    terms.allow_caches(_HELPER_CACHE_MEGABYTES)
     try:
         _help(Index(Database(Path(sys.argv[1]), threading.Event())))
     except ReplacedError:

@@ -60,14 +60,17 @@ class Scheduler:
         self._threads = threads
         self._lanes_with_a_thread: set[Lane] = set()
         self._is_stopped = False
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        # One for each lane, so that a thread is woken only for what concerns it.
+        self._changed = {lane: threading.Condition(self._lock) for lane in Lane}
+        self._held_up: set[Lane] = set()  # by the work of other lanes
 
     def wake(self, job: Job, after: float = 0) -> Future[None]:
         """Has a job run now, or in some seconds unless it is due sooner.
 
         The future ends when the job is done, or with the error of a step that fails.
         """
-        with self._changed:
+        with self._lock:
             slot = self._slots[job]
             if self._is_stopped:
                 refused: Future[None] = Future()
@@ -78,22 +81,24 @@ class Scheduler:
             slot.later_callers = slot.later_callers or Future()
             self._ensure_thread(PLANS[job].lane)
             self._publish(self.state.problems)
+            self._changed[PLANS[job].lane].notify()
             return slot.later_callers
 
     def postpone(self, job: Job, seconds: float) -> None:
         """As `wake`, but the job runs after this long even if it was due sooner."""
-        with self._changed:
+        with self._lock:
             self._slots[job].due = None
             self.wake(job, seconds)
 
     def stop(self) -> None:
         """No further step begins, and all who wait get `ClosedError`."""
-        with self._changed:
+        with self._lock:
             self._is_stopped = True
             for slot in self._slots.values():
                 self._begin_answering(slot)
                 _answer(slot, ClosedError())
-            self._changed.notify_all()
+            for changed in self._changed.values():
+                changed.notify()
 
     def _ensure_thread(self, lane: Lane) -> None:
         if lane not in self._lanes_with_a_thread:
@@ -116,7 +121,7 @@ class Scheduler:
 
     def _wait_for_job(self, lane: Lane) -> Job | None:
         """The job to run next, marked as running. None if all sleep: then the thread ends."""
-        with self._changed:
+        with self._lock:
             while not self._is_stopped:
                 awake = {
                     job: slot.due
@@ -128,9 +133,11 @@ class Scheduler:
                 job = min(awake, key=awake.__getitem__)
                 seconds_to_go = awake[job] - time.monotonic()
                 if seconds_to_go > 0:
-                    self._changed.wait(seconds_to_go)
+                    self._changed[lane].wait(seconds_to_go)
                 elif any(PLANS[other].lane in PLANS[job].waits_for for other in self.state.active):
-                    self._changed.wait()
+                    self._held_up.add(lane)
+                    self._changed[lane].wait()
+                    self._held_up.discard(lane)
                 else:
                     slot = self._slots[job]
                     slot.due = None
@@ -147,7 +154,7 @@ class Scheduler:
         slot.later_callers = None
 
     def _record_outcome(self, job: Job, outcome: Outcome) -> None:
-        with self._changed:
+        with self._lock:
             for follower in PLANS[job].wakes if outcome is not Outcome.BLOCKED else ():
                 self.wake(follower)
             slot = self._slots[job]
@@ -163,7 +170,7 @@ class Scheduler:
                 _answer(slot, None)
 
     def _record_failure(self, job: Job, error: Exception) -> None:
-        with self._changed:
+        with self._lock:
             slot = self._slots[job]
             slot.is_running = slot.is_under_way = False
             is_news = not self._is_stopped and str(error) not in self.state.problems.values()
@@ -177,7 +184,8 @@ class Scheduler:
         now = time.monotonic()
         active = frozenset(job for job, slot in self._slots.items() if slot.is_active(now))
         self.state = State(active, problems)
-        self._changed.notify_all()
+        for lane in self._held_up:
+            self._changed[lane].notify()
 
 
 def _answer(slot: _Slot, error: Exception | None) -> None:

@@ -69,6 +69,9 @@ class Waiting:
 
     def before_search(self) -> None:
         """Gives a start-up, or an edit that was saved just now, a moment to reach the index."""
+        first_look = self._indexer.note_use()
+        if first_look:  # the process that watched may have ended during the rest
+            futures.wait([first_look], _EDIT_SECONDS)
         if self._first_scan and time.monotonic() < self._start_up_ends:
             deadline = self._start_up_ends
             futures.wait([self._first_scan], deadline - time.monotonic())

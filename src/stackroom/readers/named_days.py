@@ -1,7 +1,6 @@
 """The days and months that a document names, by which a `date` filter finds it and its lines."""
 
 import datetime
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,11 @@ from stackroom.text.dates import dates_in, own_date
 from stackroom.text.values import Day, with_full_years
 
 _LONGEST_EVENT = 400  # days
-_may_have_a_short_year = re.compile(r"[-./]\d\d(?<![\d]{3}.\d\d)(?![\w/]|[-.]\d)")
+_AS_SHAPE = bytes(
+    ord("0" if sign.isdigit() else "a" if sign.isalpha() else "-" if sign in "-./" else " ")
+    for sign in map(chr, range(256))
+)
+_SHAPES_WITH_A_SHORT_YEAR = (b"0-0-00 ", b" 00-00-00 ", b" 0-00-00 ", b"0-aaa-00 ", b"0-00-00- ")
 
 
 class NamedDay(NamedTuple):
@@ -38,7 +41,9 @@ def named_days(source: str, document: Document) -> Iterator[NamedDay]:
 
 def _days_in(text: str) -> Iterator[NamedDay]:
     """Where day and month could be swapped, the other dates decide. Failing that, both count."""
-    if _may_have_a_short_year.search(text):
+    # It is far quicker to look through the shape of a text than to search it.
+    shape = f" {text} ".encode(errors="replace").translate(_AS_SHAPE)
+    if any(each in shape for each in _SHAPES_WITH_A_SHORT_YEAR):
         text = with_full_years(text)
     days = []
     line, counted_to = 1, 0

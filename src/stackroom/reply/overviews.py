@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stackroom.errors import RequestError
 from stackroom.reply.text import line_of, summary_of
-from stackroom.request import LONGEST_READ, Wanted
+from stackroom.request import Wanted
 from stackroom.results import Overview
 
 _USUAL_REPLY = 3000
@@ -21,7 +21,7 @@ def overview_text(overview: Overview, wanted: Wanted) -> str:
     if not lines:
         return "\n".join([*summary, *notes])
 
-    size = LONGEST_READ if wanted.limit else _USUAL_REPLY
+    size = wanted.size if wanted.limit else _USUAL_REPLY
     room = size - _ROOM_FOR_THE_FRAME - len(folder) - len("\n".join(summary + notes))
     start = wanted.offset - 1
     for _ in range(min((wanted.page or 1) - 1, len(lines))):

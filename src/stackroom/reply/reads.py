@@ -13,11 +13,11 @@ from stackroom.printable import counted, one_line, some_of, visible
 from stackroom.readers.formats import can_be_rendered, is_table
 from stackroom.readers.inline import NOT_READ
 from stackroom.reply.wording import notes_on
-from stackroom.request import LONGEST_READ, Wanted
+from stackroom.request import Wanted
 from stackroom.results import PageImage
 
 _BACKLINKS_NAMED = 10
-_OUTLINE_BUDGET = 2400
+_ROOM_FOR_THE_OUTLINE = 15  # the text has this many times as much
 _LONGEST_NOTE = 1500
 
 
@@ -60,7 +60,7 @@ def text_of_read(stretch: Stretch, path: str, linked_from: Sequence[str]) -> str
         parts.append(_way_on(source, shown.rest))
         if is_table(source) or kind == "sheet":
             parts += as_notes(notes_on([Queryable(source)]))
-        parts += _outline(document)
+        parts += _outline(document, wanted.size // _ROOM_FOR_THE_OUTLINE)
     return "\n".join(parts)
 
 
@@ -94,12 +94,12 @@ def _cost(text: str) -> int:
 def _fitting_lines(lines: Sequence[str], page_names: Mapping[int, str], wanted: Wanted) -> _Shown:
     """Only the first line is ever cut in two: any other that does not fit opens the next reply."""
     shown: list[str] = []
-    room = LONGEST_READ
+    room = wanted.size
     last_line = wanted.offset
     for number, line in enumerate(lines[: wanted.limit], wanted.offset):
         mark = [f"--- {page_names[number]} ---"] if number in page_names else []
         room -= sum(map(len, mark))
-        line = line[:LONGEST_READ]
+        line = line[: wanted.size]
         if _cost(line) > room and number > wanted.offset:
             limit = wanted.limit and wanted.limit - (number - wanted.offset)
             return _Shown(shown, last_line, wanted._replace(offset=number, limit=limit, column=1))
@@ -120,7 +120,7 @@ def _start_of(line: str, room: int) -> str:
 
 
 def _way_on(source: str, rest: Wanted) -> str:
-    defaults = Wanted()._asdict() | {"offset": None}
+    defaults = Wanted()._asdict() | {"offset": None, "size": rest.size}
     arguments = {"source": source} | {
         name: value for name, value in rest._asdict().items() if value != defaults[name]
     }
@@ -128,7 +128,7 @@ def _way_on(source: str, rest: Wanted) -> str:
     return f"Note: Cut for length. Continue with vectordb_read({', '.join(given)})."
 
 
-def _outline(document: Document) -> list[str]:
+def _outline(document: Document, room: int) -> list[str]:
     """As many levels of headings as fit. If even the top level does not, an even sample of it."""
 
     def entry(heading: Heading) -> str:
@@ -141,9 +141,9 @@ def _outline(document: Document) -> list[str]:
     for deepest in sorted({heading.level for heading in headings}):
         fuller = [entry(heading) for heading in headings if heading.level <= deepest]
         cost = sum(map(_cost, fuller))
-        if cost > _OUTLINE_BUDGET:
+        if cost > room:
             if len(entries) < 2:
-                entries = fuller[:: cost // _OUTLINE_BUDGET + 1]
+                entries = fuller[:: cost // room + 1]
             break
         entries = fuller
     return ["Outline:", *entries] if entries else []

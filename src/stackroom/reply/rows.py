@@ -7,7 +7,7 @@ from stackroom.errors import RequestError
 from stackroom.printable import counted, one_line, some_of, visible
 from stackroom.readers.tables import table_line
 from stackroom.reply.reads import as_notes
-from stackroom.request import LONGEST_READ, Wanted
+from stackroom.request import Wanted
 from stackroom.tables.columns import POINT, Column, Kind
 from stackroom.tables.running import MOST_ROWS_COUNTED
 from stackroom.tables.table import ROW, Table, quoted, text_column
@@ -26,12 +26,12 @@ def rows_text(queried: Queried, path: str, wanted: Wanted, other_notes: Sequence
         fault = one_line(outcome.error, 300).rstrip(".")
         raise RequestError(f"{fault}. {source} has {_list_of(tables, wanted.sql)}")
     lines = [_line(outcome.columns)]
-    room = LONGEST_READ if wanted.limit else _USUAL_SIZE
+    room = wanted.size if wanted.limit else min(wanted.size, _USUAL_SIZE)
     for row in map(_line, outcome.rows):
-        room -= len(row) + 1
+        room -= len(row.encode()) + 1
         if room < 0 and len(lines) > 1:
             break
-        lines.append(row[:LONGEST_READ])
+        lines.append(row[: wanted.size])
 
     used = queried.columns_used()
     notes = [

@@ -58,6 +58,7 @@ _SUGGESTIONS = {
     Topic.VALUES: "Values of {name} include: {listed}.",
     Topic.DATES: "The files are dated {examples[0]} to {examples[1]}.",
 }
+_ON_BATTERY = "That work waits while the machine is on battery; `stackroom index` does it now."
 _MOST_FOLDERS = 3
 
 
@@ -179,6 +180,8 @@ def _scan_notes(health: Health) -> list[str]:
     note = f"Still to be read by OCR, and so not searched: {counted(health.scanned_pages, 'page')}."
     if health.scan_fault:
         return [f"{note} That is held up: {health.scan_fault}."]
+    if health.saves_power:
+        return [f"{note} {_ON_BATTERY}"]
     return [note if health.is_recognising else f"{note} {_REINDEX}."]
 
 
@@ -197,4 +200,6 @@ def _vector_notes(health: Health) -> list[str]:
     )
     if health.vector_fault:
         note += f" Embedding is held up: {health.vector_fault}."
+    elif health.saves_power:
+        note += f" {_ON_BATTERY}"
     return [note]

@@ -33,6 +33,9 @@ from stackroom.server.persona import LIBRARIAN
 _ToolFunction = Callable[..., Awaitable[CallToolResult]]
 _NAMES = ("vectordb_search", "vectordb_read", "vectordb_reindex", "vectordb_correct")
 _REINDEX_SECONDS = 40  # some clients give up on a call after a minute
+# By the start of a client's name. VS Code moves a reply of over 8 kB to a file, and Codex may cut
+# the middle out of one of over 10 kB. These leave room for the first line and the notes.
+_READ_SIZES = {"Visual Studio Code": 6400, "Code - OSS": 6400, "codex": 8200}
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
@@ -169,6 +172,7 @@ def create_server(
         )
 
     async def vectordb_read(
+        ctx: Context,
         source: Annotated[str, Field(description=_SOURCE)] = "/",
         offset: Annotated[int, Field(description="First line, from 1; with page, within it")] = 1,
         limit: Annotated[int, Field(description="Number of lines")] = 0,
@@ -186,6 +190,7 @@ def create_server(
     ) -> CallToolResult:
         if image:
             return await _reply(lambda: library.read(source, page=page or None, image=True))
+        size = _read_size_for(ctx)
         return await _reply(
             lambda: library.read(
                 source,
@@ -197,6 +202,7 @@ def create_server(
                 sql=sql,
                 compare=compare,
                 thread=thread,
+                size=size,
             )
         )
 
@@ -231,6 +237,12 @@ def create_server(
         return f"{LIBRARIAN.prompt}\n\n{question}".rstrip()
 
     return server
+
+
+def _read_size_for(context: Context) -> int | None:
+    greeting = context.session.client_params
+    name = greeting.client_info.name if greeting else ""
+    return next((size for start, size in _READ_SIZES.items() if name.startswith(start)), None)
 
 
 async def _reply(work: Callable[[], object]) -> CallToolResult:

@@ -122,6 +122,7 @@ class Settings(BaseModel):
 
     # Watching.
     poll: bool = False
+    work_on_battery: bool = False
 
     # Who sees what.
     scopes: dict[str, Scope] = {}

@@ -32,6 +32,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _FILES_THAT_RULE_THEIR_FOLDER = (*IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE)
 _MANY_IN_A_FOLDER = 200  # hints, from which on it is quicker to list the folder
+_LONGEST_SLEEP_SECONDS = 30.0  # of watchdog's threads, which an event or a stop wakes at once
 _WHOLE_ROOT: PathNames = ()
 
 
@@ -65,7 +66,7 @@ class RootWatch(events.FileSystemEventHandler):
         """Watches the folders that can be listed now. Where it cannot, `has_events` is False."""
         self.stop()
         self._warnings_at_start = _watchdog_warnings.count
-        self._observer = Observer()
+        self._observer = Observer(timeout=_LONGEST_SLEEP_SECONDS)
         self._observer.schedule(self, str(self._root), recursive=True, event_filter=_EVENTS)
         try:
             os.scandir(self._root).close()

@@ -8,7 +8,7 @@ else:
     from backports import zstd
 
 _OPTIONS: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.compression_level: 3,
     zstd.CompressionParameter.checksum_flag: 1,
 }
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -13,12 +14,12 @@ from stackroom.system import busy_files
 
 def cache() -> Path:
     """The folder for indexes, vectors and locks. All of it is derived, and so safe to delete."""
-    return _chosen_home() or platformdirs.user_cache_path("stackroom", appauthor=False)
+    return _chosen_home() or _found(platformdirs.user_cache_path("stackroom", appauthor=False))
 
 
 def data() -> Path:
     """The folder for corrections and logs."""
-    return _chosen_home() or platformdirs.user_data_path("stackroom", appauthor=False)
+    return _chosen_home() or _found(platformdirs.user_data_path("stackroom", appauthor=False))
 
 
 def config() -> Path:
@@ -28,7 +29,29 @@ def config() -> Path:
 
 def models() -> Path:
     """The model cache: the folder for downloaded and prepared models."""
-    return platformdirs.user_cache_path("stackroom-models", appauthor=False)
+    return _found(platformdirs.user_cache_path("stackroom-models", appauthor=False))
+
+
+def _found(folder: Path) -> Path:
+    """The folder or, if only that exists, its twin in the package of Claude Desktop on Windows.
+
+    What a program that the app has started creates in AppData is put there, unknown to it.
+    """
+    local = os.environ.get("LOCALAPPDATA")
+    if not local or not folder.is_relative_to(local):
+        return folder
+    top, *below = folder.relative_to(local).parts
+    if Path(local, top).exists():
+        return folder
+    twins = sorted(Path(local).glob(f"Packages/Claude_*/LocalCache/Local/{top}"))
+    return twins[0].joinpath(*below) if twins else folder
+
+
+def make_all() -> None:
+    """Makes the folders now, so that a server in such a package finds them and makes no twins."""
+    for folder in (cache(), data(), config(), models()):
+        with suppress(OSError):
+            private_folder(folder)
 
 
 def _chosen_home() -> Path | None:
@@ -78,7 +101,15 @@ def write_atomically(file: Path, content: bytes) -> None:
         Path(temporary).unlink(missing_ok=True)
 
 
+def bytes_in(*paths: Path) -> int:
+    """In these files, and in all files below these folders. One may go meanwhile."""
+    size = 0
+    for file in (file for path in paths for file in (path, *path.rglob("*"))):
+        with suppress(OSError):
+            size += file.stat().st_size if file.is_file() else 0
+    return size
+
+
 def size_of(folder: Path) -> str:
     """As people read it: "12 MB"."""
-    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    return f"{size / 1e6:,.0f} MB"
+    return f"{bytes_in(folder) / 1e6:,.0f} MB"

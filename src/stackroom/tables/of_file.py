@@ -33,7 +33,8 @@ def load_document(database: sqlite3.Connection, source: str, document: Document)
 
     tables = []
     for number, block in enumerate(stated_tables(source, document), 1):
-        place = document.place_of(block.first_line, block.last_line)
+        last_line = min(block.last_line, len(lines) - (not lines[-1]))
+        place = document.place_of(block.first_line, last_line)
         own_rows = rows(block, block.first_line - place.first_line)
         above = lines[block.first_line - 1 - block.caption_rows : block.first_line - 1]
         tables.append(_load(database, number, own_rows, block, place, above))

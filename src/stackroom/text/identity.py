@@ -13,6 +13,7 @@ from stackroom.text.language import DEFAULT, stem
 from stackroom.text.terms import Role, fold, split
 
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ASCII_WORD = re.compile(r"[A-Za-z\d]+")
 _SHORT_YEAR = re.compile(r"(?<=[A-Za-z'’])\d\d(?!\d)")  # as in FY22 and '22
 _MOST_JOINED = 3
 _MOST_PARTS = 300
@@ -25,7 +26,7 @@ class Spelling(NamedTuple):
 
 def spellings_in(text: str) -> Iterator[list[Spelling]]:
     """For each part in turn, the terms that start with it."""
-    words = [word for piece in text.split() for word, role in split(piece) if role is Role.WORD]
+    words = _ASCII_WORD.findall(text) if text.isascii() else _words_in(text)
     parts = [(part, word) for word in words for part in _parts_of(word)][:_MOST_PARTS]
     short_years = set(_SHORT_YEAR.findall(text))
     for at, (part, word) in enumerate(parts):
@@ -39,17 +40,25 @@ def spellings_in(text: str) -> Iterator[list[Spelling]]:
         yield [each for each in spellings if len(each.term) > 1]
 
 
-@lru_cache(maxsize=2000)
 def identity_terms(names: str) -> frozenset[str]:
     """Of a document's names, which stand one to a line."""
-    lines = map(spellings_in, names.split("\n"))
-    return frozenset(each.term for line in lines for spellings in line for each in spellings)
+    return frozenset().union(*map(_terms_of_name, names.split("\n")))
+
+
+@lru_cache(maxsize=5000)  # a folder's name comes again with each of its files
+def _terms_of_name(name: str) -> frozenset[str]:
+    return frozenset(each.term for spellings in spellings_in(name) for each in spellings)
+
+
+def _words_in(text: str) -> list[str]:
+    return [word for piece in text.split() for word, role in split(piece) if role is Role.WORD]
 
 
 def _parts_of(word: str) -> list[str]:
     return _PART.findall(word) if word.isascii() else [word]
 
 
+@lru_cache(maxsize=10_000)
 def _term(text: str) -> str:
     """Names have no language to go by, so all are stemmed as in one."""
     return stem(fold(text), DEFAULT)

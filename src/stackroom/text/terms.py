@@ -78,7 +78,7 @@ _MAX_TERM_LENGTH = 80
 _MAX_PIECES = 7
 
 # The caches of tokens are started afresh when together they take about this much memory.
-_MAX_CACHE_BYTES = 25_000_000
+_max_cache_bytes = 25_000_000
 # Estimates of the memory that a cached token takes: a fixed part, and one for each of its bytes.
 _BYTES_PER_ENTRY = 200
 _BYTES_PER_TOKEN_BYTE = 5
@@ -110,7 +110,7 @@ def as_name(text: str) -> str:
 
 def split(token: str) -> Iterator[tuple[str, Role]]:
     """A token's words in order, each followed by its pieces, and then its compounds."""
-    is_plain_word = token.isascii() and token.isalpha() and token[1:].islower()
+    is_plain_word = token.isascii() and token.isalpha() and (token[1:].islower() or token.isupper())
     if is_plain_word:  # most tokens are, so they skip the rest
         yield token[:_MAX_TERM_LENGTH], Role.WORD
         return
@@ -242,13 +242,24 @@ _caches: dict[str, _TokenCache] = {}  # by language
 
 
 def _cache_for(language: str) -> _TokenCache:
-    if sum(cache.estimated_bytes for cache in list(_caches.values())) > _MAX_CACHE_BYTES:
+    if sum(cache.estimated_bytes for cache in list(_caches.values())) > _max_cache_bytes:
         _caches.clear()
     cache = _caches.get(language)
     if cache is None:
         cache = _TokenCache(language)
         _caches[language] = cache
     return cache
+
+
+def allow_caches(megabytes: int) -> None:
+    """For a process that does nothing but make terms, and ends when it has made them."""
+    global _max_cache_bytes
+    _max_cache_bytes = megabytes * 10**6
+
+
+def forget_tokens() -> None:
+    _caches.clear()
+    forms.cache_clear()
 
 
 def _can_be_in_token(byte: int) -> bool:

@@ -10,6 +10,7 @@ from stackroom.withholding.shapes import WITHHELD, secrets_in, withhold
 _DELETED = re.compile(r"\[Tracked deletion: [^\]\n]*\]|~~[^~\n]+~~")
 _INSERTED = re.compile(r"\[Tracked insertion: [^\]\n]*\]")
 _MARK = re.compile(r"\[Tracked \w+: |~~|(?<=[:=] )[|\[](?!Secret withheld) ?|(?<!withheld)\]")
+_SIGNS_OF_MARKS = ("~~", "[Tracked ", ": |", "= |", ": [", "= [")
 _ANY_CHANGE = r"\[Tracked \w+: [^\]\n]*\]|~~[^~\n]+~~|\[Tracked \w+: |~~|\]"
 
 
@@ -55,11 +56,24 @@ def _secrets_behind_marks(text: str) -> set[str]:
 
     The text is read without the marks: as if all changes were accepted, and as if none were.
     """
-    if not any(sign in text for sign in ("~~", "[Tracked ", ": |", "= |", ": [", "= [")):
+    text = "\n".join(_lines_with_marks(text))
+    if not text:
         return set()
     readings = {_MARK.sub("", left_out.sub("", text)) for left_out in (_DELETED, _INSERTED)}
     found = {secret for reading in readings for secret in secrets_in(reading)}
     return {each for each in found - set(secrets_in(text)) if "\n" not in each}
+
+
+def _lines_with_marks(text: str) -> list[str]:
+    spans = set()
+    for sign in _SIGNS_OF_MARKS:
+        at = text.find(sign)
+        while at >= 0:
+            end = text.find("\n", at)
+            end = end if end >= 0 else len(text)
+            spans.add((text.rfind("\n", 0, at) + 1, end))
+            at = text.find(sign, end)
+    return [text[start:end] for start, end in sorted(spans)]
 
 
 def _without(secrets: set[str], text: str) -> str:

@@ -37,7 +37,8 @@ def server_entry(options: dict[str, Any]) -> dict[str, Any]:
     shared = given(settings_among(options))
     settings = load_settings(shared)
     command, *arguments = _stackroom_command()
-    arguments += ["serve", *map(str, settings.folders)]
+    has_just_a_project = options.get("project") and not options.get("folders")
+    arguments += ["serve", *map(str, () if has_just_a_project else settings.folders)]
     if options.get("config") or os.environ.get("STACKROOM_CONFIG"):
         arguments += ["--config", str(settings_file(options.get("config")))]
     for name, value in given(options).items():

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Programs that run Stackroom on this system. Through others, such as ssh, its folders are not ours.
 _LOCAL_PROGRAM = re.compile(r"stackroom|python[\d.]*w?|py|pipx|uvx?", re.IGNORECASE)
 _OUR_COMMAND = re.compile(r"stackroom([@=\[].*)?", re.IGNORECASE)  # perhaps with a version
-_CLIENTS_THAT_DROP_VARIABLES = ("claude-desktop", "codex")
+CLIENTS_THAT_DROP_VARIABLES = ("claude-desktop", "codex")
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class SetUp:
     @property
     def inherits_variables(self) -> bool:
         """Whether its client hands the server all of its own variables."""
-        return self.client not in _CLIENTS_THAT_DROP_VARIABLES
+        return self.client not in CLIENTS_THAT_DROP_VARIABLES
 
     def depends_on_client(self) -> bool:
         """Whether only its client can tell what it means.
 
-        That is so if it has a placeholder, or a relative folder and no working folder.
+        That is so if it has a placeholder, a project, or a relative folder and no working folder.
         """
         settings = [
             value
@@ -57,7 +57,7 @@ class SetUp:
             if is_our_variable(name) and not name.endswith("_KEY")
         ]
         words = [*self.launcher, *self.arguments, *settings, self.working_folder or ""]
-        if any(map(has_placeholder, words)):
+        if any(map(has_placeholder, words)) or "--project" in self.arguments:
             return True
         try:
             folders = self.options().get("folders", ())

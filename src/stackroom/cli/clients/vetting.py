@@ -1,11 +1,16 @@
 """Checks the scope and the models of an entry before it is made, so that a slip is seen at once."""
 
+import os
+from typing import Any
+
 import click
 
 from stackroom.errors import SettingsError
 from stackroom.library import Library
 from stackroom.settings import DEFAULT_EMBEDDER, TORCH, Settings, local_model, settings_file
 from stackroom.sources.gate.audience import unknown_choice
+
+_WAY_TO_THE_HUB = "HF_ENDPOINT HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE".split()
 
 
 def vet(settings: Settings, config: str | None) -> None:
@@ -22,6 +27,23 @@ def vet(settings: Settings, config: str | None) -> None:
             _check_model(model, kind, settings.offline)
     if settings.embedder_url or settings.reranker_url:
         _warn_of_failing_servers(settings)
+
+
+def carry_way_to_the_hub(entry: dict[str, Any], settings: Settings) -> None:
+    """For a client that passes few variables on, whose server has yet to fetch its model.
+
+    An address with a password is not written into the client's file. The model is fetched now.
+    """
+    from stackroom.models import model_cache
+
+    model = local_model(settings, "embedder")
+    if not model or settings.offline or model_cache.is_prepared(model):
+        return
+    way = {name: value for name, value in os.environ.items() if name.upper() in _WAY_TO_THE_HUB}
+    if any("@" in value for value in way.values()):
+        _check_model(model, "embedder", offline=False)
+    elif way:
+        entry["env"] = dict(sorted((entry.get("env", {}) | way).items()))
 
 
 def _check_model(model: str, kind: str, offline: bool) -> None:

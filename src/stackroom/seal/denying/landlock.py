@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from stackroom.seal.denying.ecryptfs import with_those_beneath
 from stackroom.seal.denying.seccomp import syscall
 
 # System calls, which have the same numbers on every architecture, and their flags.
@@ -107,9 +108,9 @@ def apply(read: Iterable[Path], write: Iterable[Path]) -> bool:
     all_rights = _known_rights(abi)
     ruleset = _create_ruleset(abi, all_rights)
     try:
-        for path in read:
+        for path in with_those_beneath(read):
             _allow(ruleset, path, _RIGHTS_TO_READ)
-        for path in write:
+        for path in with_those_beneath(write):
             _allow(ruleset, path, all_rights & ~_NEVER_WHERE_WRITABLE)
         syscall(_RESTRICT_SELF, ruleset, _ON_ALL_THREADS if binds_all_threads else 0)
     finally:

@@ -1,13 +1,14 @@
 """Reads the catalog: the record of what is indexed, and of what was skipped."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from stackroom.document import Place
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
 from stackroom.storage.catalog import signatures
+from stackroom.storage.catalog.passage_texts import group_of, unpacked
 from stackroom.storage.catalog.records import (
     DocumentRecord,
     FileRecord,
@@ -26,7 +27,9 @@ _WITH_FILES = "documents JOIN files ON files.source = documents.file"
 _DOCUMENTS = f"SELECT {_DOCUMENT_COLUMNS} FROM {_WITH_FILES}"
 DOCUMENT_BY_ID = f"{_DOCUMENTS} WHERE documents.id = ?"
 _PASSAGES = """SELECT id, first_line, last_line, first_column, page, page_kind, label,
-    trail, text, key, layout, is_recognised FROM passages"""
+    key, layout, is_recognised FROM passages"""
+_TEXTS = "SELECT id, packed FROM passage_texts"
+TEXT_RANGE = f"{_TEXTS} WHERE id >= ? AND id < ?"
 PASSAGE_RANGE = f"{_PASSAGES} WHERE id >= ? AND id < ? LIMIT ?"
 FILE_BY_SOURCE = f"SELECT {', '.join(FileRecord._fields)} FROM files WHERE source = ?"
 _NO_LIMIT = -1
@@ -51,8 +54,15 @@ def at_or_below(source: str) -> tuple[str, tuple[str, ...]]:
     return "(source = ? OR (source >= ? AND source < ?))", (source, f"{source}/", f"{source}0")
 
 
-def passages_from(rows: Sequence[Any]) -> dict[int, PassageRecord]:
-    return {row[0]: PassageRecord(Place(*row[1:7]), *row[7:]) for row in rows}
+def passages_from(
+    rows: Sequence[Any], texts: Mapping[int, tuple[str, str]]
+) -> dict[int, PassageRecord]:
+    """One that has been removed since its row was read has no text, and is left out."""
+    return {
+        row[0]: PassageRecord(Place(*row[1:7]), *texts[row[0]], *row[7:])
+        for row in rows
+        if row[0] in texts
+    }
 
 
 def _document_from(row: Sequence[Any]) -> DocumentRecord:
@@ -219,24 +229,40 @@ class Catalog:
             raise self.database.discard(error) from error
 
     def passages(self, ids: Sequence[int]) -> dict[int, PassageRecord]:
-        return passages_from(self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids))
+        rows = self.database.rows_in(f"{_PASSAGES} WHERE id IN ({{}})", ids)
+        groups = self.database.rows_in(
+            f"{_TEXTS} WHERE id IN ({{}})", list(set(map(group_of, ids)))
+        )
+        return passages_from(rows, self._unpacked(groups))
+
+    def _unpacked(self, groups: Sequence[tuple[int, bytes]]) -> dict[int, tuple[str, str]]:
+        try:
+            return unpacked(groups)
+        except (ValueError, TypeError) as error:
+            raise self.database.discard(error) from error
 
     def sections_of(self, ids: Sequence[int]) -> dict[int, object]:
-        """For each passage, its page or, in a document without pages, its trail."""
-        sql = "SELECT id, coalesce(page, trail) FROM passages WHERE id IN ({})"
+        """For each passage, a number for its page or, in a document without pages, its trail."""
+        sql = "SELECT id, section FROM passages WHERE id IN ({})"
         return dict(self.database.rows_in(sql, ids))
 
     def passages_holding(self, text: str) -> list[int]:
         """It reads every passage, so it is for what the keywords cannot find."""
-        sql = "SELECT id FROM passages WHERE instr(text, ?)"
-        return [id for (id,) in self.database.rows(sql, text)]
+        holding: list[int] = []
+        last = -1
+        while groups := self.database.rows(f"{_TEXTS} WHERE id > ? ORDER BY id LIMIT 200", last):
+            holding += (id for id, (_, own) in self._unpacked(groups).items() if text in own)
+            last = groups[-1][0]
+        return holding
 
     def passages_of(
         self, segment: int, start: int = 0, limit: int = _NO_LIMIT
     ) -> dict[int, PassageRecord]:
         first = first_passage_of(segment) + start
         end = first_passage_of(segment + 1)
-        return passages_from(self.database.rows(PASSAGE_RANGE, first, end, limit))
+        rows = self.database.rows(PASSAGE_RANGE, first, end, limit)
+        groups = self.database.rows(TEXT_RANGE, group_of(first), first + len(rows)) if rows else []
+        return passages_from(rows, self._unpacked(groups))
 
     def fact(self, name: str) -> Any:
         """A small value that the index remembers, or None."""

@@ -15,9 +15,11 @@ from stackroom.storage.catalog.catalog import (
     DOCUMENT_BY_ID,
     FILE_BY_SOURCE,
     PASSAGE_RANGE,
+    TEXT_RANGE,
     passages_from,
 )
 from stackroom.storage.catalog.details import Details
+from stackroom.storage.catalog.passage_texts import packed_groups, section_of, unpacked
 from stackroom.storage.catalog.records import (
     DocumentRecord,
     FileRecord,
@@ -229,12 +231,14 @@ def set_tags(connection: Connection, source: str, tags: str) -> int | None:
 def put_segment(connection: Connection, document: int, segment: NewSegment, forced: bool) -> None:
     id = _put_passages(connection, document, segment, forced)
     for table, lines in segment.details._asdict().items():
-        connection.execute(f"DELETE FROM {table} WHERE segment = ?", (id,))
         if lines:
-            connection.execute(f"INSERT INTO {table} VALUES (?, ?, ?)", (id, document, lines))
+            row = id, document, lines
+            connection.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", row)
+        else:
+            connection.execute(f"DELETE FROM {table} WHERE segment = ?", (id,))
     if segment.number == 0:
-        row = id, document, segment.signature
-        connection.execute("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?)", row)
+        signed = id, document, segment.signature
+        connection.execute("INSERT OR REPLACE INTO signatures VALUES (?, ?, ?)", signed)
 
 
 def _put_passages(connection: Connection, document: int, segment: NewSegment, forced: bool) -> int:
@@ -258,12 +262,14 @@ def _put_passages(connection: Connection, document: int, segment: NewSegment, fo
         (document, number, len(segment.passages), tier, modified, extent, segment.attachments),
     )
     assert added.lastrowid
-    numbered = enumerate(segment.passages, first_passage_of(added.lastrowid))
+    first = first_passage_of(added.lastrowid)
     rows = (
-        (id, *each.place, each.key, each.trail, each.text, each.layout, each.is_recognised)
-        for id, each in numbered
+        (id, *each.place, each.key, each.layout, each.is_recognised, section_of(each))
+        for id, each in enumerate(segment.passages, first)
     )
-    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    connection.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    groups = packed_groups(first, segment.passages)
+    connection.executemany("INSERT INTO passage_texts VALUES (?, ?)", groups)
     return added.lastrowid
 
 
@@ -273,5 +279,11 @@ def remove_segments_from(connection: Connection, document: int, number: int) -> 
 
 
 def _passages_of(connection: Connection, segment: int) -> list[PassageRecord]:
-    bounds = first_passage_of(segment), first_passage_of(segment + 1), -1
-    return list(passages_from(connection.execute(PASSAGE_RANGE, bounds).fetchall()).values())
+    """Empty if they are damaged, so that they are replaced."""
+    bounds = first_passage_of(segment), first_passage_of(segment + 1)
+    try:
+        texts = unpacked(connection.execute(TEXT_RANGE, bounds))
+    except (ValueError, TypeError):
+        return []
+    rows = connection.execute(PASSAGE_RANGE, (*bounds, -1)).fetchall()
+    return list(passages_from(rows, texts).values())

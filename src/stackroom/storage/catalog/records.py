@@ -21,6 +21,7 @@ from stackroom.readers.formats import is_line_based
 from stackroom.readers.mail.folders import with_discarding_tags
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
+from stackroom.text.condensing import condensed
 from stackroom.text.dates import own_date
 
 # A passage's id is its segment's id followed by this many bits, so one gives the other.
@@ -129,7 +130,7 @@ class PassageRecord(NamedTuple):
     place: Place
     trail: str  # the title and the headings above the passage
     text: str
-    key: bytes  # the hash of the text that is embedded for it
+    key: bytes  # the hash of its text under its trail, by which its vector is kept
     layout: str = ""  # the kind of each line of the text, up to the last that is no paragraph
     is_recognised: bool = False  # whether some of it comes from OCR
 
@@ -203,8 +204,9 @@ def _trail(title: str, headings: Sequence[str]) -> str:
 
 
 def embedded_text(passage: PassageRecord, document: DocumentRecord) -> str:
-    """The text whose vector is stored under the passage's key."""
-    return text_to_embed(passage.trail, passage.text, document.title, name_words(document.source))
+    """What is embedded for the passage. Its key is that of the text before it is condensed."""
+    text = condensed(passage.text)
+    return text_to_embed(passage.trail, text, document.title, name_words(document.source))
 
 
 def text_to_embed(trail: str, text: str, title: str, file_name: str) -> str:

@@ -67,8 +67,9 @@ CREATE TABLE passages (
     id INTEGER PRIMARY KEY,
     first_line INTEGER, last_line INTEGER, first_column INTEGER,
     page INTEGER, page_kind TEXT, label TEXT,
-    key BLOB, trail TEXT, text TEXT, layout TEXT, is_recognised INTEGER
+    key BLOB, layout TEXT, is_recognised INTEGER, section INTEGER
 );
+CREATE TABLE passage_texts (id INTEGER PRIMARY KEY, packed BLOB);
 
 CREATE TABLE queue (
     source TEXT PRIMARY KEY,
@@ -139,6 +140,8 @@ CREATE TRIGGER segment_added AFTER INSERT ON segments BEGIN
 END;
 CREATE TRIGGER segment_removed AFTER DELETE ON segments BEGIN
     DELETE FROM passages
+        WHERE id >= old.id << {PASSAGE_BITS} AND id < (old.id + 1) << {PASSAGE_BITS};
+    DELETE FROM passage_texts
         WHERE id >= old.id << {PASSAGE_BITS} AND id < (old.id + 1) << {PASSAGE_BITS};
     DELETE FROM properties WHERE segment = old.id;
     DELETE FROM links WHERE segment = old.id;

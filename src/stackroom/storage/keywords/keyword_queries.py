@@ -10,11 +10,12 @@ from tantivy import Occur, Query
 from stackroom.parts import FileFilter
 
 
-def _schema() -> tantivy.Schema:
+def _schema(text_has: str) -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_unsigned_field("id", indexed=True, fast=True)
     builder.add_unsigned_field("segment", indexed=True)
-    builder.add_text_field("text", tokenizer_name="whitespace")  # the terms arrive analysed
+    # The terms arrive analysed.
+    builder.add_text_field("text", tokenizer_name="whitespace", index_option=text_has)
     builder.add_unsigned_field("length", fast=True)  # how many those are
     builder.add_text_field("name", tokenizer_name="raw", index_option="basic")  # a whole title
     # What identifies a document: the terms of its names, and those of a long one's first lines.
@@ -26,8 +27,9 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
-SCHEMA = _schema()
-VERSION = 2  # of the fields and the terms; an index is kept under it
+SCHEMA = _schema("position")
+SCHEMA_OF_SEGMENTS = _schema("freq")  # in which no phrase is looked for
+VERSION = 3  # of the fields and the terms; an index is kept under it
 
 
 class Sought(NamedTuple):

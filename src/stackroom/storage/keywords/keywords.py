@@ -24,21 +24,21 @@ from stackroom.parts import FileFilter
 from stackroom.storage.database import Database, ReplacedError, disk_error
 from stackroom.storage.keywords import keyword_files
 from stackroom.storage.keywords.bm25 import Bm25
-from stackroom.storage.keywords.keyword_queries import SCHEMA
+from stackroom.storage.keywords.keyword_queries import SCHEMA, SCHEMA_OF_SEGMENTS
 from stackroom.system import busy_files
 from stackroom.text import language
 from stackroom.text.language import LANGUAGES
 
-FOLDERS = ("passage-keywords", "segment-keywords")
+FOLDERS = {"passage-keywords": SCHEMA, "segment-keywords": SCHEMA_OF_SEGMENTS}
 _SLOW_LISTING_SECONDS = 0.05
 _NO_SUCH_FILE = (2, 3) if sys.platform == "win32" else (errno.ENOENT, errno.ENOTDIR)
 
 
 def create(generation: Path) -> None:
-    for name in FOLDERS:
+    for name, schema in FOLDERS.items():
         (generation / name).mkdir()
         try:
-            tantivy.Index(SCHEMA, str(generation / name))
+            tantivy.Index(schema, str(generation / name))
         except ValueError as error:
             raise disk_error(error) from error
 
@@ -74,7 +74,7 @@ class Keywords:
         self._database = database
         self._hidden_segments = hidden_segments
         self.folders = [database.folder / name for name in FOLDERS] if database.folder else []
-        self._in_memory = [] if self.folders else [tantivy.Index(SCHEMA) for _ in FOLDERS]
+        self._in_memory = [] if self.folders else list(map(tantivy.Index, FOLDERS.values()))
         self._own_commits = 0
         self._searchers: list[tantivy.Searcher] = []
         self._searchers_version: object = None
@@ -127,12 +127,17 @@ class Keywords:
             if damage:
                 raise self._database.discard(damage)
 
+    def let_go(self) -> None:
+        """Until the next search. Tantivy then unmaps its files, and ends its polling threads."""
+        with self._lock:
+            self._snapshot = self._snapshot_made_from = None
+            self._searchers = []
+
     def close(self) -> None:
-        """Tantivy unmaps its files when the last reference to them goes."""
         with self._lock:
             self._is_closed = True
-            self._snapshot = self._snapshot_made_from = None
-            self._searchers, self._in_memory = [], []
+            self._in_memory = []
+        self.let_go()
 
     @contextmanager
     def own_errors(self) -> Iterator[None]:
