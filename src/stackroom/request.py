@@ -286,16 +286,16 @@ FILTER_OPTIONS = {
         parse_period,
         "DATE",
         "Only files of this date: 2023-03, or 2023..2024.",
-        "The file's date, or one in it (invoice, row, event): 2023, 2023-03, 2023-03-06 or A..B",
+        "Of the file or in it: 2023, 2023-03, 2023-03-06, A..B",
     ),
     "property": FilterOption(
         _parse_conditions,
         "NAME=VALUE",
         "Only files with this property or header. Also >, >=, <, <=, != and A..B.",
-        "name=value of front matter or a mail header; also > >= < <= != and name=A..B",
+        "name=value of front matter or a mail header; also > < >= <= != A..B",
     ),
     "links_to": FilterOption(
-        str.strip, "NOTE", "Only notes that link to this one.", "Only notes that link to this one"
+        str.strip, "NOTE", "Only notes that link to this one.", "Notes that link to this one"
     ),
     "like": FilterOption(
         str.strip, "SOURCE", "The files most like this one.", "A source: the files most like it"
