@@ -1,9 +1,12 @@
 """Whether a reply shows the right page of the right PDF, over MCP."""
 
 import argparse
+import os
 import re
+import subprocess
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -57,14 +60,29 @@ def measure_early(collection):
         measure(server, collection)
 
 
+def time_vectors(collection, work, earlier):
+    """From the keywords to the last vector, beside an earlier release. `work` must be empty."""
+    taken = {}
+    for home, source in {"earlier": str(earlier), "stackroom": ""}.items():
+        env = os.environ | {"STACKROOM_HOME": str(work / home), "PYTHONPATH": source}
+        run = partial(subprocess.run, env=env, check=True, capture_output=True)
+        run([*STACKROOM, "search", "ready", collection / "files", "--exact"])
+        taken[home] = seconds(run, [*STACKROOM, "index", collection / "files"])
+    this, before = taken["stackroom"], taken["earlier"]
+    report(collection=collection.name, vectors_s=this, earlier=before, ratio=this / before)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", nargs="+", type=Path, help="with files/ and queries.jsonl")
     parser.add_argument("--work", type=Path, required=True, help="keeps the indexes")
     parser.add_argument("--early", action="store_true", help="ask before the vectors are made")
+    parser.add_argument("--earlier", type=Path, help="a release's src, to time the vectors beside")
     arguments = parser.parse_args()
     report_machine()
     for collection in map(Path.resolve, arguments.collections):
+        if arguments.earlier:
+            time_vectors(collection, arguments.work.resolve(), arguments.earlier.resolve())
         if arguments.early:
             measure_early(collection)
         else:

@@ -50,8 +50,10 @@ def test_filters(folder, open_library, filters, expected):
 
 
 def test_what_cannot_be_compared_is_refused(folder, open_library):
-    with pytest.raises(RequestError, match="give a number, or a date"):
-        open_library(write(folder, NOTES)).search(property="due>next week")
+    library = open_library(write(folder, NOTES))
+    for condition in ("due>next week", "due=2031-03-01..tomorrow"):
+        with pytest.raises(RequestError, match="give a number, or a date"):
+            library.search(property=condition)
 
 
 def test_a_name_may_have_a_comma_and_a_suggested_path_matches(folder, open_library):

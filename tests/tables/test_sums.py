@@ -125,6 +125,8 @@ def test_generated_tables_give_the_sums_of_the_numbers_that_they_were_made_from(
         ("item;n\na;12.50\nb;7,25\nc;1.234\n", "", "n is ambiguous"),
         ("item;n\na;12,-\nb;Fr. 3,50\nc;-\n", "15.5", ""),
         ("item,n\na,5\nb,about 7\nc,6\n", "11", "'about 7' in row 3"),
+        ("item,n\na,１，２３４．５\nb,\u200e6\n", "1240.5", ""),
+        ("item,n\n,EUR\na,5\nb,6\n", "11", "remarks or repeats of the header (row 2)"),
         ("item,n\na,$5\nb,€6\n", "11", "mixes $, €"),
         ("item,n\nTotal,30\na,10\nb,20\n", "30", "totals (row 2)"),
         ("item,n\na,10\nb,20\nTotal,99\n", "30", "totals (row 4)"),

@@ -28,7 +28,7 @@ def properties_test(condition: Condition) -> Callable[[str], bool]:
         test = _comparison(condition.sign, wanted)
         if not test:
             raise RequestError(
-                f"{one_line(condition.value, 40)!r} cannot be compared by {condition.sign}; "
+                f"{one_line(condition.value, 40)!r} cannot be compared; "
                 "give a number, or a date such as 2023, 2023-03 or 2023-03-06"
             )
         return lambda lines: any(map(test, values_in(lines)))
@@ -38,6 +38,13 @@ def properties_test(condition: Condition) -> Callable[[str], bool]:
         return any(test(value) for value in values_in(lines) for test in tests)
 
     return has_the_value if condition.sign == "=" else lambda lines: not has_the_value(lines)
+
+
+def refuse_faulty_range(condition: Condition) -> None:
+    """For a condition that nothing meets. Until then, its two dots might have been just text."""
+    first, is_range, last = condition.value.partition("..")
+    for end in filter(None, (first.strip(), last.strip()) if is_range else ()):
+        properties_test(condition._replace(sign=">=", value=end))
 
 
 def _equalities(name: str, wanted: str) -> list[_ValueTest]:

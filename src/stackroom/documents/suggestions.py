@@ -9,6 +9,7 @@ from stackroom.caveats import Caveat, NoFileFits, Suggestion, Topic
 from stackroom.documents.filters import PATH_EXAMPLES
 from stackroom.documents.inventory import Inventory
 from stackroom.documents.links import link_in
+from stackroom.documents.properties import refuse_faulty_range
 from stackroom.documents.selection import Selector
 from stackroom.errors import RequestError
 from stackroom.printable import one_line
@@ -62,6 +63,8 @@ def when_no_file_fits(selector: Selector, index: Index, filters: Filters) -> lis
         tags = (tag for each in inventory.documents for tag in each.tags.casefold().splitlines())
         suggestions.append(Suggestion(Topic.TAGS, _likeliest(given["tag"], tags)))
     if "property" in in_vain:
+        for condition in given["property"]:
+            refuse_faulty_range(condition)
         suggestions += (
             _for_property(inventory, each.name, each.value) for each in given["property"]
         )

@@ -120,7 +120,7 @@ def is_mail(name: str) -> bool:
 
 
 def is_web_page(name: str) -> bool:
-    return name[-6:].lower().endswith((".html", ".htm", ".xhtml"))
+    return name.endswith((".html", ".htm", ".xhtml", ".HTML", ".HTM"))
 
 
 def is_picture(name: str) -> bool:

@@ -75,7 +75,8 @@ class Loader:
         while batch := list(islice(self._rows, _BATCH)):
             self._packed.append(pack(marshal.dumps(batch)))
             self._seen += len(batch)
-            self._table.too_wide += (line for line, cells in batch if any(cells[width:]))
+            if self._separator:  # which may stand in a cell without the quotation marks for it
+                self._table.too_wide += (line for line, cells in batch if any(cells[width:]))
             data = (cells for _, cells in batch if cells != self._header)
             for at, cells in enumerate(islice(zip_longest(*data, fillvalue=""), _MOST_COLUMNS)):
                 if at == len(self._columns):
@@ -154,7 +155,9 @@ class Loader:
             for column, cell in filled
             if column.kind is not Kind.TEXT and not column.fits(cell)
         ]
-        is_a_remark = len(filled) == len(stray) == 1 < len(pairs) and not is_blank(cells[0])
+        is_a_footnote = len(filled) == 1 < len(pairs) and not is_blank(cells[0])
+        gives_units = not position and table.has_header and len(pairs) > 1
+        is_a_remark = 0 < len(stray) == len(filled) and (is_a_footnote or gives_units)
         if is_a_remark or (cells == self._header and table.has_header):
             table.remarks.append(line)
             return False

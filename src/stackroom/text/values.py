@@ -7,9 +7,11 @@ is read both ways here, and its column or its document decides.
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from stackroom.text.amounts import in_ascii_digits
 from stackroom.text.dates import Date, dates_in
+from stackroom.text.typography import as_typed
 
 _CURRENCY_CODES = """USD EUR GBP CHF JPY CNY RMB CAD AUD NZD SEK NOK DKK ISK PLN CZK HUF RON BGN UAH
     RUB TRY ILS AED SAR EGP ZAR NGN KES INR PKR IDR MYR THB PHP VND KRW SGD HKD TWD BRL MXN ARS CLP
@@ -18,16 +20,15 @@ _UNIT = rf"[A-Z]{{0,3}}[$£¥¢\u20a0-\u20bf฿￥]|(?:{'|'.join(_CURRENCY_CODES
 _MINUS = "-−–"
 _FIGURES = re.compile(r"(\D{0,10}?)((?:(?<![^\W\d])[.,])?[01](?:[01.,'’\s]*[01])?)(\D{0,10})")
 _SCIENTIFIC = re.compile(r"-?[0-9](?:[.,][0-9]+)?[eE][-+]?[0-9]{1,2}")
-_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _AS_SHAPE = bytes.maketrans(b"23456789", b"11111111")
 _ALL_BUT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 _BEFORE = re.compile(rf"(?:[{_MINUS}+(\s]|({_UNIT}))*")
 _AFTER = re.compile(rf"(?:[.,][{_MINUS}]+)?(?P<rest>(?:[{_MINUS})\s]|({_UNIT}))*)")
-# For each decimal mark: whole digits, in groups of three or as in India, and then any decimals.
-_WRITTEN_WITH = [
-    re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:{between}\d\d\d?)*{between}\d{{3}})(?:[{mark}](\d+))?")
-    for mark, between in ((".", r"[,'’\s]"), (",", r"[.'’\s]"))
-]
+# A shape for each decimal mark: whole digits, in groups of three or as in India, then decimals.
+_WRITTEN_WITH = (
+    re.compile(r"(\d*|1\d{0,2}(?:,\d\d)*(?:[,'’\s]\d{3})+)(?:\.(\d+))?"),
+    re.compile(r"(\d*|1\d{0,2}(?:[.'’\s]\d{3})+)(?:,(\d+))?"),
+)
 _LONGEST_VALUE = 48
 _IDENTIFIER = re.compile(r"0\d[\d ]*|\+\d[\d ]{8,}|\d{16,}")
 _SHORT_YEAR = re.compile(
@@ -71,7 +72,8 @@ def number_in(value: str) -> Number | None:
     if _SCIENTIFIC.fullmatch(value):
         number = float(value.replace(",", "."))
         return Number(number, number)
-    return number_in(in_ascii_digits(value)) if _OTHER_DIGIT.search(value) else None
+    plain = value if value.isascii() else in_ascii_digits(as_typed(normalize("NFKC", value)))
+    return number_in(plain) if plain != value else None
 
 
 def shape_of(value: str) -> bytes:
