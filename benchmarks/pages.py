@@ -10,7 +10,17 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from common import STACKROOM, Server, indexed_server, report, report_machine, rows, sources, until
+from common import (
+    STACKROOM,
+    Server,
+    indexed_server,
+    report,
+    report_machine,
+    rows,
+    seconds,
+    sources,
+    until,
+)
 
 PAGES_COUNTED = 5
 _label = re.compile(r"(?:\d+\. (?P<source>.+?) \(score=[^)]*\)|  ) page (?P<page>\d+)\b.*")
