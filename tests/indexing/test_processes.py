@@ -273,7 +273,7 @@ def test_replaced_passages_give_their_space_back(folder, open_library, home):
             Library.clean(vectors=True)
         return sum(file.stat().st_size for file in home.rglob("*") if file.is_file())
 
-    sizes = [size_after(version, 200) for version in range(6)]
+    sizes = [size_after(version, 300) for version in range(6)]
     assert sizes[-1] < sizes[0] * 1.5
     assert size_after(9, 5) < sizes[0] / 4
 

@@ -225,7 +225,10 @@ def create_server(
 
 
 def _read_size_for(context: Context) -> int | None:
-    greeting = context.session.client_params
+    try:
+        greeting = context.session.client_params
+    except ValueError:  # the tool is called within this process, as by `ask`
+        return None
     name = greeting.client_info.name if greeting else ""
     return next((size for start, size in _READ_SIZES.items() if name.startswith(start)), None)
 
