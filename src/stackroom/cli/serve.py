@@ -91,6 +91,7 @@ def serve(
         from stackroom.server.tools import create_server
 
         gc.freeze()
+        gc.set_threshold(20_000)
         gc.enable()
 
         # On Windows, a native library that loads while stdin is being read can hang.

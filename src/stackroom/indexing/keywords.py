@@ -4,6 +4,7 @@ A small backlog is written in this process. For a large one, a helper process do
 another core: splitting text into terms is Python code, and would compete with the reading.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -137,6 +138,7 @@ def _help(index: Index) -> None:
 
 if __name__ == "__main__":
     programs.end_with_parent()
+    gc.set_threshold(20_000)
     terms.allow_caches(_HELPER_CACHE_MEGABYTES)
     try:
         _help(Index(Database(Path(sys.argv[1]), threading.Event())))

@@ -23,7 +23,7 @@ FORMAT = 3
 SCHEMA = """
 CREATE TABLE texts (
     key BLOB PRIMARY KEY,
-    limits TEXT NOT NULL,
+    limits TEXT NOT NULL,  -- their values, in order
     refusal TEXT,
     exceeded_limit TEXT,
     document BLOB
@@ -72,7 +72,7 @@ class ParsedTexts:
 
     def __init__(self, parser: Parser, on_disk: bool, closed: threading.Event) -> None:
         self._parser = parser
-        self._limits_as_json = json.dumps(parser.limits._asdict())
+        self._limits_as_json = json.dumps(parser.limits, separators=(",", ":"))
         parent = store_folder()
 
         def wrap(database: Database) -> _Texts:
@@ -90,7 +90,7 @@ class ParsedTexts:
         with suppress(StorageError, ValueError, TypeError):
             for database in self._texts.get().readable:
                 for limits, refusal, exceeded_limit, packed in database.rows(sql, key):
-                    earlier = json.loads(limits)
+                    earlier = Limits(*json.loads(limits))
                     if refusal is None and _none_is_lower(self._parser.limits, earlier):
                         return from_bytes(unpack(packed))
                     if refusal and not _is_higher(self._parser.limits, earlier, exceeded_limit):
@@ -126,11 +126,11 @@ class ParsedTexts:
             connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def _none_is_lower(limits: Limits, earlier: Mapping[str, float]) -> bool:
+def _none_is_lower(limits: Limits, earlier: Limits) -> bool:
     """A lower limit might refuse a file that was read before."""
-    return all(value >= earlier.get(name, 0) for name, value in limits._asdict().items())
+    return all(now >= then for now, then in zip(limits, earlier, strict=True))
 
 
-def _is_higher(limits: Limits, earlier: Mapping[str, float], name: str | None) -> bool:
+def _is_higher(limits: Limits, earlier: Limits, name: str | None) -> bool:
     """Only a higher value of the limit that it exceeded can let a refused file be read."""
-    return name is not None and getattr(limits, name) > earlier[name]
+    return name is not None and getattr(limits, name) > getattr(earlier, name)

@@ -19,7 +19,11 @@ def pack(data: bytes) -> bytes:
 
 def unpack(packed: bytes) -> bytes:
     """Raises `ValueError` if it is damaged."""
+    unpacker = zstd.ZstdDecompressor()
     try:
-        return zstd.decompress(packed)
+        data = unpacker.decompress(packed)
     except zstd.ZstdError as error:
         raise ValueError(str(error)) from error
+    if not unpacker.eof:
+        raise ValueError("it is cut short")
+    return data

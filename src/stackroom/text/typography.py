@@ -1,7 +1,5 @@
 """Makes the signs of typeset text into those of a keyboard, so that either finds the other."""
 
-import re
-
 _LOOKALIKES = {
     " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
     "'": "‘’‚‛′ʼ´",
@@ -10,7 +8,7 @@ _LOOKALIKES = {
     "": "\u00ad\u200b\u200e\u200f\u2060\ufeff",  # which cannot be seen
 }
 _TYPED = {sign.encode(): typed.encode() for typed, signs in _LOOKALIKES.items() for sign in signs}
-_ANY = re.compile(b"|".join(_TYPED))
+_ASCII = bytes(range(128))
 
 
 def as_typed(text: str) -> str:
@@ -18,4 +16,7 @@ def as_typed(text: str) -> str:
 
 
 def utf8_as_typed(utf8: bytes) -> bytes:
-    return utf8 if utf8.isascii() else _ANY.sub(lambda sign: _TYPED[sign[0]], utf8)
+    others = b"" if utf8.isascii() else utf8.translate(None, _ASCII)  # far less to look through
+    for sign in filter(others.__contains__, _TYPED if others else ()):
+        utf8 = utf8.replace(sign, _TYPED[sign])
+    return utf8

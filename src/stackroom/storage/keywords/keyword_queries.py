@@ -30,6 +30,7 @@ def _schema(text_has: str) -> tantivy.Schema:
 SCHEMA = _schema("position")
 SCHEMA_OF_SEGMENTS = _schema("freq")  # in which no phrase is looked for
 VERSION = 3  # of the fields and the terms; an index is kept under it
+_MOST_LOOKED_UP_SINGLY = 64
 
 
 class Sought(NamedTuple):
@@ -94,11 +95,19 @@ def filtered(query: Query, where: FileFilter | None) -> Query:
 
 
 def in_segments(segments: Sequence[int]) -> Query:
-    return Query.term_set_query(SCHEMA, "segment", segments)
+    return _among("segment", segments)
 
 
 def with_ids(ids: Sequence[int]) -> Query:
-    return Query.term_set_query(SCHEMA, "id", ids)
+    return _among("id", ids)
+
+
+def _among(field: str, numbers: Sequence[int]) -> Query:
+    """Tantivy's query for a set has a fixed cost that is far above that of a few terms."""
+    if not 0 < len(numbers) <= _MOST_LOOKED_UP_SINGLY:
+        return Query.term_set_query(SCHEMA, field, numbers)
+    each = [Query.term_query(SCHEMA, field, number, "basic") for number in numbers]
+    return Query.const_score_query(any_of(each), 1)
 
 
 @lru_cache(maxsize=8)
