@@ -43,3 +43,15 @@ def test_a_stray_word_in_another_wording_does_not_remove_the_doubt(library):
     reply = library.search("where are photos cropped", also=["thumbnail handler middleware"])
     assert reply.notes[0].startswith("Nothing matches well")
     assert not library.search("zzyzx", also=["rear brake pads worn"]).notes
+
+
+def test_a_named_document_is_searched_by_meaning_if_it_lacks_the_other_words(
+    folder, open_library, default_model
+):
+    filler = "".join(
+        f"## Part {n}\n\n" + "Each side bears its own costs. " * 25 + "\n\n" for n in range(5)
+    )
+    ending = "## Ending\n\nThe tenant may end this by a letter sent forty days ahead.\n"
+    lease = f"# Lease of the Bath mill\n\nThis lease of the Bath mill is made.\n\n{filler}{ending}"
+    library = open_library(write(folder, NOTES | {"b.md": lease}), embedder=default_model)
+    assert "forty days" in library.search("terminate cancellation, Bath mill lease")[0].snippet

@@ -108,9 +108,9 @@ def _first_on_their_pages(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     """The best of each of the likeliest pages."""
     by_page: dict[object, Excerpt] = {}
     for excerpt in sorted(excerpts, key=lambda each: -each.chance):
-        page = excerpt.candidate.passage.place.page
-        if page and excerpt.chance >= _LEAST_CHANCE_OF_A_PAGE:
-            by_page.setdefault((excerpt.candidate.document.id, page), excerpt)
+        place = excerpt.candidate.passage.place
+        if place.is_on_a_page and excerpt.chance >= _LEAST_CHANCE_OF_A_PAGE:
+            by_page.setdefault((excerpt.candidate.document.id, place.page), excerpt)
     return list(by_page.values())[:_PAGES]
 
 

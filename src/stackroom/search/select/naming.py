@@ -10,6 +10,7 @@ from dataclasses import replace
 from enum import IntEnum
 from itertools import product
 
+from stackroom.search.parse.query import Wording
 from stackroom.search.parse.question import Question
 from stackroom.search.parse.words import tokens_of
 from stackroom.storage.catalog.records import DocumentRecord
@@ -38,9 +39,10 @@ def is_just_the_name(question: Question, document: DocumentRecord) -> bool:
 
 
 def without_naming_words(
-    index: Index, question: Question, document: DocumentRecord, opening: str
+    index: Index, wording: Wording, document: DocumentRecord, opening: str
 ) -> Question:
-    """The question as it is, if nothing would be left of it."""
+    """The question as it is, if nothing would be left that words or meaning could find."""
+    question = wording.question
     parts = _parts_of_words(index, question, document, opening)
     pieces = question.text.split()
     kinds = [
@@ -50,7 +52,7 @@ def without_naming_words(
     naming = _stretches_around_names(kinds)
     text = " ".join(piece for at, piece in enumerate(pieces) if at not in naming)
     left = question.words_in(text) if naming else frozenset()
-    if not any(word.terms for word in left):
+    if not any(word.terms or wording.vector for word in left):
         return question
     return replace(question, text=text, words=[word for word in question.words if word in left])
 

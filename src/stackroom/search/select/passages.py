@@ -79,8 +79,7 @@ class PassageChooser:
 
         opening = opening_text(passage for _, passage in self.index.shown_passages(document.id))
         questions = [
-            without_naming_words(self.index, each.question, document, opening)
-            for each in finding.wordings
+            without_naming_words(self.index, each, document, opening) for each in finding.wordings
         ]
         vectors = [
             self.parser.threads.soon(self._vector_for, question, whole)
