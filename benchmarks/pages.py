@@ -55,7 +55,7 @@ def outcomes(search, asked):
 
 
 def measure(server, collection):
-    """The rules were chosen on the first question of each two, so the others are given apart."""
+    """The weights were chosen on the first question of each two, so the others are given apart."""
     results = outcomes(server.search, rows(collection, "queries"))
     for name, values in sorted(results.items()):
         report(

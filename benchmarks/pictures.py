@@ -22,7 +22,7 @@ TERMINAL = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/
 """
 # The collection and the figure behind each pair of bars.
 MEASURES = {
-    "Answers shown (more is better)": ("contractnli", "shown"),
+    "Answers to plain sentences shown": ("contractnli", "shown"),
     "nDCG@10 (more is better)": ("pira-en", "ndcg10"),
     "Indexing, s": ("pira-en", "index_s"),
     "Median search, ms": ("pira-en", "search_ms"),
