@@ -135,6 +135,26 @@ def test_a_thread_is_whole_in_order_and_says_nothing_twice(folder, open_library)
     assert ["Thanks" in listed[0].text, "Agreed" in listed[1].text, listed.total] == [True, True, 7]
 
 
+def test_a_short_quotation_stays_though_its_words_have_been_used_before(folder, open_library):
+    asked = "Is the whole plan approved or not?"
+    quoted = "Bo wrote:\n> Not approved.\n> Approved?\n>> Is the whole plan approved or\n>> not?"
+    first = mail(1, asked, "09:00:00 +0000", "Quote")
+    last = mail(3, f"A pity.\n\n{quoted}", "11:00:00 +0000", References="<1@x> <2@x>")
+    library = open_library(write(folder, {"first.eml": first, "last.eml": last}))
+    reply = library.read("first.eml", thread=True)
+    said = [line.strip() for line in reply.split("\n") if line.startswith("  ")]
+    assert said == [asked, "A pity.", "Bo wrote:", "> Not approved.", "> Approved?"]
+
+
+def test_rows_that_cannot_be_told_apart_are_neither_summed_nor_compared(folder, open_library):
+    rows = "".join(f"{number},some item\n" for number in range(20_000))
+    files = {"good.csv": f"n,item\n{rows}", "bad.csv": f'n,item\n{rows}1,"open\n{rows}'}
+    library = open_library(write(folder, files))
+    for asked in ({"sql": "select sum(n) from t"}, {"compare": "good.csv"}):
+        with pytest.raises(RequestError, match=r"bad\.csv has a quotation mark that is not closed"):
+            library.read("bad.csv", **asked)
+
+
 def test_a_comparison_gives_what_differs_and_heeds_no_format(folder, open_library):
     files = {
         "old.md": "# Lease\n\nThe **tenant** pays 900.50 a\nmonth. It's due on the first.\n\n"

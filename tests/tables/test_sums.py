@@ -127,7 +127,9 @@ def test_generated_tables_give_the_sums_of_the_numbers_that_they_were_made_from(
         ("item,n\na,5\nb,about 7\nc,6\n", "11", "'about 7' in row 3"),
         ("item,n\na,１，２３４．５\nb,\u200e6\n", "1240.5", ""),
         ("item,n\n,EUR\na,5\nb,6\n", "11", "remarks or repeats of the header (row 2)"),
-        ("item,n\na,$5\nb,€6\n", "11", "mixes $, €"),
+        ("item,n\na,$5\nb,€6\n", "", "mixes $, €"),
+        ("item,n\na,5 EUR\nb,€6\nc,1\n", "12", ""),
+        ("item;n\na;5 kr\nb;6 Kr.\n", "11", ""),
         ("item,n\nTotal,30\na,10\nb,20\n", "30", "totals (row 2)"),
         ("item,n\na,10\nb,20\nTotal,99\n", "30", "totals (row 4)"),
         ("item,n\nrent,100\nfood,50\nfun,50\nsaved,200\n", "400", ""),
@@ -152,6 +154,18 @@ def test_a_table_without_a_header_keeps_its_first_row(ask):
     assert rows_of(reply) == [["9.5"]] and "no header" in reply
     years = ask("Land,2020,2021\nA,1,2\nB,3,4\n", 'select sum("2021") from t', "b.csv")
     assert rows_of(years) == [["6"]]
+
+
+def test_the_first_row_of_a_table_without_a_header_is_no_more_guessed_at_than_others(ask):
+    reply = ask("Inn;1.234\nShop;5\nBar;7\n", "select sum(c2) from t")
+    assert rows_of(reply) == [[""]] and "c2 is ambiguous" in reply
+    reply = ask("03/04/2025,1\n05/05/2025,2\n", "select c1 from t", "b.csv")
+    assert rows_of(reply) == [["03/04/2025"], ["05/05/2025"]] and "c1 is ambiguous" in reply
+
+
+def test_a_column_of_two_currencies_is_summed_one_at_a_time(ask):
+    sql = "select sum(number(n_text, '.')) from t where n_text like '$%'"
+    assert rows_of(ask("item,n\na,$5\nb,€6\nc,$2.50\n", sql)) == [["7.5"]]
 
 
 def test_dates_stay_as_written_unless_the_column_settles_their_order(ask):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from stackroom.browse.reading import whole
+from stackroom.browse.reading import splitting_rows, whole
 from stackroom.document import Document, LineKind, rows_in
 from stackroom.documents.documents import Documents
 from stackroom.readers.formats import is_line_based, is_markdown, is_table
@@ -85,7 +85,9 @@ def _units(side: Side, is_line_by_line: bool) -> Iterator[Unit]:
     units = []
     for block in (each for each in document.blocks if each.header):
         own_lines = lines[block.first_line - 1 : block.last_line]
-        for line, cells in rows_in(own_lines, block):
+        with splitting_rows(source):
+            rows = list(rows_in(own_lines, block))
+        for line, cells in rows:
             key = " | ".join(map(key_of, cells)).rstrip("| ")
             text = lines[line - 1] if not is_table(source) else f"| {' | '.join(cells)} |"
             units += [Unit(line, text, key)] if key else []

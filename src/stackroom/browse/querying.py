@@ -1,6 +1,5 @@
 """A query: one SELECT over the tables of a file or a folder."""
 
-import csv
 import json
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import BinaryIO, NamedTuple
 
-from stackroom.browse.reading import opened, parsed_whole
+from stackroom.browse.reading import opened, parsed_whole, splitting_rows
 from stackroom.documents.documents import Documents
 from stackroom.documents.inventory import below
 from stackroom.errors import RequestError
@@ -62,7 +61,7 @@ class Querying:
 
     def on_file(self, document: DocumentRecord, wanted: Wanted) -> Queried:
         source = document.source
-        with opened(self.documents, document) as (stream, status):
+        with opened(self.documents, document) as (stream, status), splitting_rows(source):
 
             def load(database: sqlite3.Connection) -> list[Table]:
                 if is_table(source) and self.documents.is_streamed(document, status.st_size):
@@ -70,13 +69,7 @@ class Querying:
                 parsed = parsed_whole(self.documents, document, stream, status)
                 return load_document(database, source, parsed)
 
-            try:
-                loaded = self._loaded((document, stamp(status)), load)
-            except csv.Error:
-                raise RequestError(
-                    f"{source} has a quotation mark that is not closed, so its rows cannot be "
-                    "told apart; an exact search still finds them"
-                ) from None
+            loaded = self._loaded((document, stamp(status)), load)
         return self._run(source, loaded, wanted)
 
     def on_folder(self, index: Index, folder: str, wanted: Wanted) -> Queried:

@@ -1,5 +1,6 @@
 """A read: the wanted stretch of a document, as its file is now."""
 
+import csv
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -49,6 +50,18 @@ def opened(
             yield file
     except (OSError, UnreadableError) as error:
         raise no_longer_readable(document.source, error) from error
+
+
+@contextmanager
+def splitting_rows(source: str) -> Iterator[None]:
+    """Around the splitting of its tables into rows. A failure becomes a `RequestError`."""
+    try:
+        yield
+    except csv.Error:
+        raise RequestError(
+            f"{source} has a quotation mark that is not closed, so its rows cannot be "
+            "told apart; an exact search still finds them"
+        ) from None
 
 
 def whole(documents: Documents, document: DocumentRecord) -> Document:

@@ -107,7 +107,7 @@ def _order_of(inventory: Inventory, mail: DocumentRecord) -> tuple[str, bool]:
 
 
 def _message(source: str, mail: Document, seen: set[tuple[str, ...]]) -> Message:
-    """Adds its words to those that have been `seen`."""
+    """Adds its lines, and its runs of words, to those that have been `seen`."""
     lines = mail.text.split("\n")
     end_of_headers = lines.index("") if "" in lines else len(lines)
     attachments = [
@@ -131,7 +131,7 @@ def _message(source: str, mail: Document, seen: set[tuple[str, ...]]) -> Message
     for is_quoted, run in groupby(numbered, key=lambda each: each[0]):
         stretch = [line for _, line in run]
         body += _not_yet_seen(stretch, seen) if is_quoted else stretch
-    seen.update(_runs(_word.findall("\n".join(body).casefold()), shortest=1))
+    seen.update(_runs(_words_of("\n".join(body))), map(_words_of, body))
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(body)).strip("\n")
     return Message(source, lines[:end_of_headers], text.splitlines(), attachments)
 
@@ -139,13 +139,20 @@ def _message(source: str, mail: Document, seen: set[tuple[str, ...]]) -> Message
 def _not_yet_seen(quotation: Sequence[str], seen: set[tuple[str, ...]]) -> list[str]:
     """A quotation may be all that is left of a message, so only what it repeats is dropped."""
     new = []
+    above: tuple[str, ...] = ()
     for line in quotation:
-        words = _word.findall(line.casefold())
-        if not seen.issuperset(_runs(words, shortest=min(len(words), _RUN) or 1)):
+        words = _words_of(line)
+        # A line that is shorter than a run may be the end of the one above it.
+        runs = set(_runs((above + words)[-max(len(words), _RUN) :]))
+        if words and words not in seen and not (runs and runs <= seen):
             new.append(line)
+        above = words
     return [] if all(map(_INTRODUCTION.fullmatch, new)) else new
 
 
-def _runs(words: Sequence[str], shortest: int) -> Iterator[tuple[str, ...]]:
-    for length in range(shortest, _RUN + 1):
-        yield from zip(*(words[start:] for start in range(length)), strict=False)
+def _words_of(text: str) -> tuple[str, ...]:
+    return tuple(_word.findall(text.casefold()))
+
+
+def _runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(_RUN)), strict=False)

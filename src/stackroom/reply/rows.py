@@ -105,6 +105,13 @@ def _notes_on(table: Table, used: set[str]) -> Iterator[str]:
 def _notes_on_column(column: Column, table: Table) -> Iterator[str]:
     name, example = _name(column.name), column.example
     as_text = _name(text_column(column.name, table))
+    units = sorted(column.units - {""}) if column.holds_numbers else []
+    if units and column.mixes_units:
+        yield (
+            f"{name} mixes {some_of(units, _ROWS_NAMED)}, and so is left empty. Choose the rows of "
+            f"one unit by {as_text}, and use number({as_text}, '.') with their decimal mark."
+        )
+        return
     if column.kind is Kind.OPEN_NUMBER:
         yield (
             f"{name} is ambiguous, and so is left empty: the separator in {example} may be for "
@@ -120,10 +127,7 @@ def _notes_on_column(column: Column, table: Table) -> Iterator[str]:
     if column.kind is Kind.NUMBER and column.is_mark_inferred:
         mark = "point" if POINT in column.marks else "comma"
         yield f"In {name}, {example} is read with a {mark} as the decimal mark."
-    units = sorted(column.units - {""}) if column.holds_numbers else []
-    if len(units) > 1:
-        yield f"{name} mixes {some_of(units, _ROWS_NAMED)}, and nothing is converted."
-    elif units == ["%"]:
+    if units == ["%"]:
         yield f"{name} is in percent."
     cells = table.not_numbers.get(column.name, {})
     if cells:

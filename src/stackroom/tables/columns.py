@@ -13,13 +13,14 @@ POINT, COMMA = 0, 1  # as the positions in a `Number`
 _NOTHING = {"", "-", "–", "—"}  # accountants write a dash for it
 _ENOUGH_TEXT = 5000  # cells
 _WITH_A_POINT = ("$", "£", "¥", "₹")
+_SIGN_OF_CODE = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
 
 
 class Kind(Enum):
     TEXT = auto()
     NUMBER = auto()
     DATE = auto()
-    OPEN_NUMBER = auto()  # nothing tells whether 1.234 is over a thousand
+    OPEN_NUMBER = auto()  # nothing tells whether 1.234 is over a thousand, or its units differ
     OPEN_DATE = auto()  # nothing tells whether the day or the month comes first
 
 
@@ -93,7 +94,8 @@ class Column:
                 self._marks_of_round_thousands.add(mark)
 
     def settle(self, others: Sequence["Column"], separator: str) -> None:
-        """`separator` is that of the cells, in a CSV file."""
+        """Decides its kind from the cells so far. `separator` is that of a CSV file."""
+        self.kind = Kind.TEXT
         if self._counts[Kind.DATE] * 2 > self.filled:
             if not self._orders:
                 self._orders = {order for other in others for order in other._orders}
@@ -102,7 +104,7 @@ class Column:
         elif self._counts[Kind.NUMBER] * 2 >= self.filled > 0 and not self._has_identifiers:
             if self.example and not self.marks:
                 self.marks, self.is_mark_inferred = self._likely_marks(others, separator), True
-            is_open = self.example and len(self.marks) != 1
+            is_open = self.mixes_units or (self.example and len(self.marks) != 1)
             self.kind = Kind.OPEN_NUMBER if is_open else Kind.NUMBER
             if self.kind is Kind.NUMBER and self.example:
                 self.has_decimals |= abs(float(self.value_of(self.example) or 0)) < 1000
@@ -114,6 +116,12 @@ class Column:
         beside = {mark for other in others if not other.is_mark_inferred for mark in other.marks}
         uses_a_point = separator == "," or not self.units.isdisjoint(_WITH_A_POINT)
         return beside or ({POINT} if uses_a_point else set())
+
+    @property
+    def mixes_units(self) -> bool:
+        """Whether it has two currencies, or one and percent, so that no sum of it is right."""
+        spelt_alike = (unit.upper().rstrip(".") for unit in self.units if unit)
+        return len({_SIGN_OF_CODE.get(unit, unit) for unit in spelt_alike}) > 1
 
     @property
     def holds_numbers(self) -> bool:

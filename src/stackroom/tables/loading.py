@@ -54,6 +54,7 @@ class Loader:
         if not table.has_header:
             for column, cell in zip(self._columns, self._header, strict=False):
                 column.look_at([cell])
+            self._settle_columns()
             self._seen += 1
             self._packed.appendleft(pack(marshal.dumps([(self._top_line, self._header)])))
         self._name_columns()
@@ -86,6 +87,9 @@ class Loader:
             if any(self._header[len(self._columns) - 1 : len(self._columns)]):
                 break
             self._columns.pop()
+        self._settle_columns()
+
+    def _settle_columns(self) -> None:
         for column in self._columns:
             column.settle(self._columns, self._separator)
 
