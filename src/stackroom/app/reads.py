@@ -12,9 +12,11 @@ from stackroom.documents.unsearched import Unsearched
 from stackroom.errors import RequestError
 from stackroom.indexing.health import Health
 from stackroom.reply import parts
+from stackroom.reply.comparisons import comparison_text
 from stackroom.reply.overviews import overview_text
 from stackroom.reply.reads import text_of_read
 from stackroom.reply.rows import rows_text
+from stackroom.reply.threads import thread_text
 from stackroom.reply.wording import health_notes, notes_on
 from stackroom.request import Filters, Wanted
 from stackroom.results import Overview
@@ -91,11 +93,11 @@ def _of_file(
         return rows_text(pipeline.querying.on_file(document, wanted), path, wanted, [])
     if wanted.compare:
         old = documents.find(index, wanted.compare)
-        return parts.comparison_text(compare(documents, old, document), wanted)
+        return comparison_text(compare(documents, old, document), wanted)
     if wanted.thread:
         notes = text_notes(pipeline, pipeline.monitor.health(index))
         thread = thread_of_mail(documents, pipeline.selector.inventory(index), document)
-        return parts.thread_text(source, thread, wanted, notes)
+        return thread_text(source, thread, wanted, notes)
     if wanted.outline:
         return parts.outline_text(source, path, reading.whole(documents, document), wanted)
 

@@ -58,7 +58,7 @@ class Comparison(NamedTuple):
 def compare(documents: Documents, old: DocumentRecord, new: DocumentRecord) -> Comparison:
     sides = [Side(each.source, whole(documents, each)) for each in (old, new)]
     is_line_by_line = all(is_line_based(each.source) for each in sides)
-    before, after = (list(_units(each, is_line_by_line)) for each in sides)
+    before, after = (_units(each, is_line_by_line) for each in sides)
     keys = [[unit.key for unit in units] for units in (before, after)]
     stretches = json.loads(documents.parser.within_limits("the comparison", differing, *keys))
     changes = (Change(before[a:b], after[c:d]) for a, b, c, d in stretches)
@@ -73,7 +73,7 @@ def _is_only_layout(change: Change, is_line_by_line: bool) -> bool:
     return old == new and not is_line_by_line
 
 
-def _units(side: Side, is_line_by_line: bool) -> Iterator[Unit]:
+def _units(side: Side, is_line_by_line: bool) -> list[Unit]:
     source, document = side
     lines = document.text.split("\n")
     layout = document.layout(LineKind.CODE if is_line_by_line else LineKind.PARAGRAPH)
@@ -99,7 +99,7 @@ def _units(side: Side, is_line_by_line: bool) -> Iterator[Unit]:
                 units += [Unit(line, " ".join(sentence.split()), key)] if key else []
         elif kind != LineKind.TABLE:
             units += (Unit(line, text, text.rstrip()) for line, text in run if text.strip())
-    return iter(sorted(units, key=lambda unit: unit.line))
+    return sorted(units, key=lambda unit: unit.line)
 
 
 def _sentences(lines: Sequence[tuple[int, str]], headings: set[int]) -> Iterator[tuple[int, str]]:

@@ -11,7 +11,7 @@ from stackroom.errors import UnreadableError
 from stackroom.readers.formats import is_table
 from stackroom.readers.markdown.inline import find_links
 from stackroom.readers.named_days import named_days
-from stackroom.readers.segments import Cursor, read_segments, whole_lines
+from stackroom.readers.segments import table_of_large_csv, whole_lines
 from stackroom.request import Period
 from stackroom.storage.catalog.details import comparable_link
 from stackroom.storage.catalog.records import DocumentRecord
@@ -85,7 +85,7 @@ def matching_lines(
             return
         table = Block(0, 0)
         if is_table(source):
-            table = next(read_segments(stream, source, Cursor(), status.st_size)).document.blocks[0]
+            table = table_of_large_csv(stream, source, status.st_size)
         for lines_before, text in whole_lines(stream, source, status.st_size):
             for number, shown in find(source, Document(text), text.split("\n")):
                 line = lines_before + number
@@ -96,6 +96,7 @@ def matching_lines(
 
 def count_matching_lines(documents: Documents, document: DocumentRecord, literal: Literal) -> int:
     """Raises `OSError` or `UnreadableError`."""
+    texts: Iterable[str]
     with documents.open(document) as (stream, status):
         if documents.is_streamed(document, status.st_size):
             texts = (text for _, text in whole_lines(stream, document.source, status.st_size))
@@ -103,7 +104,7 @@ def count_matching_lines(documents: Documents, document: DocumentRecord, literal
             parsed = documents.current(document, stream, status)
             if document.is_recognised and not parsed.recognised:
                 raise UnreadableError("its recognised text is no longer cached")
-            texts = (text for text in [parsed.text])
+            texts = [parsed.text]
         return sum(literal.count_lines(text.encode(errors="replace")) for text in texts)
 
 

@@ -14,7 +14,7 @@ from stackroom.documents.documents import Documents
 from stackroom.documents.inventory import below
 from stackroom.errors import RequestError
 from stackroom.readers.formats import can_be_rendered, is_table
-from stackroom.readers.segments import Cursor, read_segments, whole_lines
+from stackroom.readers.segments import table_of_large_csv, whole_lines
 from stackroom.request import LONGEST_LIST, Wanted
 from stackroom.sources.contents import stamp
 from stackroom.storage.catalog.records import DocumentRecord
@@ -121,6 +121,6 @@ def _packed(load: Callable[[sqlite3.Connection], list[Table]]) -> tuple[bytes, l
 def _load_large_csv(
     database: sqlite3.Connection, source: str, stream: BinaryIO, size: int
 ) -> list[Table]:
-    block = next(read_segments(stream, source, Cursor(), size)).document.blocks[0]
+    block = table_of_large_csv(stream, source, size)
     pieces = (text.split("\n") for _, text in whole_lines(stream, source, size))
     return load_csv(database, block, chain.from_iterable(pieces))

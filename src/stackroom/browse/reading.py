@@ -49,7 +49,10 @@ def opened(
         with documents.open(document) as file:
             yield file
     except (OSError, UnreadableError) as error:
-        raise no_longer_readable(document.source, error) from error
+        cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
+        raise RequestError(
+            f"{document.source} can no longer be read ({cause}). Search again for what is there now"
+        ) from error
 
 
 @contextmanager
@@ -86,13 +89,6 @@ def _is_too_large_to_parse(
 ) -> bool:
     size = status.st_size
     return size > _LARGEST_PARSED_WHOLE and documents.is_streamed(document, size)
-
-
-def no_longer_readable(source: str, error: OSError | UnreadableError) -> RequestError:
-    cause = (error.strerror or "").lower() if isinstance(error, OSError) else error
-    return RequestError(
-        f"{source} can no longer be read ({cause}). Search again for what is there now"
-    )
 
 
 def stretch_of(source: str, document: Document, wanted: Wanted) -> Stretch:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stackroom.browse.reading import check_page, no_longer_readable
+from stackroom.browse.reading import check_page, opened
 from stackroom.document import Document
 from stackroom.documents.documents import Documents
 from stackroom.errors import RequestError, UnreadableError
@@ -26,11 +26,8 @@ def view(documents: Documents, record: DocumentRecord, page: int) -> View:
     source = record.source
     if not can_be_rendered(source) or documents.parser.has_custom_reader(source):
         raise RequestError(f"{source} is no PDF or picture; read it without image")
-    try:
-        with documents.open(record) as (stream, status):
-            content = documents.content(record, stream, status)
-    except (OSError, UnreadableError) as error:
-        raise no_longer_readable(source, error) from error
+    with opened(documents, record) as (stream, status):
+        content = documents.content(record, stream, status)
     try:
         document = _with_page_recognised(documents, source, content, page)
         refuse_key_file(source, document.text, documents.gate)

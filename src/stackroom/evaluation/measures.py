@@ -101,7 +101,7 @@ def ask(pipeline: Pipeline, question: Labelled, with_corrections: bool) -> Outco
     request = SearchRequest(question.query, _DEPTH)
     started = time.perf_counter()
     answer = pipeline.search.run(pipeline.indexes.get(), request, with_corrections)
-    ranked_results(answer, 0, [])  # the reply is part of the time that a search takes
+    ranked_results(answer, 0, [], {})  # the reply is part of the time that a search takes
     seconds = time.perf_counter() - started
     for fault in answer.ranking.faults:
         raise PartError(f"nothing was measured, since {fault}")

@@ -121,6 +121,11 @@ def read_texts(stream: BinaryIO, source: str, size: int) -> Iterator[str]:
     )
 
 
+def table_of_large_csv(stream: BinaryIO, source: str, size: int) -> Block:
+    """Its header, its first line and its separator, as its first segment has them."""
+    return next(read_segments(stream, source, Cursor(), size)).document.blocks[0]
+
+
 def whole_lines(stream: BinaryIO, source: str, size: int) -> Iterator[tuple[int, str]]:
     """The text in pieces that end with a line, each with the number of lines before it."""
     lines_before = 0

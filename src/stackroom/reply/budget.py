@@ -26,7 +26,7 @@ _PAGES = 5
 _LEAST_CHANCE_OF_A_PAGE = 0.000001
 _FOR_A_PAGE, _MOST_FOR_A_GLIMPSE = 400, 480  # characters
 _LONGEST_WHOLE = 1500
-_INDENT = 4  # for each line, with its line break
+INDENT = 4  # for each line, with its line break
 _ELLIPSES = 3
 
 
@@ -49,7 +49,7 @@ class Excerpt:
     @property
     def cost(self) -> int:
         text = self.text
-        return self.cost_to_open + len(text) + _INDENT * (text.count("\n") + 1) if text else 0
+        return self.cost_to_open + len(text) + INDENT * (text.count("\n") + 1) if text else 0
 
     def lay_out(self) -> None:
         self.pieces = pieces_of(self.candidate.shown or self.candidate.passage)
@@ -87,7 +87,7 @@ def excerpts_of(
     passages = _likeliest(finding.passages)
     questions = [wording.question for wording in finding.wordings]
     return [
-        Excerpt(passage, chance * share, questions, len(label_of(passage)) + _INDENT if at else 0)
+        Excerpt(passage, chance * share, questions, len(label_of(passage)) + INDENT if at else 0)
         for at, (passage, share) in enumerate(zip(passages, chances_of(passages), strict=True))
     ]
 
@@ -178,7 +178,7 @@ def _discount(shown: Excerpt, others: Sequence[Excerpt]) -> list[Excerpt]:
 
 def _best_step(excerpt: Excerpt, room: int) -> _Step:
     """The best way to show more of it, as one unbroken stretch."""
-    sizes = (len(piece.text) + (_INDENT if piece.before == "\n" else 1) for piece in excerpt.pieces)
+    sizes = (len(piece.text) + (INDENT if piece.before == "\n" else 1) for piece in excerpt.pieces)
     length_to = list(accumulate(sizes, initial=0))
     chance_to = list(accumulate(excerpt.chances, initial=0))
     now = excerpt.shown
@@ -190,7 +190,7 @@ def _best_step(excerpt: Excerpt, room: int) -> _Step:
         if header and header.start < start and not (now and now.start <= start):
             cost += length_to[min(header.stop, start)] - length_to[header.start]
         if not now:
-            cost += excerpt.cost_to_open + _INDENT + _ELLIPSES
+            cost += excerpt.cost_to_open + INDENT + _ELLIPSES
         if 0 < cost <= room and gain > best.worth * cost + 1e-12:
             best = _Step(gain / cost, range(start, stop), cost)
     return best

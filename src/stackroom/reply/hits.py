@@ -38,7 +38,7 @@ _MORE_LINES = "\n… and more lines"
 
 
 def ranked_results(
-    answer: Answer, offset: int, health_notes: list[str], reasons: Mapping[str, Reason] = {}
+    answer: Answer, offset: int, health_notes: list[str], reasons: Mapping[str, Reason]
 ) -> Results:
     page = answer.findings[offset:]
     notes = notes_on([*answer.caveats, *_hints(page)]) + health_notes
@@ -107,7 +107,8 @@ def _hits(
         hits = map(_hit, findings, scores, excerpts)
         return [_with(*pair, for_each_reason) for pair in zip(hits, own_reasons, strict=True)]
 
-    room = size - len(str(Results(made(), notes, offset=offset))) - margin
+    with_reasons = Results(made(), notes, offset=offset) if any(own_reasons) else bare
+    room = size - len(str(with_reasons)) - margin
     if not is_ranked:
         room = min(room, _FOR_A_LISTED_FILE * len(findings))
     if any(excerpts):

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from stackroom.browse.matching_lines import MatchingLine
 from stackroom.document import page_name
 from stackroom.printable import one_line
+from stackroom.reply.budget import INDENT
 from stackroom.results import Hit
-
-INDENT = 4  # with the line break
 
 
 class Fitted(NamedTuple):

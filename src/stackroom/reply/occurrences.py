@@ -5,8 +5,9 @@ from itertools import islice
 from stackroom.browse.exact import Occurrences
 from stackroom.caveats import Queryable
 from stackroom.printable import counted
+from stackroom.reply.budget import INDENT
 from stackroom.reply.hits import bare_hit, has_stated_cells, reply_size
-from stackroom.reply.lines import INDENT, fitted
+from stackroom.reply.lines import fitted
 from stackroom.reply.wording import notes_on, way_on
 from stackroom.request import LONGEST_LIST, SearchRequest
 from stackroom.results import Hit, Results

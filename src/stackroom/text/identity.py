@@ -10,9 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stackroom.text.language import DEFAULT, stem
-from stackroom.text.terms import Role, fold, split
+from stackroom.text.terms import CAMEL_CASE_PIECE, Role, fold, split
 
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ASCII_WORD = re.compile(r"[A-Za-z\d]+")
 _SHORT_YEAR = re.compile(r"(?<=[A-Za-z'’])\d\d(?!\d)")  # as in FY22 and '22
 _MOST_JOINED = 3
@@ -55,7 +54,7 @@ def _words_in(text: str) -> list[str]:
 
 
 def _parts_of(word: str) -> list[str]:
-    return _PART.findall(word) if word.isascii() else [word]
+    return CAMEL_CASE_PIECE.findall(word) if word.isascii() else [word]
 
 
 @lru_cache(maxsize=10_000)

@@ -51,7 +51,7 @@ _INNER_VERSION = re.compile(r"\d+(?:\.\d+)+")
 # A name that starts with a dot: .NET and .env, and the same in ASP.NET but not in os.path.
 _DOTTED_NAME = re.compile(r"(?<![\w.])\.[A-Za-z]\w+|\.[A-Z]{2,}\b")
 # One piece of a word in camel case: HTTP, Server and 2 in HTTPServer2.
-_CAMEL_CASE_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+CAMEL_CASE_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 # A word of a title, with the signs that tell C++ and C# from C.
 _TITLE_WORD = re.compile(r"[^\W_]+[+#]*")
 _ACCENT = re.compile(f"[{_ACCENT_RANGES}]")
@@ -136,7 +136,7 @@ def _camel_case_pieces(word: str) -> list[str]:
     """A word's pieces of two characters or more, if it has several."""
     if not word.isascii():
         return []
-    pieces = _CAMEL_CASE_PIECE.findall(word)
+    pieces = CAMEL_CASE_PIECE.findall(word)
     if not 2 <= len(pieces) <= _MAX_PIECES:
         return []
     return [piece for piece in pieces if len(piece) > 1]
