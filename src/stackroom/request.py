@@ -41,7 +41,7 @@ class Period(NamedTuple):
         return date >= self.first[: len(date)] and date[: len(self.last)] <= self.last
 
     def holds(self, date: str) -> bool:
-        """As `overlaps`, but a month does not count for a period of days within it."""
+        """Whether the date lies wholly within it. A month is not within a few of its days."""
         if date.endswith(".."):  # any time after that day
             return not self.last or date[: len(self.last)] < self.last
         return date >= self.first and date[: len(self.last)] <= self.last

@@ -37,7 +37,7 @@ def read(pipeline: Pipeline, index: Index, given: str, wanted: Wanted) -> str:
 
 
 def find_folder(pipeline: Pipeline, index: Index, given: str) -> str | None:
-    """What the sources in it start with; None if no visible folder is called so."""
+    """The prefix of the sources in the folder so named, or None if no visible one is."""
     inventory, skipped = pipeline.selector.inventory(index), pipeline.selector.skipped(index)
     folder = folder_named(
         inventory, skipped, "/" if given == "/" else pipeline.folders.as_source(given)

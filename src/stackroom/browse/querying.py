@@ -52,7 +52,7 @@ class _Loaded(NamedTuple):
 
 @dataclass
 class Querying:
-    """It keeps the last source's tables, since one question seldom comes alone."""
+    """Runs queries. It keeps the last source's tables, since more questions usually follow."""
 
     documents: Documents
 

@@ -50,7 +50,11 @@ port = click.option(
     default="watch",
     help="Follow every change (the default), catch up once, or index only on vectordb_reindex.",
 )
-@click.option("--project", metavar="FOLDER", help="Also serve this, unless it is no project.")
+@click.option(
+    "--project",
+    metavar="FOLDER",
+    help="Also serve this folder, unless it is your home or above it.",
+)
 @click.option("--poll", is_flag=True, help="Look for changes by polling, as a network drive needs.")
 @click.option("--read-only", is_flag=True, help="Leave out vectordb_reindex.")
 @click.option(

@@ -41,7 +41,10 @@ def properties_test(condition: Condition) -> Callable[[str], bool]:
 
 
 def refuse_faulty_range(condition: Condition) -> None:
-    """For a condition that nothing meets. Until then, its two dots might have been just text."""
+    """Raises `RequestError` if the value is a range with an end that cannot be compared.
+
+    Call it only when no document meets the condition, since two dots may also be plain text.
+    """
     first, is_range, last = condition.value.partition("..")
     for end in filter(None, (first.strip(), last.strip()) if is_range else ()):
         properties_test(condition._replace(sign=">=", value=end))

@@ -14,7 +14,10 @@ _WIKI_LINK = re.compile(r"!?\[\[(.*?)(?:\\?\|.*)?\]\]")
 
 
 def other_spellings(given: str, folders: Folders) -> Iterator[str]:
-    """Without quotation marks, the form of an address, a line's number or its folder's name."""
+    """The sources that a person may mean by this text.
+
+    They are the text without quotation marks, `file://`, a line number or the served folder's name.
+    """
     text = given.strip(_QUOTES).removeprefix("@")
     link = _MARKDOWN_LINK.fullmatch(text)
     text = _FILE_ADDRESS.sub("", link[1].strip(_QUOTES) if link else text)

@@ -152,7 +152,10 @@ class Indexer:
         self.scheduler.wake(Job.REST, after=_IDLE_SECONDS)
 
     def note_use(self) -> Future[None] | None:
-        """For each request and each piece of work. If that ends a rest, it gives the next look."""
+        """Records a request or a piece of work, which puts off the rest of an idle server.
+
+        If it was resting, the future ends when it has looked for the changes that it slept through.
+        """
         self._last_use = time.monotonic()
         if not self._is_resting:
             return None

@@ -24,9 +24,10 @@ class NamedDay(NamedTuple):
 
 
 def named_days(source: str, document: Document) -> Iterator[NamedDay]:
-    """None for a note or a letter that has a date of its own: it is of that day, whatever it says.
+    """The days that its text or its events name, each with its line.
 
-    An export is often named by the day on which it was made, so a table's rows always count.
+    A note or a letter with a date of its own gives none, since it belongs to that day. A table's
+    rows always count, since an export is often named by the day on which it was made.
     """
     is_an_export = is_table(source) or document.page_kind == "sheet"
     if document.events and not document.properties:  # an invitation is a mail like any other

@@ -33,7 +33,9 @@ def outline_text(source: str, path: str, document: Document, wanted: Wanted) -> 
     total = counted(document.text.removesuffix("\n").count("\n") + 1, "line")
     title = f"Outline of {source}, {total} · {path}"
     notes = [] if lines else ["It has no headings, definitions or tables; read it by offset."]
-    notes += [f"To read one part, give {source}#its name as source."] if has_sections else []
+    notes += (
+        [f"To read one part, put its name after the source: {source}#Name."] if has_sections else []
+    )
     return "\n".join(one_page_of(source, title, lines, wanted) + as_notes(notes))
 
 

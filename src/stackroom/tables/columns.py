@@ -43,7 +43,11 @@ class Column:
     _marks_of_round_thousands: set[int] = field(default_factory=set)
 
     def look_at(self, cells: Iterable[Cell]) -> None:
-        """One number stands for all of its shape, and the start of a long text for its rest."""
+        """Counts how many of these cells are numbers, dates and text.
+
+        For speed, only one number of each shape is parsed, and nothing more is once thousands of
+        cells have shown the column to be text.
+        """
         filled = [cell for cell in cells if cell not in _NOTHING]
         is_text = self.filled > _ENOUGH_TEXT and self._counts[Kind.TEXT] > 0.99 * self.filled
         self.filled += len(filled)
@@ -110,7 +114,11 @@ class Column:
                 self.has_decimals |= abs(float(self.value_of(self.example) or 0)) < 1000
 
     def _likely_marks(self, others: Sequence["Column"], separator: str) -> set[int]:
-        """Beside 950, the likes of 1,200 is a round thousand: decimals would be on all or cut."""
+        """Infers the decimal mark for a column whose own cells leave it open.
+
+        A column with both 950 and 1,200 has whole numbers, since it would otherwise say 950,000 or
+        1,2. Failing that, the other columns decide, and then the separator or the currency.
+        """
         if self._has_small_whole_number and self._marks_of_round_thousands:
             return self._marks_of_round_thousands
         beside = {mark for other in others if not other.is_mark_inferred for mark in other.marks}
