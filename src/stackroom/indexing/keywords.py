@@ -131,7 +131,7 @@ def _help(index: Index) -> None:
     with closing(writer):
         last_work = time.monotonic()
         while time.monotonic() < last_work + _HELPER_IDLE_SECONDS and index.database.is_current():
-            if writer.write_batch() or writer.is_merging():
+            if writer.write_batch(may_wait=True) or writer.is_merging():
                 last_work = time.monotonic()
             time.sleep(_HELPER_LOOKS_EVERY_SECONDS)
 

@@ -7,6 +7,7 @@ three neighbours run together.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from stackroom.text.language import DEFAULT, stem
@@ -25,18 +26,9 @@ class Spelling(NamedTuple):
 
 def spellings_in(text: str) -> Iterator[list[Spelling]]:
     """For each part in turn, the terms that start with it."""
-    words = _ASCII_WORD.findall(text) if text.isascii() else _words_in(text)
-    parts = [(part, word) for word in words for part in _parts_of(word)][:_MOST_PARTS]
-    short_years = set(_SHORT_YEAR.findall(text))
-    for at, (part, word) in enumerate(parts):
-        runs = (parts[at:end] for end in range(at + 1, min(at + _MOST_JOINED, len(parts)) + 1))
-        spellings = [
-            Spelling(_term("".join(part for part, _ in run)), tuple(word for _, word in run))
-            for run in runs
-        ]
-        if part in short_years:
-            spellings.append(Spelling(f"20{part}", (word,)))
-        yield [each for each in spellings if len(each.term) > 1]
+    parts, words = _parts_and_their_words(text)
+    for at, terms in enumerate(_terms_from_each(parts, text)):
+        yield [Spelling(term, tuple(words[at : at + count])) for term, count in terms]
 
 
 def identity_terms(names: str) -> frozenset[str]:
@@ -46,15 +38,31 @@ def identity_terms(names: str) -> frozenset[str]:
 
 @lru_cache(maxsize=5000)  # a folder's name comes again with each of its files
 def _terms_of_name(name: str) -> frozenset[str]:
-    return frozenset(each.term for spellings in spellings_in(name) for each in spellings)
+    parts, _ = _parts_and_their_words(name)
+    return frozenset(term for terms in _terms_from_each(parts, name) for term, _ in terms)
+
+
+def _parts_and_their_words(text: str) -> tuple[list[str], list[str]]:
+    parts: list[str] = []
+    words: list[str] = []
+    for word in _ASCII_WORD.findall(text) if text.isascii() else _words_in(text):
+        own = CAMEL_CASE_PIECE.findall(word) if word.isascii() else [word]
+        parts += own
+        words += [word] * len(own)
+    return parts[:_MOST_PARTS], words
+
+
+def _terms_from_each(parts: list[str], text: str) -> Iterator[list[tuple[str, int]]]:
+    """For each part, the terms that start with it, each with the number of parts that it joins."""
+    short_years = _SHORT_YEAR.findall(text)
+    for at, part in enumerate(parts):
+        runs = accumulate(parts[at : at + _MOST_JOINED])
+        terms = [(term, count) for count, term in enumerate(map(_term, runs), 1) if len(term) > 1]
+        yield [*terms, (f"20{part}", 1)] if part in short_years else terms
 
 
 def _words_in(text: str) -> list[str]:
     return [word for piece in text.split() for word, role in split(piece) if role is Role.WORD]
-
-
-def _parts_of(word: str) -> list[str]:
-    return CAMEL_CASE_PIECE.findall(word) if word.isascii() else [word]
 
 
 @lru_cache(maxsize=10_000)

@@ -56,6 +56,7 @@ FRAMING_WORDS = frozenset(
     viel viele lange oft bitte combien cuánto cuánta cuántos quanto quanta quantos""".split()
 )
 _OWN_SETS = {language: frozenset(words.split()) for language, words in _OWN_LISTS.items()}
+_IN_AN_OWN_LIST = frozenset(chain.from_iterable(_OWN_SETS.values()))
 _MAX_LENGTH = 10
 DEFAULT = "english"
 # These write a compound as one word, as in Hausratversicherung.
@@ -71,6 +72,8 @@ def stop_word_in(word: str) -> tuple[str, ...]:
     """The languages in which this lower-case word is a stop word."""
     if len(word) > _MAX_LENGTH or not word[:1].isalpha():
         return ()
+    if word not in _IN_AN_OWN_LIST and _remover(*_LISTED_BY_TANTIVY).analyze(word):
+        return ()  # most words are in no list, which one look tells
     return tuple(language for language in LANGUAGES if _is_stop_word(word, language))
 
 
@@ -82,8 +85,12 @@ def _is_stop_word(word: str, language: str) -> bool:
 
 
 @cache
-def _remover(language: str) -> TextAnalyzer:
-    return TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(language)).build()
+def _remover(*languages: str) -> TextAnalyzer:
+    """Drops a word that is a stop word in any of these."""
+    builder = TextAnalyzerBuilder(Tokenizer.raw())
+    for language in languages:
+        builder = builder.filter(Filter.stopword(language))
+    return builder.build()
 
 
 class _Script(NamedTuple):
@@ -113,7 +120,7 @@ def detect(text: str) -> str:
         tokens = text[:_SAMPLE_LENGTH].lower().split()[:-1]
         tokens += text[middle : middle + _SAMPLE_LENGTH].lower().split()[1:-1]
     votes = Counter(chain.from_iterable(map(stop_word_in, set(tokens))))
-    return max(LANGUAGES, key=lambda language: votes[language])
+    return max(LANGUAGES, key=lambda language: votes.get(language, 0))
 
 
 def stem(word: str, language: str) -> str:

@@ -37,13 +37,13 @@ _ACCENT_RANGES = (
 )
 # The scripts of India and Sri Lanka, whose vowel signs `\w` does not match.
 _INDIC_RANGES = "\u0900-\u0963\u0970-\u0dff"
-# One letter or digit of a script that has spaces.
-_LETTER = rf"(?:[^\W_{_UNSPACED_RANGES}]|[{_ACCENT_RANGES}{_INDIC_RANGES}])"
+# Letters and digits of a script that has spaces.
+_WORD = rf"(?:[^\W_{_UNSPACED_RANGES}]++|[{_ACCENT_RANGES}{_INDIC_RANGES}])++"
 
 # Either a run of unspaced script or a word.
-_UNSPACED_RUN_OR_WORD = re.compile(f"([{_UNSPACED_RANGES}]+)|({_LETTER}+)")
+_UNSPACED_RUN_OR_WORD = re.compile(f"([{_UNSPACED_RANGES}]+)|({_WORD})")
 # Words and the signs that join or end them, as in OPS-0417, os.path, C++ and C#.
-_COMPOUND = re.compile(rf"{_LETTER}+(?:[-_.]+{_LETTER}+)*(?:\+\+|#)?")
+_COMPOUND = re.compile(rf"{_WORD}(?:[-_.]+{_WORD})*(?:\+\+|#)?")
 # Within a compound, a name joined by hyphens or by underscores: load_prefs in app.load_prefs.
 _INNER_NAME = re.compile(r"\w+(?:-+\w+)+|[^\W_]+(?:_+[^\W_]+)+")
 # Within a compound, a version: 3.2.14 in v3.2.14-beta.
@@ -71,7 +71,7 @@ _SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø"
 _HALF_SPACE = "\u200c"  # Persian puts it inside words, and many people leave it out
 _JOINER = "\u200d"  # it changes only how letters look
 # The signs that a compound can hold, and that therefore do not end a token.
-_JOINERS = "-_.+#"
+_JOINERS = frozenset("-_.+#")
 # A longer word is cut to this length, and a longer compound is indexed only by its words.
 _MAX_TERM_LENGTH = 80
 # A word with more pieces than this is a hash or a key, not camel case.
@@ -82,6 +82,9 @@ _max_cache_bytes = 25_000_000
 # Estimates of the memory that a cached token takes: a fixed part, and one for each of its bytes.
 _BYTES_PER_ENTRY = 200
 _BYTES_PER_TOKEN_BYTE = 5
+# In digits. A table has millions of longer ones, which would push the words out of the cache.
+_LONGEST_CACHED_NUMBER = 4
+_ASIDE = "\0"  # which no term can hold
 
 
 class Role(IntEnum):
@@ -134,7 +137,8 @@ def split(token: str) -> Iterator[tuple[str, Role]]:
 
 def _camel_case_pieces(word: str) -> list[str]:
     """A word's pieces of two characters or more, if it has several."""
-    if not word.isascii():
+    is_one_piece = word.isalpha() and word[1:].islower()
+    if is_one_piece or not word.isascii():
         return []
     pieces = CAMEL_CASE_PIECE.findall(word)
     if not 2 <= len(pieces) <= _MAX_PIECES:
@@ -157,9 +161,7 @@ def _compounds(token: str) -> list[str]:
     """The compounds in a token, each followed by the names and versions within it."""
     compounds: list[str] = []
     for compound in _COMPOUND.findall(token):
-        if len(compound) > _MAX_TERM_LENGTH or compound.isalnum():
-            continue
-        if any(sign in compound for sign in _JOINERS):
+        if len(compound) <= _MAX_TERM_LENGTH and not _JOINERS.isdisjoint(compound):
             inner = _INNER_NAME.findall(compound) + _INNER_VERSION.findall(compound)
             compounds += dict.fromkeys([compound, *inner])  # each once
     dotted_names = _DOTTED_NAME.findall(token)
@@ -206,20 +208,19 @@ def _value_terms(text: str) -> Iterator[str]:
 
 
 class _TokenCache(dict[bytes, str]):
-    """Gives the main term of each of a token's words, joined by spaces, and remembers the answer.
+    """Gives a token's terms, each followed by a space, and remembers the answer.
 
-    Looking a token up also puts the rest of its terms, if it has any, in `other_terms`. This is a
+    The main term of each word comes first. Any others stand between two `_ASIDE` marks. This is a
     dict with `__missing__` so that a token seen before runs no Python code at all.
     """
 
     def __init__(self, language: str) -> None:
         self._language = language
-        self.other_terms: dict[bytes, str] = {}
         self.estimated_bytes = 0
 
     def __missing__(self, token: bytes) -> str:
-        if token.isdigit():  # a table has millions, which would push the words out of the cache
-            return token[:_MAX_TERM_LENGTH].decode()
+        if token.isdigit() and len(token) > _LONGEST_CACHED_NUMBER:
+            return f"{token[:_MAX_TERM_LENGTH].decode()} "
         main_terms: list[str] = []
         other_terms: list[str] = []
         for word, role in split(token.decode()):
@@ -230,11 +231,11 @@ class _TokenCache(dict[bytes, str]):
             else:
                 other_terms += terms
 
+        joined = " ".join([*main_terms, ""])
         if other_terms:
-            self.other_terms[token] = " ".join(other_terms)
-        self.estimated_bytes += _BYTES_PER_ENTRY + _BYTES_PER_TOKEN_BYTE * len(token)
-        joined = " ".join(main_terms)
+            joined += f"{_ASIDE}{' '.join(other_terms)} {_ASIDE}"
         self[token] = joined
+        self.estimated_bytes += _BYTES_PER_ENTRY + _BYTES_PER_TOKEN_BYTE * len(token)
         return joined
 
 
@@ -281,8 +282,6 @@ def analyse(text: str, language: str) -> str:
     spaced = text.encode(errors="replace").translate(_SEPARATORS_TO_SPACES)
     # Without its full stop, the last word of a sentence is a token that the cache knows.
     tokens = spaced.replace(b". ", b" ").split()
-    cache = _cache_for(language)
-    terms = list(filter(None, map(cache.__getitem__, tokens)))
-    terms += filter(None, map(cache.other_terms.get, tokens))
-    terms += _value_terms(text)
-    return " ".join(terms)
+    runs = "".join(map(_cache_for(language).__getitem__, tokens)).split(_ASIDE)
+    main_terms, other_terms = runs[::2], runs[1::2]
+    return "".join([*main_terms, *other_terms, " ".join(_value_terms(text))]).rstrip(" ")

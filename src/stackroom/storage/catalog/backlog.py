@@ -4,8 +4,9 @@ A target is a store that is filled from the catalog: the keywords, or a backend.
 only after the target has it, and doing it twice is harmless, so a crash loses nothing.
 """
 
+import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -59,12 +60,13 @@ class Backlog:
         sql = f"SELECT segment FROM leftovers WHERE target = {_TARGET}"
         return [segment for (segment,) in self._database.rows(sql, self._target)]
 
-    def next(self, limit: int) -> list[PendingSegment]:
+    def next(self, limit: int, apart_from: Iterable[int] = ()) -> list[PendingSegment]:
         """The segments that the target must add, most urgent first."""
         sql = f"""SELECT segment, number, backlog.tier, passages, done, attachments
             FROM backlog CROSS JOIN segments ON segments.id = segment WHERE target = {_TARGET}
+            AND segment NOT IN (SELECT value FROM json_each(?))
             ORDER BY backlog.tier DESC, backlog.modified DESC LIMIT ?"""
-        rows = self._database.rows(sql, self._target, limit)
+        rows = self._database.rows(sql, self._target, json.dumps(list(apart_from)), limit)
         return [
             PendingSegment(segment, number, Tier(tier), *rest)
             for segment, number, tier, *rest in rows

@@ -13,6 +13,7 @@ from stackroom.storage.catalog.backlog import PendingSegment
 from stackroom.storage.catalog.records import (
     DocumentRecord,
     PassageRecord,
+    Tier,
     name_words,
     opening_text,
 )
@@ -25,8 +26,9 @@ from stackroom.text import language
 from stackroom.text.identity import identity_terms
 from stackroom.text.terms import analyse, as_name
 
-_BATCH_PASSAGES = 8000
-_BATCH_SEGMENTS = 2000
+_SHORTEST_BATCH, _LONGEST_BATCH = 1.0, 8.0  # in seconds
+_SECONDS_BETWEEN_LOOKS = 0.1
+_SEGMENTS_AT_A_TIME = 1000
 _GROUP_PASSAGES = 200
 _WRITER_BYTES = 30_000_000
 _LANGUAGE_SAMPLES = 8
@@ -60,29 +62,51 @@ class KeywordWriter:
             lock = index.database.write_lock("keywords").try_to_take()
         return cls(index, lock) if lock else None
 
-    def write_batch(self, pause: Callable[[], None] = lambda: None) -> bool:
-        """Says whether there was anything to write. `pause` is called between segments."""
+    def write_batch(self, pause: Callable[[], None] = lambda: None, may_wait: bool = False) -> bool:
+        """Says whether there was anything to write. `pause` is called between segments.
+
+        If it `may_wait`, the batch also takes in the files that are still being read.
+        """
         backlog = self.index.keyword_backlog
         deleted = backlog.leftovers()
-        pending = backlog.next(_BATCH_SEGMENTS)
-        if not deleted and not pending:
+        first = backlog.next(1)
+        if not deleted and not first:
             return False
         if deleted:
             self._delete(in_segments(deleted))
-
-        # A batch holds one tier only, and ends early if more urgent work arrives.
-        batch = [each for each in pending if each.tier == pending[0].tier]
-        done: dict[int, int] = {}
-        for group in _in_groups(batch):
-            self._add(group, pause)
-            done |= {each.segment: each.passages for each in group}
-            is_full = sum(done.values()) >= _BATCH_PASSAGES
-            if is_full or any(first.tier > batch[0].tier for first in backlog.next(1)):
-                break
+        done = self._add_batch(first[0].tier, pause, may_wait) if first else {}
         self._commit()
         backlog.strike(deleted, done)
         release_free_memory()
         return True
+
+    def _add_batch(self, tier: Tier, pause: Callable[[], None], may_wait: bool) -> dict[int, int]:
+        """Adds segments of one tier, and gives the number of passages in each.
+
+        Every commit leaves files that tantivy must merge. So the longer this writer has been at
+        work, the longer a batch may go on. It ends early if more urgent work arrives.
+        """
+        backlog = self.index.keyword_backlog
+        seconds = min(max(time.time() - self._opened_at, _SHORTEST_BATCH), _LONGEST_BATCH)
+        deadline = time.monotonic() + (_SHORTEST_BATCH if tier is Tier.FRESH else seconds)
+
+        def must_end() -> bool:
+            return time.monotonic() > deadline or any(each.tier > tier for each in backlog.next(1))
+
+        done: dict[int, int] = {}
+        while True:
+            is_more_to_come = may_wait and bool(self.index.queue.due(is_slow=False, limit=1))
+            pending = backlog.next(_SEGMENTS_AT_A_TIME, apart_from=done)
+            pending = [each for each in pending if each.tier == tier]
+            for group in _in_groups(pending):
+                self._add(group, pause)
+                done |= {each.segment: each.passages for each in group}
+                if must_end():
+                    return done
+            if not pending:
+                if not is_more_to_come or tier is Tier.FRESH or must_end():
+                    return done
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def is_merging(self) -> bool:
         with self.index.keywords.own_errors():
