@@ -300,3 +300,13 @@ def pdf(*pages, finish=lambda writer: None):
     finish(writer)
     writer.write(data := io.BytesIO())
     return data.getvalue()
+
+
+def model_processes():
+    """The children of this process that run a model."""
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if "stackroom.models.model_process" in child.cmdline():
+                found.append(child)
+    return found

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import eventually, linux_only
+from support import linux_only
 
 from stackroom import PartError
 from stackroom.backends.chroma import ChromaBackend
 from stackroom.backends.embedded import EmbeddedBackend
 from stackroom.backends.qdrant import QdrantBackend
-from stackroom.models import encoder
-from stackroom.models.onnx_models import CrossEncoder, ModelTokenizer, OnnxEmbedder
+from stackroom.models import encoder, model_cache
+from stackroom.models.onnx_models import ModelTokenizer
 from stackroom.models.preparing.prepare import prepare
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.net.endpoint import Endpoint
@@ -26,7 +26,6 @@ from stackroom.system import locations
 pytestmark = linux_only
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 def open_descriptors():
@@ -59,45 +58,17 @@ def test_the_embedded_backend_drops_its_mappings(tmp_path):
         assert not held_below(tmp_path)
 
 
-LOCAL_PARTS = {
-    "embedder": (MINILM, lambda: OnnxEmbedder(MINILM, 3), lambda part: part.embed_query("a")),
-    "reranker": (RERANKER, lambda: CrossEncoder(RERANKER, 2), lambda part: part.rerank("a", ["b"])),
-}
-
-
-@pytest.mark.parametrize("kind", LOCAL_PARTS)
-def test_a_model_is_unloaded(kind):
-    model, make, use = LOCAL_PARTS[kind]
-    prepare(model)
-    part = make()
-    part.close()
-    use(part)  # this starts any threads that the libraries keep for the whole process
-    part.close()
-    # Parts of earlier tests may still hold files, but cannot start to hold more.
-    held_before = set(held_below(locations.models()))
-    threads_before = threads()
-
-    use(part)
-    assert set(held_below(locations.models())) - held_before
-    part.close()
-    part.close()
-    assert set(held_below(locations.models())) <= held_before
-    eventually(lambda: threads() <= threads_before)
-
-
 def test_a_tokenizer_is_unloaded(monkeypatch):
     """It holds only memory, so the sign is that it has to be loaded again."""
     prepare(MINILM)
     loads, load = [], encoder.load_tokenizer
     monkeypatch.setattr(encoder, "load_tokenizer", lambda *given: loads.append(1) or load(*given))
-    tokenizer = ModelTokenizer(MINILM, lambda: None)
-    tokenizer.close()
+    tokenizer = ModelTokenizer(MINILM, lambda: model_cache.find(MINILM))
 
     for expected in (1, 2):
         assert tokenizer.count("a") == tokenizer.count("b") == 1
         assert len(loads) == expected
-        tokenizer.close()
-        tokenizer.close()
+        tokenizer.unload()
 
 
 @pytest.mark.skipif(

@@ -2,9 +2,16 @@
 
 import random
 
-import psutil
 import pytest
-from support import CountingEmbedder, eventually, linux_only, sources, status, write
+from support import (
+    CountingEmbedder,
+    eventually,
+    linux_only,
+    model_processes,
+    sources,
+    status,
+    write,
+)
 
 from stackroom.indexing import indexer
 from stackroom.system import power
@@ -54,7 +61,7 @@ def test_an_idle_server_unloads_its_model_and_still_follows_edits(
     monkeypatch.setattr(indexer, "_IDLE_SECONDS", 1.5)
 
     def is_loaded():
-        return any(each.path.endswith("tokens.npy") for each in psutil.Process().memory_maps())
+        return bool(model_processes())
 
     library = open_library(
         write(folder, {"a.md": "The okapi eats leaves."}), embedder=default_model

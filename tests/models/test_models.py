@@ -53,7 +53,7 @@ def test_the_graph_agrees_with_sentence_transformers(model):
         return centred / np.linalg.norm(centred, axis=1, keepdims=True)
 
     prepare(model)
-    embedder = OnnxEmbedder(model, 2)
+    embedder = OnnxEmbedder(model_cache.find(model), 2)
     ours = np.vstack([embedder.embed_query(QUERY), embedder.embed_passages(PASSAGES)])
     expected = REFERENCE[model.split("/")[1]].astype(np.float32)
     cosines = (centred_unit_rows(ours) * centred_unit_rows(expected)).sum(axis=1)
@@ -62,7 +62,7 @@ def test_the_graph_agrees_with_sentence_transformers(model):
 
 
 def test_text_past_the_token_limit_still_counts(default_model):
-    embedder = OnnxEmbedder(default_model, 2)
+    embedder = OnnxEmbedder(model_cache.find(default_model), 2)
     filler = "The committee met again on a grey day. " * 60
     plain, ending = embedder.embed_passages([filler, filler + "Volcanoes erupt molten lava. " * 30])
     query = embedder.embed_query("volcanic eruptions")
@@ -79,7 +79,7 @@ def test_a_folder_loads_like_the_hub_and_its_prompt_is_honoured(model_folder, ow
     prompts = {"prompts": {"query": "ask: "}}
     (model_folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
     prepare(str(model_folder))
-    embedder = OnnxEmbedder(str(model_folder), 1)
+    embedder = OnnxEmbedder(model_cache.find(str(model_folder)), 1)
     (prompted_by_hand,) = embedder.embed_passages(["ask: tides"])
     assert np.allclose(embedder.embed_query("tides"), prompted_by_hand, atol=1e-4)
 
@@ -114,7 +114,7 @@ def test_one_copy_of_a_model_is_kept(downloaded, own_model_cache):
     fetched = shutil.copytree(downloaded(MINILM), download.download_folder(MINILM))
     prepare(MINILM, offline=True)
     assert not fetched.exists()
-    assert OnnxEmbedder(MINILM, 1).embed_query("tides").shape == (384,)
+    assert OnnxEmbedder(model_cache.find(MINILM), 1).embed_query("tides").shape == (384,)
 
 
 def test_the_lean_tokenizer_gives_the_ids_of_the_models_own(default_model, downloaded):

@@ -3,7 +3,9 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from stackroom import plugins
@@ -17,6 +19,7 @@ from stackroom.chunking.window import WindowChunker
 from stackroom.errors import PartError
 from stackroom.models import model_cache
 from stackroom.models.hashing import HashingEmbedder
+from stackroom.models.model_process import ModelProcess
 from stackroom.models.onnx_models import (
     CharacterTokenizer,
     CrossEncoder,
@@ -26,6 +29,7 @@ from stackroom.models.onnx_models import (
 from stackroom.models.served.embedder import ServedEmbedder
 from stackroom.models.served.reranker import ServedReranker
 from stackroom.models.served.tokenizer import ServedTokenizer
+from stackroom.models.spec import PreparedModel
 from stackroom.models.torch_embedder import TorchEmbedder
 from stackroom.net.endpoint import Endpoint, bearer, openai_base
 from stackroom.parts import Chunker, Embedder, Reranker, Tokenizer
@@ -74,15 +78,16 @@ class PartMaker:
         self._settings = settings
         self._closed = closed
         self._to_close = ExitStack()
-        self._models: list[_Closable] = []
+        self._models: list[ModelProcess | ModelTokenizer] = []
         self._served_embedder: ServedEmbedder | None = None
 
     def close(self) -> None:
+        self.unload_models()
         self._to_close.close()
 
     def unload_models(self) -> None:
         for model in self._models:
-            model.close()
+            model.unload()
 
     def plugin(self, kind: str) -> Any:
         """The part of this kind if the settings take it from a plugin, or else None."""
@@ -113,7 +118,7 @@ class PartMaker:
             return self.plugin("embedder") or HashingEmbedder(settings.dimensions)
         if model.startswith(TORCH):
             return self._own(TorchEmbedder(model, *prefixes))
-        return self._own_model(OnnxEmbedder(model, self._threads(), *prefixes))
+        return self._in_a_process(OnnxEmbedder, model, *prefixes)
 
     def embedder_may_be_loading(self) -> bool:
         """Whether to wait longer for a slow embedder. A time budget that the user set is firm."""
@@ -127,9 +132,7 @@ class PartMaker:
             server = self._model_server(settings.reranker_url, settings.reranker_api_key)
             model = None if settings.reranker == "none" else settings.reranker
             return ServedReranker(server, model)
-        return self.plugin("reranker") or self._own_model(
-            CrossEncoder(settings.reranker, self._threads())
-        )
+        return self.plugin("reranker") or self._in_a_process(CrossEncoder, settings.reranker)
 
     def backend(
         self, index: Index, embedder: str, owner: str, collection: str | None
@@ -171,7 +174,9 @@ class PartMaker:
             return ServedTokenizer(*self._embedding_server(), may_estimate)
         model = local_model(settings, "embedder")
         if settings.tokenizer == "model" and model and not model.startswith(TORCH):
-            return self._own_model(ModelTokenizer(model, lambda: self._fetch(model)))
+            tokenizer = ModelTokenizer(model, lambda: self._fetched(model))
+            self._models.append(tokenizer)
+            return tokenizer
         return CharacterTokenizer()
 
     def _embedding_server(self) -> tuple[Endpoint, str | None]:
@@ -189,6 +194,10 @@ class PartMaker:
         if not model_cache.is_prepared(model):
             porter.run(policy.fetching(model, self._settings), self._closed)
 
+    def _fetched(self, model: str) -> PreparedModel:
+        self._fetch(model)
+        return model_cache.find(model)
+
     def _threads(self) -> int:
         if self._settings.threads:
             return self._settings.threads
@@ -196,10 +205,10 @@ class PartMaker:
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
 
-    def _own_model(self, model: _Part) -> _Part:
-        """One that loads itself again after it has been closed."""
-        self._models.append(model)
-        return self._own(model)
+    def _in_a_process(self, kind: Callable[..., object], model: str, *more: object) -> ModelProcess:
+        process = ModelProcess(partial(kind, model_cache.find(model), self._threads(), *more))
+        self._models.append(process)
+        return self._own(process)
 
     def _own(self, part: _Part) -> _Part:
         self._to_close.callback(part.close)

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stackroom.errors import PartError
-from stackroom.models import model_cache
 from stackroom.models.model_tokenizer import Encode, load_tokenizer
+from stackroom.models.spec import PreparedModel
 from stackroom.system import onnx_runtime
+from stackroom.system.threads import has_low_priority, lower_priority
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -24,10 +25,9 @@ _LOG_ERRORS_ONLY = 3
 class Encoder:
     """A prepared model. It is cheap to make, since nothing large is loaded before it is needed."""
 
-    def __init__(self, model: str, threads: int) -> None:
-        self.spec = model_cache.read_spec(model)
+    def __init__(self, model: PreparedModel, threads: int) -> None:
+        self.spec, self._folder = model
         self.threads = threads
-        self._folder = model_cache.prepared_folder(model)
         self._sessions: dict[int, Any] = {}  # by the number of threads that each one uses
         self._encode: Encode | None = None
         self._loading = threading.Lock()
@@ -60,16 +60,10 @@ class Encoder:
     def on_all_cores(
         self, work: Callable[[_Item], _Result], items: Iterable[_Item]
     ) -> list[_Result]:
-        """Maps `work` over the items. The threads are new, so they take the caller's priority."""
-        with ThreadPoolExecutor(self.threads) as pool:
+        """Maps `work` over the items, on new threads of the caller's priority."""
+        initializer = lower_priority if has_low_priority() else None
+        with ThreadPoolExecutor(self.threads, initializer=initializer) as pool:
             return list(pool.map(work, items))
-
-    def close(self) -> None:
-        """Drops all that is loaded, with the runtime's threads. A later call loads it again."""
-        self._sessions = {}
-        self._encode = None
-        for cached in ("extras", "_token_table", "_window_bias"):
-            vars(self).pop(cached, None)
 
     @cached_property
     def extras(self) -> dict[str, NDArray[np.float32]]:

@@ -8,55 +8,12 @@ import json
 import re
 import secrets
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from stackroom.errors import PartError
+from stackroom.models.spec import GRAPH_VERSION, Prefixes, PreparedModel, Spec
 from stackroom.settings import TORCH, Settings, local_model
 from stackroom.system import busy_files, locations
-
-GRAPH_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Spec:
-    """How to run a prepared model. It is stored as spec.json, so its fields must not change."""
-
-    model: str
-    digest: str  # of the weights and the tokenizer
-    pooling: str  # "cls", "mean" or "max" for an embedder; "score" for a cross-encoder
-    max_tokens: int
-    window: int  # how far local attention reaches; stored as 0 where there is none
-    lower_case: bool
-    query_prefix: str
-    passage_prefix: str
-
-    @property
-    def is_cross_encoder(self) -> bool:
-        return self.pooling == "score"
-
-    @property
-    def has_local_attention(self) -> bool:
-        return self.window > 0
-
-    @property
-    def pools_first_token(self) -> bool:
-        return self.pooling in ("cls", "score")
-
-
-class Prefixes(NamedTuple):
-    """What is put before a text that is embedded."""
-
-    query: str
-    passage: str
-
-    def overridden(self, query: str | None, passage: str | None) -> "Prefixes":
-        """These prefixes, with each that the user has set in its place."""
-        return Prefixes(
-            self.query if query is None else query, self.passage if passage is None else passage
-        )
-
 
 # Families that were trained with prefixes, but name them only in their model cards.
 _PREFIXES = {
@@ -120,10 +77,11 @@ def all_in_use(settings: Settings) -> list[str]:
     return [model for model in models if model]
 
 
-def read_spec(model: str) -> Spec:
+def find(model: str) -> PreparedModel:
+    folder = prepared_folder(model)
     try:
-        fields = json.loads((prepared_folder(model) / "spec.json").read_bytes())
-        return Spec(**fields)
+        fields = json.loads((folder / "spec.json").read_bytes())
+        return PreparedModel(Spec(**fields), folder)
     except (OSError, ValueError, TypeError):
         raise PartError(
             f"the model {model} is not on this machine; run `stackroom models fetch {model}`"

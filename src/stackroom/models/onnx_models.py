@@ -1,4 +1,4 @@
-"""The parts that run a prepared model in this process: embedder, reranker and tokenizer."""
+"""The parts that run a prepared model: embedder, reranker and tokenizer."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from stackroom.errors import PartError
 from stackroom.models.encoder import Encoder
-from stackroom.models.model_cache import GRAPH_VERSION, Prefixes
+from stackroom.models.spec import GRAPH_VERSION, Prefixes, PreparedModel
 from stackroom.system import locations
+from stackroom.system.threads import release_free_memory
 
 _MOST_THREADS_FOR_A_QUERY = 4
 # These bound the time that a search can spend here.
@@ -22,7 +23,7 @@ _CHARACTERS_IN_A_TOKEN = 4
 class OnnxEmbedder:
     def __init__(
         self,
-        model: str,
+        model: PreparedModel,
         threads: int,
         query_prefix: str | None = None,
         passage_prefix: str | None = None,
@@ -32,7 +33,8 @@ class OnnxEmbedder:
         spec = self._encoder.spec
         if spec.is_cross_encoder:
             raise PartError(
-                f"{model} is a cross-encoder; pass it as --reranker, and choose another embedder"
+                f"{spec.model} is a cross-encoder; "
+                "pass it as --reranker, and choose another embedder"
             )
         own_prefixes = Prefixes(spec.query_prefix, spec.passage_prefix)
         self._prefixes = own_prefixes.overridden(query_prefix, passage_prefix)
@@ -46,6 +48,7 @@ class OnnxEmbedder:
         order = np.argsort([-len(text) for text in texts])
         longest_first = [self._prefixes.passage + texts[index] for index in order]
         vectors = self._encoder.on_all_cores(self._embed, longest_first)
+        release_free_memory()
         original_order = np.argsort(order)
         return np.stack(vectors)[original_order]
 
@@ -55,10 +58,6 @@ class OnnxEmbedder:
         spare_threads = max(self._encoder.threads - 1, 1)
         threads = min(spare_threads, _MOST_THREADS_FOR_A_QUERY)
         return self._embed(self._prefixes.query + text, threads)
-
-    def close(self) -> None:
-        """Unloads the model. A later call loads it again."""
-        self._encoder.close()
 
     def _embed(self, text: str, threads: int = 1) -> NDArray[np.float32]:
         """One unit vector. A text over the model's limit gets the mean of its equal windows."""
@@ -80,21 +79,18 @@ class OnnxEmbedder:
 
 
 class CrossEncoder:
-    def __init__(self, model: str, threads: int) -> None:
+    def __init__(self, model: PreparedModel, threads: int) -> None:
         self._encoder = Encoder(model, threads)
-        if not self._encoder.spec.is_cross_encoder:
+        if not model.spec.is_cross_encoder:
             raise PartError(
-                f"{model} is no cross-encoder; pass it as --embedder, and choose another reranker"
+                f"{model.spec.model} is no cross-encoder; "
+                "pass it as --embedder, and choose another reranker"
             )
 
     def rerank(self, query: str, texts: Sequence[str]) -> list[float]:
         start, *words, separator = self._encoder.tokens(query, special=True)
         query_tokens = [start, *words[:_MOST_QUERY_TOKENS], separator]
         return self._encoder.on_all_cores(partial(self._logit, query_tokens), texts)
-
-    def close(self) -> None:
-        """Unloads the model. A later call loads it again."""
-        self._encoder.close()
 
     def _logit(self, query_tokens: list[int], text: str) -> float:
         """Scores the pair `[CLS] query [SEP] text [SEP]`, with the text cut to fit."""
@@ -123,19 +119,16 @@ class CharacterTokenizer:
 class ModelTokenizer:
     """Counts with a model's own tokenizer."""
 
-    def __init__(self, model: str, fetch: Callable[[], None]) -> None:
-        """`fetch` is called before the first count, and must leave the model prepared."""
+    def __init__(self, model: str, fetch: Callable[[], PreparedModel]) -> None:
+        """`fetch` is called before the first count."""
         self.name = model
         self._fetch = fetch
         self._encoder: Encoder | None = None
 
     def count(self, text: str) -> int:
-        if self._encoder is None:
-            self._fetch()
-            self._encoder = Encoder(self.name, threads=1)
-        return len(self._encoder.tokens(text))
+        encoder = self._encoder = self._encoder or Encoder(self._fetch(), threads=1)
+        return len(encoder.tokens(text))
 
-    def close(self) -> None:
-        """Unloads the tokenizer. A later count loads it again."""
-        if self._encoder is not None:
-            self._encoder.close()
+    def unload(self) -> None:
+        """A later count loads it again."""
+        self._encoder = None

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 _WINDOWS_ENDINGS = (".exe", ".cmd", ".bat")
 
@@ -48,18 +48,31 @@ def _import_path() -> str:
 
 def end_with_parent() -> None:
     """Makes this child process exit as soon as its parent ends or closes the pipe to its stdin."""
-    # The pipe is moved off stdin, because on Windows a native library that loads while stdin is
-    # being read can hang.
-    pipe = os.dup(sys.stdin.fileno())
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    pipe = take_stdin()
 
     def exit_at_end_of_pipe() -> None:
-        while os.read(pipe, 1):
-            pass
+        pipe.read()
         os._exit(0)
 
     threading.Thread(target=exit_at_end_of_pipe, daemon=True).start()
+
+
+def take_stdin() -> BinaryIO:
+    """The pipe from the parent, moved off stdin.
+
+    On Windows, a native library that loads while stdin is being read can hang.
+    """
+    pipe = os.dup(sys.stdin.fileno())
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return os.fdopen(pipe, "rb")
+
+
+def take_stdout() -> BinaryIO:
+    """The pipe to the parent, moved off stdout, so that nothing printed passes for an answer."""
+    pipe = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return os.fdopen(pipe, "wb")
 
 
 def beside_python(name: str) -> str | None:

@@ -25,6 +25,13 @@ _SECONDS_TO_LOAD_A_MODEL = 15.0
 _MOST_UNANSWERED_CALLS = 16
 
 
+class _ThreadState(threading.local):
+    has_low_priority = False
+
+
+_this_thread = _ThreadState()
+
+
 class Threads:
     """Starts threads and remembers them, so that closing a library can wait for them all.
 
@@ -44,7 +51,7 @@ class Threads:
 
         def run() -> None:
             if low_priority:
-                _lower_priority()
+                lower_priority()
             _settle(future, work)
 
         thread = threading.Thread(target=run, name=f"stackroom-{name}", daemon=True)
@@ -88,8 +95,13 @@ def _settle(future: Future[_Result], work: Callable[[], _Result]) -> None:
         future.set_exception(error)
 
 
-def _lower_priority() -> None:
+def has_low_priority() -> bool:
+    return _this_thread.has_low_priority
+
+
+def lower_priority() -> None:
     """Lowers this thread's priority for good. On macOS, Python can only do that to a process."""
+    _this_thread.has_low_priority = True
     with suppress(OSError):
         if sys.platform == "linux":
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)

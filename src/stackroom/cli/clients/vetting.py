@@ -53,7 +53,7 @@ def _check_model(model: str, kind: str, offline: bool) -> None:
     if not model_cache.is_prepared(model) and not offline:
         click.echo(f"Fetching {model} to check it.", err=True)
     prepare(model, offline)
-    is_a_reranker = not model.startswith(TORCH) and model_cache.read_spec(model).is_cross_encoder
+    is_a_reranker = not model.startswith(TORCH) and model_cache.find(model).spec.is_cross_encoder
     if is_a_reranker != (kind == "reranker"):
         flag = "--reranker" if is_a_reranker else "--embedder"
         raise SettingsError(f"{model} is no {kind}; pass it as {flag}")

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from stackroom.errors import PartError
-from stackroom.models.model_cache import Prefixes, Spec, sha256, usual_prefixes
+from stackroom.models.model_cache import sha256, usual_prefixes
+from stackroom.models.spec import Prefixes, Spec
 from stackroom.system import locations
 
 _MOST_TOKENS = 512  # attention costs the square of this; longer texts are embedded in windows

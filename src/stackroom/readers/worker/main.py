@@ -20,7 +20,7 @@ from stackroom.readers.limits import LimitError
 from stackroom.readers.worker.jobs import with_length
 from stackroom.readers.worker.worker import BROKEN_LIBRARY, REFUSAL, RESULT, Request
 from stackroom.seal.denying import hook, landlock, seccomp
-from stackroom.system import windows
+from stackroom.system import programs, windows
 
 
 def _confine(megabytes: int, niceness: int) -> None:
@@ -77,8 +77,7 @@ def _end_with_parent(parent: int) -> None:
 
 
 if __name__ == "__main__":
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a parser prints must not pass for an answer
+    answers = programs.take_stdout()
     _confine(int(sys.argv[1]), int(sys.argv[2]))
     threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     with suppress(EOFError, OSError):
