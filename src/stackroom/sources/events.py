@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 import unicodedata
 from collections import Counter
@@ -32,7 +33,9 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _FILES_THAT_RULE_THEIR_FOLDER = (*IGNORE_FILES, VIRTUAL_ENVIRONMENT_FILE)
 _MANY_IN_A_FOLDER = 200  # hints, from which on it is quicker to list the folder
-_LONGEST_SLEEP_SECONDS = 30.0  # of watchdog's threads, which an event or a stop wakes at once
+# Of watchdog's threads. An event or a stop wakes them at once, except on Windows, where they
+# collect events for this long.
+_LONGEST_SLEEP_SECONDS = 0.5 if sys.platform == "win32" else 30.0
 _WHOLE_ROOT: PathNames = ()
 
 
