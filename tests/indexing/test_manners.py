@@ -15,7 +15,7 @@ from support import (
 
 from stackroom.indexing import indexer
 from stackroom.system import power
-from stackroom.text.condensing import condensed
+from stackroom.text.condensing import condensed, telling_words
 
 
 @pytest.fixture
@@ -97,3 +97,27 @@ def test_status_gives_the_disk_that_each_part_takes(folder, open_library):
     disk = status(folder, "--embedder", "hashing")["disk"]
     assert list(disk) == ["passages", "keywords", "vector_search", "vectors", "parsed_text"]
     assert all(disk.values())
+
+
+def test_of_a_long_document_only_the_telling_words_are_embedded(folder, open_library):
+    clause = "The rent of the IT room is\n950 euros (as of 2024), and it is due in May.\n"
+    filler = "".join(f"# Part {number}\n\nNothing happens.\n\n" for number in range(70))
+    embedder = CountingEmbedder()
+    files = {"long.md": f"{filler}# Rent\n\n{clause}", "short.md": f"# Fee\n\n{clause}"}
+    library = open_library(write(folder, files), parts={"embedder": embedder})
+    assert "Part 0 > Rent\nrent IT room euros 2024 due May" in embedder.texts
+    assert f"Fee\n{clause.strip()}" in embedder.texts
+    assert sorted(sources(library.search("950"))) == ["long.md", "short.md"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Die Miete ist am Monatsende für die Wohnung fällig.", "Miete Monatsende Wohnung fällig"),
+        ("It is the man who would die for us in a war.", "man die us war"),
+        ("房租每月一日支付。", "房租每月一日支付。"),
+        ("12 | 14", "12 | 14"),
+    ],
+)
+def test_stop_words_are_those_of_the_passages_own_language(text, expected):
+    assert telling_words(text) == expected

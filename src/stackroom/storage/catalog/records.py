@@ -21,13 +21,14 @@ from stackroom.readers.formats import is_line_based
 from stackroom.readers.mail.folders import with_discarding_tags
 from stackroom.readers.segments import Extent
 from stackroom.sources.skips import SkipKind
-from stackroom.text.condensing import condensed
+from stackroom.text.condensing import condensed, telling_words
 from stackroom.text.dates import own_date
 
 # A passage's id is its segment's id followed by this many bits, so one gives the other.
 PASSAGE_BITS = 24
 _LONGEST_HEADING = 200
 _MOST_NAMES = 100
+_PASSAGES_OF_A_LONG_DOCUMENT = 60  # about twenty pages
 _OPENING_LENGTH, _SHORTEST_WITH_AN_OPENING = 800, 3000  # characters
 _name_separator = re.compile(r"[\s_-]+")
 _export_id = re.compile(r"(?=.*\d)[\da-fA-F]{5,}")  # as Notion adds to the names of its exports
@@ -204,8 +205,13 @@ def _trail(title: str, headings: Sequence[str]) -> str:
 
 
 def embedded_text(passage: PassageRecord, document: DocumentRecord) -> str:
-    """What is embedded for the passage. Its key is that of the text before it is condensed."""
+    """What is embedded for the passage. Its key is that of the text before it is condensed.
+
+    Long documents take most of the time, so of those only the telling words are embedded.
+    """
     text = condensed(passage.text)
+    if document.passages >= _PASSAGES_OF_A_LONG_DOCUMENT:
+        text = telling_words(text)
     return text_to_embed(passage.trail, text, document.title, name_words(document.source))
 
 
