@@ -17,14 +17,13 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        lengths = (len(line) + 1 for line in text.split("\n"))
+        lengths = [len(line) + 1 for line in text.split("\n")]
         # An array of 64-bit numbers takes a fraction of the memory of a list.
         self._starts = array("q", accumulate(lengths, initial=0))
 
     def start_of(self, line: int) -> int:
         """The offset at which a line starts. A line past the last starts at the text's end."""
-        index = min(line, len(self._starts)) - 1
-        return min(self._starts[index], len(self.text))
+        return self._starts[line - 1] if line < len(self._starts) else len(self.text)
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._starts, offset)

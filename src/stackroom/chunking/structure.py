@@ -70,7 +70,8 @@ class StructureChunker:
             first = next(passages, None)
             if first is not None:
                 if skips_heading:  # it is cited from its heading all the same
-                    first = replace(first, first_line=lines.line_at(section.start), column=1)
+                    top = lines.line_at(section.start)
+                    first = Passage(first.text, top, first.last_line, first.headings)
                 yield first
                 yield from passages
             elif skips_heading and not _is_subsection(following, section):

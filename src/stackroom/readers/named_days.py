@@ -1,6 +1,7 @@
 """The days and months that a document names, by which a `date` filter finds it and its lines."""
 
 import datetime
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ _AS_SHAPE = bytes(
     ord("0" if sign.isdigit() else "a" if sign.isalpha() else "-" if sign in "-./" else " ")
     for sign in map(chr, range(256))
 )
-_SHAPES_WITH_A_SHORT_YEAR = (b"0-0-00 ", b" 00-00-00 ", b" 0-00-00 ", b"0-aaa-00 ", b"0-00-00- ")
+_SHAPE_OF_A_SHORT_YEAR = re.compile(rb"0(?<!000)-(?:00?|aaa)-00[ -]")
 
 
 class NamedDay(NamedTuple):
@@ -44,7 +45,7 @@ def _days_in(text: str) -> Iterator[NamedDay]:
     """Where day and month could be swapped, the other dates decide. Failing that, both count."""
     # It is far quicker to look through the shape of a text than to search it.
     shape = f" {text} ".encode(errors="replace").translate(_AS_SHAPE)
-    if any(each in shape for each in _SHAPES_WITH_A_SHORT_YEAR):
+    if _SHAPE_OF_A_SHORT_YEAR.search(shape):
         text = with_full_years(text)
     days = []
     line, counted_to = 1, 0

@@ -23,7 +23,8 @@ _AMOUNT = re.compile(
     re.VERBOSE,
 )
 _NOT_A_DIGIT = re.compile(r"\D")
-_AS_ZEROS_AND_COMMAS = bytes.maketrans(b"123456789.' ", b"000000000,,,")
+_AS_SHAPE = bytes.maketrans(b"123456789.' ", b"000000000,,,")
+_SIGN_BETWEEN_DIGITS = re.compile(b"0,0")  # in a text's shape
 
 
 class Amount(NamedTuple):
@@ -35,7 +36,7 @@ class Amount(NamedTuple):
 def amounts_in(text: str) -> Iterator[Amount]:
     """The numbers that are written with separators or a decimal mark."""
     # Most text has no sign between two digits, which is far quicker to tell than to search.
-    if text.isascii() and b"0,0" not in text.encode().translate(_AS_ZEROS_AND_COMMAS):
+    if text.isascii() and not _SIGN_BETWEEN_DIGITS.search(text.encode().translate(_AS_SHAPE)):
         return
     for found in _AMOUNT.finditer(text):
         groups = _NOT_A_DIGIT.split(in_ascii_digits(found[0]))

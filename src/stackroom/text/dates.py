@@ -32,8 +32,8 @@ MONTHS = {
     for name in spellings.split("/")
 }
 
-# It starts with a bare digit, and only then looks behind it, since that is far quicker to scan for.
-_YEAR = re.compile(r"[12](?<!\d\d)(?:(?<=1)[89]|(?<=2)0)\d\d(?!\d)")
+# Each starts with one given digit, and only then looks behind it, which is far quicker to scan for.
+_YEARS = re.compile(r"1(?<!\d1)[89]\d\d(?!\d)"), re.compile(r"2(?<!\d2)0\d\d(?!\d)")
 _MONTH = r"(?P<name>[^\W\d_]{3,12})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º|\.)?"
 _GAP = r"[\s_-]{1,3}"
@@ -100,9 +100,8 @@ class Mention(NamedTuple):
 
 def dates_in(text: str) -> Iterator[Mention]:
     """Those that have a year."""
-    if "20" not in text and "19" not in text and "18" not in text:  # far quicker than the search
-        return
-    for year in _YEAR.finditer(text):
+    years = [year for pattern in _YEARS for year in pattern.finditer(text)]
+    for year in sorted(years, key=re.Match.start):
         mention = _starting_with(year, text) or _ending_with(year, text)
         if mention:
             yield mention
