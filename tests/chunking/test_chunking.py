@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from stackroom import Document, Page
 from stackroom.chunking.structure import StructureChunker
 from stackroom.chunking.window import WindowChunker
+from stackroom.models import model_cache
 from stackroom.models.onnx_models import CharacterTokenizer, ModelTokenizer
 from stackroom.readers.markdown.markdown import parse_markdown
 
@@ -158,7 +159,7 @@ def test_windows_fit_their_size_and_lose_nothing(text, size, overlap):
 
 
 def test_windows_are_measured_in_the_models_own_tokens(default_model):
-    tokenizer = ModelTokenizer(default_model, lambda: None)
+    tokenizer = ModelTokenizer(default_model, lambda: model_cache.find(default_model))
     document = Document(" ".join(f"word{number}" for number in range(2000)))
     first, second, *_ = WindowChunker(tokenizer).chunk(document)
     shared = " ".join(word for word in first.text.split() if word in second.text.split())

@@ -1,8 +1,10 @@
-"""Deleted mail, spam, bins and backups stay out of replies."""
+"""Deleted mail and notes, spam, bins and backups stay out of replies."""
+
+import json
 
 import pytest
 from samples import zipped
-from support import attempt, mailbox, message, sources, write
+from support import attempt, found, mailbox, message, sources, write
 
 
 @pytest.mark.parametrize(
@@ -95,3 +97,23 @@ def test_bins_and_backup_folders_are_skipped(folder, open_library):
     status = open_library(folder).status()
     assert set(status.skipped) == {f"{each}/" for each in bins} and status.files == len(kept)
     assert open_library(folder, include=["#recycle"]).status().files == len(kept) + 1
+
+
+def test_a_note_from_the_bin_of_google_keep_is_not_served(folder, open_library):
+    def as_json(word, is_trashed):
+        return {"isTrashed": is_trashed, "textContent": word, "userEditedTimestampUsec": 1}
+
+    def as_html(word, icon):
+        icons = f'<div class="meta-icons">\n<span class="{icon}" title="Note {icon}"></span></div>'
+        return f'<div class="note DEFAULT">{icons}<div class="content">{word}</div></div>'
+
+    files = {
+        "gone.json": json.dumps(as_json("okapi", True)),
+        "gone.html": as_html("okapi", "trashed"),
+        "kept.json": json.dumps(as_json("heron", False)),
+        "kept.html": as_html("heron", "pinned"),
+        "many.json": json.dumps([as_json("heron", False), as_json("ibis", True)]),
+    }
+    library = open_library(write(folder, files))
+    assert library.status().skipped == {"gone.json": "deleted note", "gone.html": "deleted note"}
+    assert sorted(found(library, "heron")) == ["kept.html", "kept.json", "many.json"]

@@ -106,6 +106,10 @@ def test_a_token_is_withheld_whole(token, frame):
         "**Secret access key:** `{}`",
         "curl -H 'Authorization: Bearer {}'",
         "Endpoint=b.example;AccountKey={};",
+        'connectionString="Server=db; User Id=sa; Password={}; Encrypt=True"',
+        '<add key="Smtp:Password" value="{}" />',
+        "<server><username>ann</username><password>{}</password></server>",
+        "define( 'DB_PASSWORD', '{}' );",
     ],
 )
 def test_a_secret_behind_its_label_is_withheld_alone(frame):
@@ -126,6 +130,7 @@ def test_a_password_in_a_url_may_have_any_sign(password):
         f"The task-{RANDOM} has the hash {RANDOM}, and sk-learn is a library.",
         "http://localhost:3000?email=ann@b.example or postgres://db:5432/shop?user=ann@b.example",
         "refresh_token = self.credentials.oauth2_refresh_token",
+        '<add key="RequirePassword" value="true" /> <password>${env.PASS}</password>',
         "sessionToken: session.Credentials.SessionToken",
         f"{edge('BEGIN', 'PUBLIC')}\n{RANDOM}\n{edge('END', 'PUBLIC')}",
         MANUALS["ssh.txt"],

@@ -28,9 +28,10 @@ KEY_FILE = Skip(SkipKind.SECRET, "key file")
 UNKNOWN_TYPE = Skip(SkipKind.UNSUPPORTED, "unsupported file type")  # it may yet be text
 WITHOUT_TEXT = Skip(SkipKind.UNSUPPORTED, "a scan or picture in which OCR found no text")
 DELETED_MAIL = Skip(SkipKind.SECRET, "deleted mail")
+DELETED_NOTE = Skip(SkipKind.SECRET, "deleted note")
 
 
 def skip_for_refusal(reason: str) -> Skip:
     """For a file that was opened and refused. Most reasons make it unreadable."""
-    known = (skip for skip in (KEY_FILE, DELETED_MAIL) if skip.reason == reason)
+    known = (skip for skip in (KEY_FILE, DELETED_MAIL, DELETED_NOTE) if skip.reason == reason)
     return next(known, Skip(SkipKind.UNREADABLE, reason))

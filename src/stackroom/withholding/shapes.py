@@ -56,6 +56,11 @@ _LABELLED = (
     r"""jdbc:oracle:\w+:\w+/([^\s@"']+)@""",
     r"https?://([A-Za-z\d]{32,})@\w",
     r"""[?&;](?i:password|passwd|pwd)=([^\s&;"'<>`)]+)""",
+    # The settings of programs: a connection string, XML, and PHP's constants.
+    r"""; +(?:Password|Pwd|PWD)=([^\s;"'<>`]+)""",
+    r"""(?i:(?:key|name)="[\w.:-]*(?:password|secret)" +value)="([^"\n]+)\"""",
+    r"<(?i:\w*password)>([^\s<]+)</",
+    r"""define\( *["']\w*(?:PASSWORD|SECRET|AUTH_KEY|_SALT)["'], *["']([^\n"']+)["']""",
     r"[?&;](?i:(?:access_|auth_|private_)?token|api_?key|(?:client_)?secret|sig|x-amz-signature)"
     r"=([\w%+/=.~-]{15,}[\w=])",
     r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{24,})",
@@ -69,7 +74,7 @@ _LABELLED = (
 # What manuals, templates and programs write in the place of a secret, and our own mark.
 _STAND_IN = re.compile(
     rb"""\$?\{.*\} | \$\(.* | \$[A-Z_]+ | \[[A-Za-z_-]+\] | \[Secret | %s | %\(\w+\)s | %\w+%
-    | [*.xX]+ | (?i:(my|your)?[_-]?(password|passwd|pass|pwd))
+    | (?i:true|false|string) | [*.xX]+ | (?i:(my|your)?[_-]?(password|passwd|pass|pwd))
     | (?=.{30})[A-Za-z_]+(\.[A-Za-z_]+(\d\d?[a-z_]*)?)+  # an attribute in code
     | \d{2,5}[/?\#].*=.*  # a port, and then a query that holds an address
     """,

@@ -6,6 +6,7 @@ import json
 import re
 
 from stackroom.document import Block, Document
+from stackroom.readers.deleted_notes import refuse_deleted_json
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.tables import HEADER_SEARCH_ROWS, find_header_row
@@ -32,7 +33,9 @@ def read_text(data: bytes, limits: Limits) -> Document:
 
 
 def read_json(data: bytes, limits: Limits) -> Document:
-    return Document(without_escapes(withhold(decode(data))))
+    text = decode(data)
+    refuse_deleted_json(text)
+    return Document(without_escapes(withhold(text)))
 
 
 def without_escapes(json_text: str) -> str:

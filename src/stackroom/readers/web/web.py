@@ -7,6 +7,7 @@ from bs4.dammit import EncodingDetector
 from stackroom.document import Document
 from stackroom.errors import UnreadableError
 from stackroom.readers.builder import DocumentBuilder
+from stackroom.readers.deleted_notes import refuse_deleted_html
 from stackroom.readers.inline import collapse_spaces
 from stackroom.readers.limits import Limits
 from stackroom.readers.office.package import Package, resolve_link
@@ -21,8 +22,10 @@ _METADATA_LABELS = {"creator": "Authors", "description": "Description"}
 
 
 def read_html(data: bytes, limits: Limits) -> Document:
+    page = _decode_html(data)
+    refuse_deleted_html(page)
     builder = DocumentBuilder(limits)
-    title = add_html(builder, _decode_html(data))
+    title = add_html(builder, page)
     if builder.is_empty:  # as when scripts draw the whole page; the title can still be found
         builder.add_paragraph(title)
     return builder.build(title)
