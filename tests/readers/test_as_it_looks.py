@@ -349,7 +349,8 @@ def test_encoded_data_is_neither_indexed_nor_shown(folder, open_library, size):
     drawing = f"```compressed-json\n{data[:256]}\n\n{data[:40]}\n```"
     note = f"Before.\n\n![](data:image/png;base64,{data})\n\n{drawing}\n\nThe valve turns left."
     library = open_library(write(folder, {"a.md": note}))
-    assert library.status().chunks < 5 and len(library.read("a.md")) < 200
+    assert library.status().chunks < 5
+    assert len(library.read("a.md").partition("\n")[2]) < 100
     assert "11: The valve" in str(library.search("valve", exact=True))
     assert not library.search(data[-60:-30], exact=True)
 

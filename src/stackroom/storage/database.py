@@ -137,8 +137,11 @@ class Database:
         return _connect(self.folder, "immutable=1")
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        with self._reading, self._own_errors():
-            return self._reader.execute(sql, values).fetchall()
+        try:
+            with self._reading:
+                return self._reader.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._own_error(error) from error
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None if there is no row."""
@@ -273,6 +276,7 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            if _is_damage(error):
-                raise self.discard(error) from error
-            raise self.failure(error) from error
+            raise self._own_error(error) from error
+
+    def _own_error(self, error: sqlite3.Error) -> StorageError:
+        return self.discard(error) if _is_damage(error) else self.failure(error)

@@ -1,6 +1,9 @@
 """Parsed text, by the digest of the file and the version of its reader.
 
-Every index shares it, so a change of settings, a move or a copy parses nothing again.
+Every index shares it, so a change of settings, a move or a copy parses nothing slow again.
+
+Of a Markdown file only the text is kept, which an exact search looks through. Its plain copy is in
+the catalog already, and it is about as quick to parse again as to store.
 """
 
 import hashlib
@@ -12,6 +15,7 @@ from pathlib import Path
 
 from stackroom.document import Document, from_bytes, text_of_bytes, to_bytes
 from stackroom.errors import StorageError
+from stackroom.readers.formats import is_markdown
 from stackroom.readers.limits import Limits
 from stackroom.readers.parser import READERS_VERSION, Parsed, Parser, Refusal
 from stackroom.storage.database import Database, retried_if_replaced
@@ -31,6 +35,8 @@ CREATE TABLE texts (
 CREATE TABLE unused (key BLOB PRIMARY KEY, since REAL) WITHOUT ROWID
 """
 _TEXTS_AT_A_TIME = 200
+_KEY_BYTES = 16
+_JUST_THE_TEXT = b"t"  # after those bytes
 
 
 def stores_folder() -> Path:
@@ -82,10 +88,17 @@ class ParsedTexts:
 
     def key(self, source: str, digest: bytes, readers_version: int = READERS_VERSION) -> bytes:
         version = self._parser.reader_version(source, readers_version)
-        return hashlib.blake2b(digest + version.encode(), digest_size=16).digest()
+        return hashlib.blake2b(digest + version.encode(), digest_size=_KEY_BYTES).digest()
+
+    def key_of_file(self, source: str, digest: bytes) -> bytes:
+        """For a file of its own, which is quick to open again, as a member may not be."""
+        is_built_in_markdown = is_markdown(source) and not self._parser.has_custom_reader(source)
+        return self.key(source, digest) + (_JUST_THE_TEXT if is_built_in_markdown else b"")
 
     def get(self, key: bytes) -> Parsed | None:
         """What parsing would give under the present limits, if that is known."""
+        if _keeps_just_the_text(key):
+            return None
         sql = "SELECT limits, refusal, exceeded_limit, document FROM texts WHERE key = ?"
         with suppress(StorageError, ValueError, TypeError):
             for database in self._texts.get().readable:
@@ -116,7 +129,7 @@ class ParsedTexts:
     def _row(self, key: bytes, parsed: Parsed) -> tuple[object, ...]:
         if isinstance(parsed, Refusal):
             return key, self._limits_as_json, parsed.reason, parsed.exceeded_limit, None
-        packed = pack(to_bytes(parsed))
+        packed = pack(to_bytes(Document(parsed.text) if _keeps_just_the_text(key) else parsed))
         return key, self._limits_as_json, None, None, packed
 
     @retried_if_replaced
@@ -124,6 +137,10 @@ class ParsedTexts:
         with self._texts.get().database.writing() as connection:
             connection.executemany("DELETE FROM texts WHERE key = ?", ((key,) for key in removed))
             connection.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def _keeps_just_the_text(key: bytes) -> bool:
+    return key[_KEY_BYTES:] == _JUST_THE_TEXT
 
 
 def _none_is_lower(limits: Limits, earlier: Limits) -> bool:

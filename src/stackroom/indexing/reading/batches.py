@@ -116,7 +116,7 @@ class FileReader:
             if reason_to_skip:  # the scanner lets through what may be a mailbox or text
                 return FileRecord(source, stamp(status), status.st_mtime), reason_to_skip
             content = read_content(stream, status, self.parser.limits.max_file_mb)
-        key = self.preparer.texts.key(source, content.digest)
+        key = self.preparer.texts.key_of_file(source, content.digest)
         size = len(content.data)
         file = FileRecord(source, content.stamp, content.modified, size, content.digest, key)
         if earlier and earlier.text_key == key and not queued.is_forced:

@@ -7,7 +7,7 @@ hits. Where its statistics are not ours, its score for each term is converted to
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -149,9 +149,10 @@ class Bm25:
 
     def frequency(self, text: str, field: str = "text") -> int:
         """How many entries hold a term."""
-        with self._own_errors():
-            if (text, field) not in self._frequencies and self._searcher.doc_freq(field, text):
-                self._frequencies[text, field] = self._count_holders(text, field)
+        if (text, field) not in self._frequencies:
+            with self._own_errors():
+                if self._searcher.doc_freq(field, text):
+                    self._frequencies[text, field] = self._count_holders(text, field)
         return self._frequencies.get((text, field), 0)
 
     @property
@@ -188,22 +189,25 @@ class Bm25:
         return int(result.count)
 
     def _other_statistics(self, ranking: Ranking) -> _Statistics | None:
-        """Tantivy's, unless they are ours. It tells them only when it explains a score."""
+        """Tantivy's, unless they are ours."""
         terms = (sought.term for group in ranking for sought in group)
-        with self._own_errors():
-            for query in map(queries.term, () if self._tantivys else terms):
-                for _, address in self._searcher.search(query, 1, count=False).hits:
-                    explanation = json.loads(query.explain(self._searcher, address).to_json())
-                    facts = dict(_facts_in(explanation))
-                    self._tantivys = _Statistics(round(facts["N"]), facts["avgdl"])
-                if self._tantivys:
-                    break
+        self._tantivys = self._tantivys or self._explained(terms)
         theirs, ours = self._tantivys, self._ours
         if theirs and theirs.entries == ours.entries:
             return (
                 None if math.isclose(theirs.mean_length, ours.mean_length, rel_tol=1e-6) else theirs
             )
         return theirs
+
+    def _explained(self, terms: Iterable[str]) -> _Statistics | None:
+        """Tantivy tells its statistics only when it explains a score, which needs a match."""
+        with self._own_errors():
+            for query in map(queries.term, terms):
+                for _, address in self._searcher.search(query, 1, count=False).hits:
+                    explanation = json.loads(query.explain(self._searcher, address).to_json())
+                    facts = dict(_facts_in(explanation))
+                    return _Statistics(round(facts["N"]), facts["avgdl"])
+        return None
 
     def _has_nearly_our_length(self, tantivys: _Statistics) -> bool:
         """Converting is slow in a large index, where a few edits hardly move the mean length."""
