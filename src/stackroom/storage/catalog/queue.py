@@ -115,10 +115,12 @@ def finish(connection: Connection, file: Queued, rest_until: float) -> None:
 
     It stays, and rests, if it changed again or a full reindex queued it while it was read.
     """
-    connection.execute(
+    deleted = connection.execute(
         "DELETE FROM queue WHERE source = ? AND stamp = ? AND is_forced <= ?",
         (file.source, file.stamp, file.is_forced),
     )
+    if deleted.rowcount:
+        return
     connection.execute(
         "UPDATE queue SET cause = ?, is_forced = is_forced > ?, not_before = ? WHERE source = ?",
         (Cause.CHANGED, file.is_forced, rest_until, file.source),
