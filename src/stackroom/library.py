@@ -360,6 +360,8 @@ class Library:
         from stackroom.seal import policy
 
         policy.seal([self.settings], inputs=[settings_file()])
+        if self._loaded:  # a model's process has only the seal that was set when it started
+            self._loaded.unload_models()
         return policy.current_level().name
 
     def close(self) -> None:

@@ -26,6 +26,7 @@ from support import (
     eventually,
     http_server,
     linux_only,
+    model_processes,
     pdf,
     run,
     served,
@@ -161,6 +162,32 @@ socket.create_connection(("127.0.0.1", int(sys.argv[2])))"""
         done = python(prelude + code, notes, listener.getsockname()[1])
     assert done.stdout == f"{level} 4\n"
     assert "PermissionError" in done.stderr
+
+
+def test_a_models_process_is_sealed_even_if_it_ran_before_the_seal(notes, default_model):
+    code = """import sys, stackroom
+library = stackroom.Library(stackroom.Settings(folders=[sys.argv[1]]))
+library.reindex()
+print("unsealed", flush=True)
+input()
+library.seal()
+library.search("what does it cost to park?")
+print("sealed", flush=True)
+input()"""
+
+    def filters_of_the_model():
+        (model,) = model_processes()
+        status = Path(f"/proc/{model.pid}/status").read_text()
+        return int(re.search(r"Seccomp_filters:\s*(\d+)", status)[1])
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code, notes], **pipes) as host:
+        assert host.stdout.readline() == "unsealed\n"
+        before = filters_of_the_model()
+        print(file=host.stdin, flush=True)
+        assert host.stdout.readline() == "sealed\n"
+        assert filters_of_the_model() > before
+        print(file=host.stdin, flush=True)
 
 
 def test_an_endpoint_is_reached_where_the_kernel_refuses_the_filter(notes):

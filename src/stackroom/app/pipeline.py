@@ -161,7 +161,7 @@ class Pipeline:
                 logging.getLogger("stackroom").warning(message, pattern)
 
     def warm_up(self) -> None:
-        """Loads the rules, and the models of this process, so that the first search need not."""
+        """Loads the rules, and the local models, so that the first search need not."""
         with suppress(StackroomError):
             self.indexes.get().hidden_segments()
         if local_model(self.settings, "embedder"):
@@ -171,6 +171,9 @@ class Pipeline:
         if reranking and local_model(self.settings, "reranker"):
             with suppress(StackroomError):
                 reranking.logits("ready", ["ready"])
+
+    def unload_models(self) -> None:
+        self._maker.unload_models()
 
     def close(self) -> None:
         """Stops the work, waits for its threads, and then lets go of every file."""
@@ -281,7 +284,7 @@ class Pipeline:
 
     def _give_memory_back(self) -> None:
         """All of it is loaded again when it is next needed."""
-        self._maker.unload_models()
+        self.unload_models()
         self.querying.forget()
         terms.forget_tokens()
         gc.collect()

@@ -106,8 +106,7 @@ class _Child:
         return answer.result()
 
     def end(self) -> None:
-        self._process.kill()
-        self._stop_sending()  # in a virtual environment on Windows, only its starter was killed
+        self._stop()
         self._listener.join()
 
     def _send(self, message: object) -> None:
@@ -115,8 +114,15 @@ class _Child:
         with suppress(*_BROKEN_PIPE):  # the listener sees that too
             _write(self._process.stdin, message)
 
-    def _stop_sending(self) -> None:
+    def _stop(self) -> None:
+        """Closing its input also ends it, where a kill does not.
+
+        A sealed process may not signal a child that it started before the seal. In a virtual
+        environment on Windows, a kill ends only the child's starter.
+        """
         assert self._process.stdin
+        with suppress(PermissionError):
+            self._process.kill()
         with suppress(OSError):
             self._process.stdin.close()
 
@@ -130,10 +136,9 @@ class _Child:
                     answer.set_exception(result)
                 else:
                     answer.set_result(result)
-        self._process.kill()
+        self._stop()
         with self._lock:
             self.has_ended = True
-            self._stop_sending()
         self._process.wait()
         for answer in self._waiting.values():
             answer.set_exception(_EndedError())
