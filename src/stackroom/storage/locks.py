@@ -17,7 +17,7 @@ from filelock import lock_descriptor, unlock_descriptor
 from stackroom.errors import ClosedError, StorageError
 from stackroom.system import locations
 
-_BEAT_SECONDS = 0.5
+_BEAT_SECONDS = 0.75  # most of an idle server's wake-ups are these
 _LATE_SECONDS = 1.5  # without a beat, from which on replies say that the index may be behind
 _SILENT_SECONDS = 4.0  # without a beat, from which on others go ahead
 _RETRY_SECONDS = 0.005
