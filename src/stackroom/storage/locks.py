@@ -1,7 +1,7 @@
 """Locks between processes, with which neither a dead nor a suspended holder stalls the others.
 
 The system frees a lock when its holder dies. A holder that is only suspended keeps it, so every
-holder also beats: it touches the lock's file twice a second. One that stops beating is "silent".
+holder also beats: it keeps touching the lock's file. One that stops beating is "silent".
 Its lease passes to another process, and a store that it has locked is abandoned for a copy.
 """
 
